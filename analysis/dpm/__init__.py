@@ -1,0 +1,1 @@
+"""GazeDPM: deformable part models that also see a fixation density."""

@@ -1,0 +1,57 @@
+"""Opening the user's files, with errors that name them."""
+
+from pathlib import Path
+
+import charset_normalizer
+import numpy as np
+
+from gazecast.analysis import limits
+from gazecast.analysis.arrays import Array
+from gazecast.analysis.errors import FileError
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        limits.check_limit(path, path.stat().st_size, limits.FILE_BYTES, "bytes")
+        return path.read_bytes()
+    except OSError as error:
+        raise FileError(path, f"cannot be read ({error.strerror})") from error
+
+
+def read_text(path: Path) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252."""
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    text = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=encodings, threshold=10).best()
+    if text is None:
+        raise FileError(path, "it is not text in UTF-8, UTF-16 or Windows-1252")
+    return str(text)
+
+
+def read_npy(path: Path) -> Array:
+    """A NumPy file of numbers. Mapping it first exposes a header that lies about the size."""
+    try:
+        limits.check_limit(path, path.stat().st_size, limits.FILE_BYTES, "bytes")
+        array = np.lib.format.open_memmap(path, mode="r")
+    except FileError:
+        raise
+    except Exception as error:  # NumPy's header parser raises errors of many types.
+        raise FileError(path, f"it is not a readable NumPy array of numbers ({error})") from error
+    if array.dtype.kind not in "biuf":
+        raise FileError(path, f"it holds {array.dtype} values, not numbers")
+    return np.array(array)
+
+
+def visible_entries(folder: Path) -> list[Path]:
+    """A folder's entries without the hidden and lock files that systems and spreadsheets leave."""
+    try:
+        entries = sorted(folder.iterdir()) if folder.is_dir() else []
+    except OSError as error:
+        raise FileError(folder, f"cannot be read ({error.strerror})") from error
+    return [entry for entry in entries if not entry.name.startswith((".", "~$"))]
+
+
+def entry_named(folder: Path, name: str) -> Path:
+    """`folder / name` in the letter case that it has on disk, whether or not it exists."""
+    exact = folder / name
+    spelled = (entry for entry in visible_entries(folder) if entry.name.lower() == name.lower())
+    return exact if exact.exists() else next(spelled, exact)

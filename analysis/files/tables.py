@@ -1,0 +1,200 @@
+"""The one reader and writer of tables.
+
+The reader takes any separator, letter case and decimal mark, empty rows and a title above the header.
+"""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from gazecast.analysis import limits
+from gazecast.analysis.arrays import Bools, Floats, Ints, Texts
+from gazecast.analysis.errors import FileError, listed
+from gazecast.analysis.files.input import read_text
+from gazecast.analysis.files.numbers import MISSING, decimal_mark, looks_numeric, parse_numbers
+from gazecast.analysis.files.output import replacing
+
+SEPARATORS = (",", ";", "\t", "|", " ")
+HEADER_SEARCH_LINES = 60
+_NO_SEPARATOR = "\x1f"
+# A spreadsheet runs a cell that starts like this. A leading apostrophe keeps it text.
+_FORMULA = r"'*[=+\-@\t\r]"
+
+
+def column_key(name: str) -> str:
+    """A column's name without case or punctuation: 'Onset [s]' and 'onset_s' are the same."""
+    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as text under their `column_key`, and the line of the file that each row came from."""
+
+    path: Path
+    cells: pl.DataFrame
+    lines: Ints
+    separator: str
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __contains__(self, name: str) -> bool:
+        return column_key(name) in self.cells.columns
+
+    def texts(self, name: str, *, allow_empty: bool = False) -> Texts:
+        """A column as text. With `allow_empty`, an absent column is all empty."""
+        if allow_empty and name not in self:
+            return np.full(len(self), "")
+        column = self._column(name).str.replace(f"^'({_FORMULA})", "$1").str.normalize("NFC")
+        if not allow_empty:
+            self.refuse((column == "").to_numpy(), f"{name} is empty")
+        self.refuse((column.str.len_chars() > 250).to_numpy(), f"{name} is longer than 250 characters")
+        return column.to_numpy().astype(str)
+
+    def numbers(self, *names: str, allow_missing: bool = False) -> Floats:
+        """One column as shape (n,), or several as (n, k). Missing cells are errors, or else NaN."""
+        columns = [self._numbers(name, allow_missing) for name in names]
+        return columns[0] if len(names) == 1 else np.column_stack(columns)
+
+    def integers(self, name: str) -> Ints:
+        """A column of whole numbers with every digit kept, as times in nanoseconds need."""
+        exact = self._column(name).cast(pl.Int64, strict=False)
+        return np.round(self.numbers(name)).astype(np.int64) if exact.has_nulls() else exact.to_numpy()
+
+    def refuse(self, bad_rows: Bools, cause: str, column: str | None = None) -> None:
+        """Raise for the first bad row, naming its line. `{}` in the cause stands for its cell."""
+        if bad_rows.any():
+            row = int(np.argmax(bad_rows))
+            cause = cause.replace("{}", self._column(column)[row][:40]) if column else cause
+            others = f" (and {bad_rows.sum() - 1:,} more rows)" if bad_rows.sum() > 1 else ""
+            raise FileError(self.path, f"line {self.lines[row]}: {cause}{others}")
+
+    def _column(self, name: str) -> pl.Series:
+        if name not in self:
+            raise FileError(self.path, f"it has no column '{name}'; it has {listed(self.cells.columns, 20)}")
+        return self.cells[column_key(name)]
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        return decimal_mark(self.cells) or {";": ",", _NO_SEPARATOR: ","}.get(self.separator)
+
+    def _numbers(self, name: str, allow_missing: bool) -> Floats:
+        column = self._column(name)
+        values = column.cast(pl.Float64, strict=False)
+        if values.has_nulls() or (self.separator != "," and column.str.contains(r"^-?\d+\.\d{3}$").any()):
+            mark = decimal_mark(column.to_frame()) or self._decimal_mark
+            if mark is None:
+                cause = (
+                    f"{name} is '{{}}', whose comma may mark decimals or thousands; save it without either"
+                )
+                self.refuse(column.str.contains(r"^-?\d+,\d{3}$").to_numpy(), cause, name)
+            # Only commas elsewhere in the table make 1.234 a thousand.
+            if (
+                mark == ","
+                and not self.cells.select(pl.any_horizontal(pl.all().str.contains(",").any())).item()
+            ):
+                mark = "."
+            values = parse_numbers(column, mark or ".")
+            unreadable = values.is_null() & ~column.str.to_lowercase().is_in(MISSING)
+            self.refuse(unreadable.to_numpy(), f"{name} is '{{}}', which is not a number", name)
+        numbers = values.to_numpy(writable=True)
+        self.refuse(np.isinf(numbers), f"{name} is infinite")
+        if not allow_missing:
+            self.refuse(np.isnan(numbers), f"{name} has no value")
+        return numbers
+
+
+def read_table(path: Path, required: Sequence[str] = ()) -> Table:
+    """A table whose header names the required columns. With none required, the widest row of words heads it."""
+    text = _normalised_text(path)
+    head = text.split("\n", HEADER_SEARCH_LINES)[:HEADER_SEARCH_LINES]
+    wanted = [column_key(name) for name in required]
+    line, separator, names = _best_header(head, wanted)
+    if missing := [name for name, key in zip(required, wanted, strict=True) if key not in names]:
+        found = listed(filter(None, names), 20)
+        raise FileError(path, f"the header lacks {listed(missing, 20)}; line {line + 1} has {found}")
+    return _parse(path, text, line + 1, separator, names)
+
+
+def read_column(path: Path, headers: Sequence[str]) -> Table:
+    """A table with one of these columns, or a bare list of numbers, which takes the first name."""
+    text = _normalised_text(path)
+    head = text.split("\n", HEADER_SEARCH_LINES)[:HEADER_SEARCH_LINES]
+    line, separator, names = _best_header(head, headers)
+    if set(names) & set(headers):
+        return _parse(path, text, line + 1, separator if len(names) > 1 else _NO_SEPARATOR, names)
+    first = next((at for at, row in enumerate(head) if looks_numeric(row.strip(' \t",;'))), None)
+    if first is None:
+        raise FileError(path, f"expected one number per line, or a column named {listed(headers)}")
+    table = _parse(path, re.sub(r"(?m)[,;\t]+$", "", text), first, _NO_SEPARATOR, [headers[0]])
+    before_comma = table.cells.to_series().str.extract(r"^(\d+),\d+$").cast(pl.Int64, strict=False)
+    if len(table) > 3 and (before_comma.diff().slice(1) == 1).fill_null(False).all():
+        raise FileError(path, f"it seems to have an index column; add a header that names '{headers[0]}'")
+    return table
+
+
+def write_table(path: Path, table: pl.DataFrame) -> None:
+    """Write CSV in UTF-8. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    guarded = table.with_columns(pl.col(pl.String).str.replace(f"^({_FORMULA})", "'$1").replace("", None))
+    with replacing(path) as temporary:
+        guarded.write_csv(temporary)
+
+
+def _normalised_text(path: Path) -> str:
+    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    if not text.strip():
+        raise FileError(path, "the file is empty")
+    if "\0" in text:
+        raise FileError(path, "it is not a text table; save it as CSV")
+    limits.check_limit(path, text.count("\n"), limits.TABLE_ROWS, "rows")
+    return text
+
+
+def _best_header(head: list[str], wanted: Sequence[str]) -> tuple[int, str, list[str]]:
+    """The line, separator and column keys that match most wanted names, or else hold most words."""
+    candidates = []
+    for line, row in enumerate(head):
+        for separator in SEPARATORS:
+            row = row[:100_000].strip(" ")
+            cells = next(csv.reader([row], delimiter=separator, skipinitialspace=True), [])
+            names = [column_key(cell) for cell in cells]
+            words = sum(bool(cell.strip()) and not looks_numeric(cell.strip()) for cell in cells)
+            # Spaces separate the words of a title too, so they count only with a wanted name.
+            matches = len(set(wanted) & set(names)) - 0.5 * (separator == " ")
+            candidates.append(((matches, words, len(names), -line), (line, separator, names)))
+    return max(candidates, key=lambda candidate: candidate[0])[1]
+
+
+def _parse(path: Path, text: str, skipped_lines: int, separator: str, names: list[str]) -> Table:
+    if repeated := {name for name in names if name and names.count(name) > 1}:
+        raise FileError(path, f"the header names {listed(sorted(repeated))} more than once")
+    body = "".join(text.split("\n", skipped_lines)[skipped_lines:])
+    if separator == " ":
+        body = re.sub(r"(?m)^ +| +(?= |$)", "", body)
+    keys = [name or f"unnamed {position}" for position, name in enumerate([*names, ""])]
+    try:
+        cells = pl.read_csv(
+            f"{separator.join(keys)}\n{body}".encode(),
+            separator=separator,
+            infer_schema=False,
+            truncate_ragged_lines=True,
+        ).select(pl.all().fill_null("").str.strip_chars())
+    except pl.exceptions.PolarsError as error:
+        raise FileError(path, "its rows cannot be told apart; look for a stray quotation mark") from error
+    filled = cells.select(pl.any_horizontal(pl.all() != "")).to_series()
+    comment = cells.select(pl.first().str.starts_with("#") & pl.nth(1).eq("")).to_series()
+    kept = filled & ~comment
+    lines = np.flatnonzero(kept.to_numpy()) + skipped_lines + 1
+    cells = cells.filter(kept)
+    table = Table(path, cells.select(filter(None, names)), lines, separator)
+    table.refuse(
+        (cells[keys[-1]] != "").to_numpy(),
+        "it has more cells than the header; a decimal comma or a comma in a name needs quotation marks",
+    )
+    return table

@@ -1,0 +1,1 @@
+"""From eye rays to surface points and heat maps."""

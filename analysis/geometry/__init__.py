@@ -1,0 +1,1 @@
+"""Meshes, ray casting, curvature and smoothing."""

@@ -1,0 +1,146 @@
+"""PLY, as text or binary.
+
+The libraries tried either reorder vertices, lose the numbering of faces with mixed corner counts,
+or return part of a damaged file without an error.
+"""
+
+import re
+import struct
+from typing import NamedTuple
+
+import numpy as np
+
+from gazecast.analysis.arrays import Array, Floats, Ints
+from gazecast.analysis.geometry.readers.polygons import Damaged, Polygons
+
+_TYPES = {
+    **dict(
+        zip(["char", "uchar", "short", "ushort", "int", "uint", "float", "double"], "bBhHiIfd", strict=True)
+    ),
+    **{np.dtype(code).name: code for code in "bBhHiIfd"},
+    "int64": "q",
+    "uint64": "Q",
+}
+_BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+
+
+class _Property(NamedTuple):
+    name: str
+    item_type: str
+    count_type: str  # Empty unless the property is a list.
+
+
+class _Element(NamedTuple):
+    name: str
+    rows: int
+    properties: list[_Property]
+
+
+def read_ply(data: bytes) -> Polygons:
+    end = re.search(rb"end_header[ \t]*(\r\n|\n|\r)", data[:1_000_000])
+    if not data.lstrip(b"\xef\xbb\xbf \r\n").lower().startswith(b"ply") or end is None:
+        raise Damaged("it has no complete PLY header")
+    is_text, elements = _parse_header(data[: end.start()].decode("latin-1"))
+    body = data[end.end() :]
+    if is_text:  # As doubles, text has the layout of a binary file.
+        try:
+            body = np.fromstring(body.strip(), sep=" ").tobytes()
+        except ValueError as error:
+            raise Damaged("there is text among its numbers") from error
+    offset = 0
+    found: dict[str, dict[str, Array]] = {}
+    for element in elements:
+        found[element.name], offset = _read_element(body, offset, element)
+    if body[offset:].strip():
+        raise Damaged("it holds more data than its header announces")
+    vertex, face = found.get("vertex", {}), found.get("face", {})
+    if not {"x", "y", "z"} <= vertex.keys():
+        raise Damaged("it holds no vertices with x, y and z")
+    vertices = np.column_stack([vertex[axis] for axis in "xyz"])
+    name = next((name for name in ("vertex_indices", "vertex_index") if f"{name} count" in face), None)
+    if name is None:
+        return Polygons(vertices, np.zeros(0, int), np.zeros(0, int))
+    return Polygons(vertices, face[name].ravel(), face[f"{name} count"].astype(int))
+
+
+def ply_bytes(vertices: Floats, triangles: Ints, *, comment: str = "", **columns: Array) -> bytes:
+    """A binary PLY file, with further properties of the vertices as named columns."""
+    exact = np.float32 if (vertices == vertices.astype(np.float32)).all() else np.float64
+    columns = dict(zip("xyz", vertices.astype(exact).T, strict=True)) | columns
+    rows = np.rec.fromarrays(list(columns.values()), names=list(columns))
+    faces = np.zeros(len(triangles), dtype=[("count", "u1"), ("corners", "<i4", 3)])
+    faces["count"], faces["corners"] = 3, triangles
+    names = {code: name for name, code in reversed(_TYPES.items())}
+    header = [
+        "ply",
+        "format binary_little_endian 1.0",
+        *([f"comment {comment}"] if comment else []),
+        f"element vertex {len(rows)}",
+        *(f"property {names[column.dtype.char]} {name}" for name, column in columns.items()),
+        f"element face {len(faces)}",
+        "property list uchar int vertex_indices",
+        "end_header\n",
+    ]
+    return "\n".join(header).encode("ascii", "replace") + rows.tobytes() + faces.tobytes()
+
+
+def _parse_header(header: str) -> tuple[bool, list[_Element]]:
+    encoding = ""
+    elements: list[_Element] = []
+
+    def type_of(name: str) -> str:
+        return _BYTE_ORDERS[encoding] + ("d" if encoding == "ascii" and name in _TYPES else _TYPES[name])
+
+    for line in header.splitlines():
+        try:
+            match line.lower().split():
+                case ["format", name, _]:
+                    encoding = name
+                case ["element", name, rows] if rows.isdecimal():
+                    elements.append(_Element(name, int(rows), []))
+                case ["property", "list", count_type, item_type, name]:
+                    elements[-1].properties.append(_Property(name, type_of(item_type), type_of(count_type)))
+                case ["property", item_type, name]:
+                    elements[-1].properties.append(_Property(name, type_of(item_type), ""))
+                case ["element" | "property", *_]:
+                    raise KeyError(line)
+        except LookupError as error:
+            raise Damaged(f"its header line '{line[:60]}' is not valid") from error
+    return encoding == "ascii", [element for element in elements if element.properties]
+
+
+def _read_element(body: bytes, offset: int, element: _Element) -> tuple[dict[str, Array], int]:
+    """Columns by name, with each list's lengths under '<name> count', and where the element ends."""
+    cut_short = Damaged(f"it ends before the {element.rows:,} {element.name} rows that its header announces")
+    if element.rows > len(body) - offset:
+        raise cut_short
+    try:
+        first, _ = _walk_rows(body, offset, element._replace(rows=min(element.rows, 1)))
+        # Usually every row is laid out like the first, and the whole element is one array.
+        layout = np.dtype([(name, values.dtype, values.shape) for name, values in first.items()])
+        end = offset + element.rows * layout.itemsize
+        if element.rows and end <= len(body):
+            rows = np.frombuffer(body, layout, element.rows, offset)
+            if all((rows[name] == first[name]).all() for name in first if name.endswith(" count")):
+                return {name: rows[name].ravel() for name in first}, end
+        if element.rows and not any(count_type for _, _, count_type in element.properties):
+            raise cut_short
+        return _walk_rows(body, offset, element)
+    except (struct.error, OverflowError, ValueError) as error:
+        raise cut_short from error
+
+
+def _walk_rows(body: bytes, offset: int, element: _Element) -> tuple[dict[str, Array], int]:
+    pieces: dict[tuple[str, str], list[bytes]] = {}
+    for _ in range(element.rows):
+        for name, item_type, count_type in element.properties:
+            count = 1
+            if count_type:
+                count = int(struct.unpack_from(count_type, body, offset)[0])
+                start, offset = offset, offset + struct.calcsize(count_type)
+                pieces.setdefault((f"{name} count", count_type), []).append(body[start:offset])
+            start, offset = offset, offset + count * struct.calcsize(item_type)
+            if not start <= offset <= len(body):
+                raise ValueError("a row runs past the end")
+            pieces.setdefault((name, item_type), []).append(body[start:offset])
+    return {name: np.frombuffer(b"".join(parts), kind) for (name, kind), parts in pieces.items()}, offset

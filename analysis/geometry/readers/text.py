@@ -1,0 +1,79 @@
+"""OBJ and OFF, whose lines are vertices and faces.
+
+Of the libraries tried only libigl keeps an OBJ file's vertex order, and it loses the numbering of faces.
+"""
+
+import numpy as np
+import polars as pl
+
+from gazecast.analysis.arrays import Floats, Ints
+from gazecast.analysis.geometry.readers.polygons import Damaged, Polygons
+
+
+def read_obj(data: bytes) -> Polygons:
+    lines = _lines(data.replace(b"\\\r\n", b" ").replace(b"\\\n", b" "))
+    keyword = pl.col("words").list.first()
+    lines = lines.with_columns(
+        keyword.alias("keyword"), (keyword == "v").cum_sum().alias("earlier"), pl.col("words").list.slice(1)
+    )
+    vertices = _points(lines.filter(keyword="v"))
+    faces = lines.filter(keyword="f").with_columns(
+        pl.col("words").list.eval(pl.element().str.split_exact("/", 0).struct[0])
+    )
+    counts = faces["words"].list.len().to_numpy().astype(int)
+    numbers = _whole_numbers(faces)
+    # Indices count from 1, or backwards from the last vertex read so far.
+    earlier = np.repeat(faces["earlier"].to_numpy().astype(int), counts)
+    return Polygons(vertices, np.where(numbers < 0, earlier + numbers, numbers - 1), counts)
+
+
+def read_off(data: bytes) -> Polygons:
+    lines = _lines(data)
+    first = " ".join(lines["words"][0]) if len(lines) else ""
+    if "OFF" not in first.upper():
+        raise Damaged("it does not start with 'OFF'")
+    sizes, lines = first.upper().partition("OFF")[2].split(), lines[1:]
+    if not sizes and len(lines):
+        sizes, lines = list(lines["words"][0]), lines[1:]
+    if len(sizes) < 2 or not all(size.isdecimal() for size in sizes):
+        raise Damaged("its header does not give the numbers of vertices and faces")
+    vertex_count, face_count = int(sizes[0]), int(sizes[1])
+    if len(lines) != vertex_count + face_count:
+        raise Damaged(
+            f"its header announces {vertex_count:,} vertices and {face_count:,} faces, "
+            f"but {len(lines):,} lines follow"
+        )
+    faces = lines[vertex_count:]
+    counts = _whole_numbers(faces.with_columns(pl.col("words").list.head(1)))
+    _refuse(faces, (counts < 0) | (counts >= faces["words"].list.len().to_numpy()), "lacks some corners")
+    faces = faces.with_columns(pl.col("words").list.slice(1, pl.Series(counts)))  # A colour may follow.
+    return Polygons(_points(lines[:vertex_count]), _whole_numbers(faces), counts)
+
+
+def _lines(data: bytes) -> pl.DataFrame:
+    """The words of each line that has any, and the line's number."""
+    text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
+    lines = pl.Series("words", [text]).str.split("\n").explode().to_frame().with_row_index("line", 1)
+    words = pl.col("words").str.replace(r"#.*", "").str.replace_all("\t", " ", literal=True).str.split(" ")
+    lines = lines.with_columns(words.list.filter(pl.element() != ""))
+    return lines.filter(pl.col("words").list.len() > 0)
+
+
+def _points(lines: pl.DataFrame) -> Floats:
+    words = (pl.col("words").list.get(axis, null_on_oob=True).alias(str(axis)) for axis in range(3))
+    points = lines.select(word.str.replace(",", ".", literal=True) for word in words)
+    numbers = points.cast(pl.Float64, strict=False).to_numpy(order="c")
+    _refuse(lines, np.isnan(numbers).any(axis=1), "is not a vertex of three numbers")
+    return numbers
+
+
+def _whole_numbers(lines: pl.DataFrame) -> Ints:
+    words = lines.select("line", "words").explode("words")
+    numbers = words["words"].cast(pl.Int64, strict=False)
+    _refuse(words, numbers.is_null().to_numpy(), "is not a face of whole numbers")
+    return numbers.to_numpy()
+
+
+def _refuse(lines: pl.DataFrame, bad: Ints, cause: str) -> None:
+    if bad.any():
+        raise Damaged(f"line {lines['line'][int(np.argmax(bad))]} {cause}")

@@ -1,0 +1,16 @@
+"""Sizes past which input is refused. Each is well above real use."""
+
+from pathlib import Path
+
+from gazecast.analysis.errors import FileError
+
+FILE_BYTES = 2_000_000_000
+UNPACKED_BYTES = 2_000_000_000
+VERTICES = 30_000_000
+FACES = 40_000_000
+TABLE_ROWS = 30_000_000
+
+
+def check_limit(path: Path, count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise FileError(path, f"it holds {count:,} {what}, and the limit is {limit:,}")

@@ -1,0 +1,63 @@
+"""Compiled loops, and threads to run them in."""
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar, cast
+
+from gazecast.analysis.progress import Progress, silent
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Kernel:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+    @functools.cached_property
+    def compiled(self) -> Any:
+        import numba
+
+        namespace = self.function.__globals__
+        for name in self.function.__code__.co_names:
+            if isinstance(callee := namespace.get(name), _Kernel):
+                namespace[name] = callee.compiled
+        # Reordered sums let loops use SIMD. NaN and infinity keep their meaning.
+        fastmath = {"reassoc", "contract", "nsz", "arcp"}
+        return numba.njit(nogil=True, cache=True, fastmath=fastmath, error_model="numpy")(self.function)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.compiled(*arguments)
+
+
+def kernel(function: Function) -> Function:
+    """Compile with numba at the first call, so that a cached result never pays for importing it.
+
+    A kernel may call only kernels of its own module: numba's cache does not notice edits elsewhere.
+    """
+    return cast(Function, _Kernel(function))
+
+
+def in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], progress: Progress = silent, message: str = ""
+) -> list[Result]:
+    """`work` applied to each item, on all cores. Numba's own parallel mode aborts when two jobs overlap."""
+    pool = ThreadPoolExecutor(CORES)
+    try:
+        results: list[Result] = []
+        for result in pool.map(work, items):
+            results.append(result)
+            progress(len(results) / len(items), message)
+        return results
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def spans(count: int, size: int) -> list[slice]:
+    """Slices of at most `size` that cover 0…count."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -1,0 +1,75 @@
+"""Typed parameters, from which options, dialogs and methods text are derived."""
+
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.fields import FieldInfo
+
+
+class Record(BaseModel):
+    """An immutable, validated set of named values. Unknown names are errors."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
+
+
+class Parameters(Record):
+    """An analysis's settings. `section` names its table under `[parameters]` in `study.toml`."""
+
+    section: ClassVar[str] = ""
+
+    @classmethod
+    def sections(cls) -> dict[str, list[str]]:
+        """The fields by the section of the class that declares them: inherited ones are shared."""
+        found: dict[str, list[str]] = {}
+        taken: set[str] = set()
+        for base in reversed(cls.__mro__):
+            if issubclass(base, Parameters) and (own := [f for f in base.model_fields if f not in taken]):
+                found.setdefault(base.section, []).extend(own)
+                taken.update(own)
+        return found
+
+    def describe(self, *names: str) -> str:
+        """The named fields, or all, as 'title value unit' for captions."""
+        fields = type(self).model_fields
+        return " · ".join(
+            f"{fields[name].title} {_shown(value)}{unit_of(fields[name])}"
+            for name in names or fields
+            if (value := getattr(self, name)) not in (None, ())
+        )
+
+
+def parameter(default: Any, title: str, help: str, *, unit: str = "", **bounds: Any) -> Any:
+    """A field with its label, help text, unit and pydantic's bounds (`ge`, `gt`, `le`)."""
+    return Field(default, title=title, description=help, json_schema_extra={"unit": unit}, **bounds)
+
+
+def unit_of(field: FieldInfo) -> str:
+    """The unit as it follows a number: '°' directly, others after a space."""
+    extra = field.json_schema_extra
+    symbol = str(extra["unit"]) if isinstance(extra, dict) else ""
+    return symbol if symbol in ("", "°", "%") else f" {symbol}"
+
+
+def explain(error: ValidationError) -> str:
+    """Pydantic's findings on one line."""
+    return "; ".join(
+        f"{'.'.join(map(str, found['loc']))}: "
+        + (
+            "unknown name"
+            if found["type"] == "extra_forbidden"
+            else found["msg"].removeprefix("Value error, ")
+        )
+        for found in error.errors()
+    ).removeprefix(": ")
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, tuple):
+        return ", ".join(map(_shown, value))
+    if isinstance(value, float):
+        return f"{value:g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)

@@ -1,0 +1,1 @@
+"""The study, its files, its cache and the simulator."""

@@ -1,0 +1,1 @@
+"""From a tracker's files to eye rays."""

@@ -1,0 +1,3 @@
+from gazecast.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Matplotlib drawing without Qt, for the docks and the exports alike."""

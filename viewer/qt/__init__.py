@@ -1,0 +1,1 @@
+"""The window, its docks, dialogs and background jobs."""

@@ -1,0 +1,1 @@
+"""The GazeDPM menu and docks."""

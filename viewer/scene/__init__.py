@@ -1,0 +1,1 @@
+"""PyVista drawing without Qt, for the window and the exports alike."""

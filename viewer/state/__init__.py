@@ -1,0 +1,1 @@
+"""What is selected and shown, as plain objects that announce changes."""
