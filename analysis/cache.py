@@ -32,6 +32,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("GAZECAST_CACHE") or platformdirs.user_cache_dir("gazecast"))
 
 
+def user_folder() -> Path:
+    """For what is the user's and so does not belong in the cache: their demo and the window's layout."""
+    return Path(os.environ.get("GAZECAST_HOME") or platformdirs.user_data_dir("gazecast"))
+
+
 def digest(*inputs: object) -> str:
     """A hash of arrays and bytes by content, and of anything else by its `repr`."""
     state = xxhash.xxh3_128()

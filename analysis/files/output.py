@@ -43,3 +43,26 @@ def suffix_among(path: Path, suffixes: tuple[str, ...]) -> str:
     if path.suffix.lower() not in suffixes:
         raise FileError(path, f"the name must end in {' or '.join(suffixes)}")
     return path.suffix.lower()
+
+
+@contextlib.contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A draft folder whose content appears at `path` when the block succeeds. Nothing is overwritten."""
+    target = path.resolve()
+    draft = target.with_name(f".gazecast-{secrets.token_hex(6)}")
+    try:
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise FileError(path, "it exists and is not an empty folder; choose a new one")
+        if target.exists():  # It may be someone's working directory, so it stays.
+            draft = target / draft.name
+        draft.mkdir(parents=True)
+        yield draft
+        if draft.parent == target:
+            for entry in draft.iterdir():
+                entry.rename(target / entry.name)
+        else:
+            draft.rename(target)
+    except OSError as error:
+        raise FileError(path, f"cannot be written ({error.strerror or error})") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

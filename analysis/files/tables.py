@@ -40,6 +40,7 @@ class Table:
     cells: pl.DataFrame
     lines: Ints
     separator: str
+    empty_lines: Ints
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -146,6 +147,15 @@ def write_table(path: Path, table: pl.DataFrame) -> None:
         guarded.write_csv(temporary)
 
 
+def cell_text(value: object) -> str:
+    """A result's cell for people to read."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return "" if np.isnan(value) else f"{value:.0f}" if abs(value) >= 1e4 else f"{value:.4g}"
+    return "" if value is None else str(value)
+
+
 def _normalised_text(path: Path) -> str:
     text = read_text(path).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
     if not text.strip():
@@ -190,9 +200,9 @@ def _parse(path: Path, text: str, skipped_lines: int, separator: str, names: lis
     filled = cells.select(pl.any_horizontal(pl.all() != "")).to_series()
     comment = cells.select(pl.first().str.starts_with("#") & pl.nth(1).eq("")).to_series()
     kept = filled & ~comment
-    lines = np.flatnonzero(kept.to_numpy()) + skipped_lines + 1
+    lines, empty_lines = (np.flatnonzero(rows.to_numpy()) + skipped_lines + 1 for rows in (kept, ~filled))
     cells = cells.filter(kept)
-    table = Table(path, cells.select(filter(None, names)), lines, separator)
+    table = Table(path, cells.select(filter(None, names)), lines, separator, empty_lines)
     table.refuse(
         (cells[keys[-1]] != "").to_numpy(),
         "it has more cells than the header; a decimal comma or a comma in a name needs quotation marks",

@@ -16,6 +16,13 @@ class Mesh:
     vertices: Floats
     triangles: Ints
 
+    def __post_init__(self) -> None:
+        # One layout for all meshes: what is derived stays valid, and each kernel is compiled once.
+        for name, kind in (("vertices", np.float64), ("triangles", np.int32)):
+            array = np.ascontiguousarray(getattr(self, name), dtype=kind).view()
+            array.flags.writeable = False
+            object.__setattr__(self, name, array)
+
     def __len__(self) -> int:
         return len(self.vertices)
 

@@ -33,7 +33,7 @@ def weld(vertices: Floats, triangles: Ints) -> Welded:
     place_of = np.full(len(vertices), -1)
     place_of[candidates] = place
     merged = place_of[triangles]
-    kept = _distinct_triangles(merged, len(first))
+    kept = distinct_triangles(merged, len(first))
     alive = np.zeros(len(first) + 1, dtype=bool)  # The spare entry answers for index -1.
     alive[merged[kept]] = True
     renumbered = np.where(alive, np.cumsum(alive) - 1, -1).astype(np.int32)
@@ -94,8 +94,9 @@ def _distinct(keys: Ints) -> tuple[Ints, Ints]:
     return first, rank
 
 
-def _distinct_triangles(triangles: Ints, vertex_count: int) -> Ints:
-    a, b, c = triangles.T
+def distinct_triangles(triangles: Ints, vertex_count: int) -> Ints:
+    """The triangles with three different corners, once each, ordered by their corners."""
+    a, b, c = triangles.T.astype(np.int64)
     lowest, highest = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
     edge = lowest * vertex_count + (a + b + c - lowest - highest)
     proper = np.flatnonzero((a != b) & (b != c) & (a != c))

@@ -9,9 +9,11 @@ import struct
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from gazecast.analysis.arrays import Array, Floats, Ints
 from gazecast.analysis.geometry.readers.polygons import Damaged, Polygons
+from gazecast.analysis.geometry.readers.text import counted_lists_in, points_in, split_lines
 
 _TYPES = {
     **dict(
@@ -21,6 +23,7 @@ _TYPES = {
     "int64": "q",
     "uint64": "Q",
 }
+_CORNERS = "vertex_indices"
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 
 
@@ -41,26 +44,10 @@ def read_ply(data: bytes) -> Polygons:
     if not data.lstrip(b"\xef\xbb\xbf \r\n").lower().startswith(b"ply") or end is None:
         raise Damaged("it has no complete PLY header")
     is_text, elements = _parse_header(data[: end.start()].decode("latin-1"))
-    body = data[end.end() :]
-    if is_text:  # As doubles, text has the layout of a binary file.
-        try:
-            body = np.fromstring(body.strip(), sep=" ").tobytes()
-        except ValueError as error:
-            raise Damaged("there is text among its numbers") from error
-    offset = 0
-    found: dict[str, dict[str, Array]] = {}
-    for element in elements:
-        found[element.name], offset = _read_element(body, offset, element)
-    if body[offset:].strip():
-        raise Damaged("it holds more data than its header announces")
-    vertex, face = found.get("vertex", {}), found.get("face", {})
-    if not {"x", "y", "z"} <= vertex.keys():
+    names = {element.name: [field.name for field in element.properties] for element in elements}
+    if not {"x", "y", "z"} <= set(names.get("vertex", [])):
         raise Damaged("it holds no vertices with x, y and z")
-    vertices = np.column_stack([vertex[axis] for axis in "xyz"])
-    name = next((name for name in ("vertex_indices", "vertex_index") if f"{name} count" in face), None)
-    if name is None:
-        return Polygons(vertices, np.zeros(0, int), np.zeros(0, int))
-    return Polygons(vertices, face[name].ravel(), face[f"{name} count"].astype(int))
+    return _read_text(data, elements) if is_text else _read_binary(data[end.end() :], elements)
 
 
 def ply_bytes(vertices: Floats, triangles: Ints, *, comment: str = "", **columns: Array) -> bytes:
@@ -89,7 +76,7 @@ def _parse_header(header: str) -> tuple[bool, list[_Element]]:
     elements: list[_Element] = []
 
     def type_of(name: str) -> str:
-        return _BYTE_ORDERS[encoding] + ("d" if encoding == "ascii" and name in _TYPES else _TYPES[name])
+        return _BYTE_ORDERS[encoding] + _TYPES[name]
 
     for line in header.splitlines():
         try:
@@ -99,6 +86,7 @@ def _parse_header(header: str) -> tuple[bool, list[_Element]]:
                 case ["element", name, rows] if rows.isdecimal():
                     elements.append(_Element(name, int(rows), []))
                 case ["property", "list", count_type, item_type, name]:
+                    name = _CORNERS if name == "vertex_index" else name
                     elements[-1].properties.append(_Property(name, type_of(item_type), type_of(count_type)))
                 case ["property", item_type, name]:
                     elements[-1].properties.append(_Property(name, type_of(item_type), ""))
@@ -109,9 +97,47 @@ def _parse_header(header: str) -> tuple[bool, list[_Element]]:
     return encoding == "ascii", [element for element in elements if element.properties]
 
 
+def _read_text(data: bytes, elements: list[_Element]) -> Polygons:
+    """Row by row, since some programs write more on a line than their header announces."""
+    lines = split_lines(data)
+    lines = lines[lines["words"].list.last().str.ends_with("end_header").arg_true()[0] + 1 :]
+    vertices, corners, counts = np.zeros((0, 3)), np.zeros(0, int), np.zeros(0, int)
+    for element in elements:
+        if len(lines) < element.rows:
+            raise _cut_short(element)
+        rows, lines = lines[: element.rows], lines[element.rows :]
+        names = [field.name for field in element.properties]
+        if element.name == "vertex":
+            vertices = points_in(rows, [names.index(axis) for axis in "xyz"])
+        elif element.name == "face" and _CORNERS in names and element.rows:
+            for earlier in element.properties[: names.index(_CORNERS)]:
+                items = pl.col("words").list.first().cast(pl.Int64) if earlier.count_type else 0
+                rows = rows.with_columns(pl.col("words").list.slice(items + 1))
+            corners, counts = counted_lists_in(rows)
+    if len(lines):
+        raise Damaged("it holds more rows than its header announces")
+    return Polygons(vertices, corners, counts)
+
+
+def _read_binary(body: bytes, elements: list[_Element]) -> Polygons:
+    offset = 0
+    found: dict[str, dict[str, Array]] = {}
+    for element in elements:
+        found[element.name], offset = _read_element(body, offset, element)
+    if body[offset:].strip(b"\0 \r\n"):
+        raise Damaged("it holds more data than its header announces")
+    nothing, face = np.zeros(0, int), found.get("face", {})
+    vertices = np.column_stack([found["vertex"].get(axis, nothing) for axis in "xyz"])
+    return Polygons(vertices, face.get(_CORNERS, nothing), face.get(f"{_CORNERS} count", nothing).astype(int))
+
+
+def _cut_short(element: _Element) -> Damaged:
+    return Damaged(f"it ends before the {element.rows:,} {element.name} rows that its header announces")
+
+
 def _read_element(body: bytes, offset: int, element: _Element) -> tuple[dict[str, Array], int]:
     """Columns by name, with each list's lengths under '<name> count', and where the element ends."""
-    cut_short = Damaged(f"it ends before the {element.rows:,} {element.name} rows that its header announces")
+    cut_short = _cut_short(element)
     if element.rows > len(body) - offset:
         raise cut_short
     try:

@@ -3,6 +3,8 @@
 Of the libraries tried only libigl keeps an OBJ file's vertex order, and it loses the numbering of faces.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
@@ -11,24 +13,24 @@ from gazecast.analysis.geometry.readers.polygons import Damaged, Polygons
 
 
 def read_obj(data: bytes) -> Polygons:
-    lines = _lines(data.replace(b"\\\r\n", b" ").replace(b"\\\n", b" "))
+    lines = split_lines(data.replace(b"\\\r\n", b" ").replace(b"\\\n", b" "))
     keyword = pl.col("words").list.first()
     lines = lines.with_columns(
         keyword.alias("keyword"), (keyword == "v").cum_sum().alias("earlier"), pl.col("words").list.slice(1)
     )
-    vertices = _points(lines.filter(keyword="v"))
+    vertices = points_in(lines.filter(keyword="v"))
     faces = lines.filter(keyword="f").with_columns(
         pl.col("words").list.eval(pl.element().str.split_exact("/", 0).struct[0])
     )
     counts = faces["words"].list.len().to_numpy().astype(int)
-    numbers = _whole_numbers(faces)
+    numbers = whole_numbers_in(faces)
     # Indices count from 1, or backwards from the last vertex read so far.
     earlier = np.repeat(faces["earlier"].to_numpy().astype(int), counts)
     return Polygons(vertices, np.where(numbers < 0, earlier + numbers, numbers - 1), counts)
 
 
 def read_off(data: bytes) -> Polygons:
-    lines = _lines(data)
+    lines = split_lines(data)
     first = " ".join(lines["words"][0]) if len(lines) else ""
     if "OFF" not in first.upper():
         raise Damaged("it does not start with 'OFF'")
@@ -43,14 +45,20 @@ def read_off(data: bytes) -> Polygons:
             f"its header announces {vertex_count:,} vertices and {face_count:,} faces, "
             f"but {len(lines):,} lines follow"
         )
-    faces = lines[vertex_count:]
-    counts = _whole_numbers(faces.with_columns(pl.col("words").list.head(1)))
-    _refuse(faces, (counts < 0) | (counts >= faces["words"].list.len().to_numpy()), "lacks some corners")
-    faces = faces.with_columns(pl.col("words").list.slice(1, pl.Series(counts)))  # A colour may follow.
-    return Polygons(_points(lines[:vertex_count]), _whole_numbers(faces), counts)
+    corners, counts = counted_lists_in(lines[vertex_count:])
+    return Polygons(points_in(lines[:vertex_count]), corners, counts)
 
 
-def _lines(data: bytes) -> pl.DataFrame:
+def counted_lists_in(lines: pl.DataFrame) -> tuple[Ints, Ints]:
+    """Items and counts of lines that start with a count and that many whole numbers. More may follow."""
+    counts = whole_numbers_in(lines.with_columns(pl.col("words").list.head(1)))
+    _refuse(lines, (counts < 0) | (counts >= lines["words"].list.len().to_numpy()), "lacks some corners")
+    return whole_numbers_in(
+        lines.with_columns(pl.col("words").list.slice(1, pl.lit(pl.Series(counts))))
+    ), counts
+
+
+def split_lines(data: bytes) -> pl.DataFrame:
     """The words of each line that has any, and the line's number."""
     text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
     lines = pl.Series("words", [text]).str.split("\n").explode().to_frame().with_row_index("line", 1)
@@ -59,15 +67,15 @@ def _lines(data: bytes) -> pl.DataFrame:
     return lines.filter(pl.col("words").list.len() > 0)
 
 
-def _points(lines: pl.DataFrame) -> Floats:
-    words = (pl.col("words").list.get(axis, null_on_oob=True).alias(str(axis)) for axis in range(3))
+def points_in(lines: pl.DataFrame, positions: Sequence[int] = (0, 1, 2)) -> Floats:
+    words = (pl.col("words").list.get(axis, null_on_oob=True).alias(str(axis)) for axis in positions)
     points = lines.select(word.str.replace(",", ".", literal=True) for word in words)
     numbers = points.cast(pl.Float64, strict=False).to_numpy(order="c")
     _refuse(lines, np.isnan(numbers).any(axis=1), "is not a vertex of three numbers")
     return numbers
 
 
-def _whole_numbers(lines: pl.DataFrame) -> Ints:
+def whole_numbers_in(lines: pl.DataFrame) -> Ints:
     words = lines.select("line", "words").explode("words")
     numbers = words["words"].cast(pl.Int64, strict=False)
     _refuse(words, numbers.is_null().to_numpy(), "is not a face of whole numbers")

@@ -1,0 +1,150 @@
+"""Exact searches inside a cone, by branch and bound over a tree of bounding spheres.
+
+Sampling a cone with rays would miss thin parts and depend on the sampling.
+"""
+
+import math
+
+import numpy as np
+
+from gazecast.analysis import cache
+from gazecast.analysis.arrays import Floats, Ints
+from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.parallel import in_threads, kernel, spans
+
+_LEAF_TRIANGLES = 8
+Vector = tuple[float, float, float]
+
+
+def nearest_in_angle(mesh: Mesh, eyes: Floats, axes: Floats, half_angle_deg: float) -> tuple[Ints, Floats]:
+    """For unit rays that miss the mesh: the triangle and the point nearest in angle, or -1 and NaN.
+
+    That point lies on the silhouette, so on an edge, and nothing can hide it.
+    """
+    return _search(mesh, eyes, axes, half_angle_deg, by_angle=True)
+
+
+def nearest_vertex_to_eye(mesh: Mesh, eyes: Floats, axes: Floats, half_angle_deg: float) -> Ints:
+    """The vertex in each cone that is nearest to its apex, or -1."""
+    return _search(mesh, eyes, axes, half_angle_deg, by_angle=False)[0]
+
+
+def _search(
+    mesh: Mesh, eyes: Floats, axes: Floats, half_angle_deg: float, by_angle: bool
+) -> tuple[Ints, Floats]:
+    found, points = np.full(len(eyes), -1), np.full((len(eyes), 3), np.nan)
+    if len(eyes):
+        vertices, triangles = mesh.vertices, mesh.triangles
+        tree = cache.remembered(("sphere tree", mesh.digest), lambda: _sphere_tree(vertices, triangles))
+        rays, half_angle = np.hstack([eyes, axes]), math.radians(half_angle_deg)
+        in_threads(
+            lambda part: _descend(
+                vertices, triangles, tree, rays[part], half_angle, by_angle, found[part], points[part]
+            ),
+            spans(len(rays), 512),
+        )
+    return found, points
+
+
+@kernel
+def _sphere_tree(vertices: Floats, triangles: Ints) -> Floats:
+    """Rows x, y, z, radius. Node k has children 2k and 2k + 1, and a leaf holds a run of triangles."""
+    leaves = 1
+    while leaves * _LEAF_TRIANGLES < len(triangles):
+        leaves *= 2
+    low, high = np.full((2 * leaves, 3), np.inf), np.full((2 * leaves, 3), -np.inf)
+    for triangle in range(len(triangles)):
+        node = leaves + triangle // _LEAF_TRIANGLES
+        for corner in range(3):
+            for axis in range(3):
+                value = vertices[triangles[triangle, corner], axis]
+                low[node, axis], high[node, axis] = min(low[node, axis], value), max(high[node, axis], value)
+    tree = np.full((2 * leaves, 4), -1.0)
+    for node in range(2 * leaves - 1, 0, -1):
+        if low[node, 0] <= high[node, 0]:
+            squared = 0.0
+            for axis in range(3):
+                low[node // 2, axis] = min(low[node // 2, axis], low[node, axis])
+                high[node // 2, axis] = max(high[node // 2, axis], high[node, axis])
+                tree[node, axis] = (low[node, axis] + high[node, axis]) / 2
+                squared += (high[node, axis] - tree[node, axis]) ** 2
+            tree[node, 3] = math.sqrt(squared)
+    return tree
+
+
+@kernel
+def _from_eye(points: Floats, index: int, ray: Floats) -> Vector:
+    return points[index, 0] - ray[0], points[index, 1] - ray[1], points[index, 2] - ray[2]
+
+
+@kernel
+def _dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
+def _nearest_on_edge(a: Vector, b: Vector, axis: Vector) -> Vector:
+    """The point of the edge from a up to, but without, b that is nearest in angle to the axis."""
+    edge = b[0] - a[0], b[1] - a[1], b[2] - a[2]
+    # Where the derivative of the cosine along the edge vanishes.
+    rise = _dot(axis, edge) * _dot(a, a) - _dot(axis, a) * _dot(a, edge)
+    run = _dot(axis, a) * _dot(edge, edge) - _dot(axis, edge) * _dot(a, edge)
+    along = rise / run if 0 < rise < run else 0.0
+    return a[0] + along * edge[0], a[1] + along * edge[1], a[2] + along * edge[2]
+
+
+@kernel
+def _descend(
+    vertices: Floats,
+    triangles: Ints,
+    tree: Floats,
+    rays: Floats,
+    half_angle: float,
+    by_angle: bool,
+    found: Ints,
+    points: Floats,
+) -> None:
+    leaves = len(tree) // 2
+    stack = np.empty(128, np.int64)
+    for index in range(len(rays)):
+        ray = rays[index]
+        axis = ray[3], ray[4], ray[5]
+        # A search by angle narrows the cone as it goes. A search by distance shortens it.
+        cosine, sine, reach = math.cos(half_angle), math.sin(half_angle), np.inf
+        stack[0], depth = 1, 1
+        while depth:
+            depth -= 1
+            node = stack[depth]
+            centre, radius = _from_eye(tree, node, ray), tree[node, 3]
+            ahead, squared = _dot(centre, axis), _dot(centre, centre)
+            aside = math.sqrt(max(squared - ahead * ahead, 0.0))
+            if radius < 0 or aside * cosine - ahead * sine > radius or squared > (reach + radius) ** 2:
+                continue
+            if node < leaves:
+                left, right = _from_eye(tree, 2 * node, ray), _from_eye(tree, 2 * node + 1, ray)
+                left_first = _dot(left, left) < _dot(right, right)
+                if by_angle:
+                    left_first = _dot(left, axis) ** 2 * _dot(right, right) > _dot(right, axis) ** 2 * _dot(
+                        left, left
+                    )
+                stack[depth], stack[depth + 1] = 2 * node + left_first, 2 * node + 1 - left_first
+                depth += 2
+                continue
+            first = (node - leaves) * _LEAF_TRIANGLES
+            for triangle in range(first, min(first + _LEAF_TRIANGLES, len(triangles))):
+                for corner in range(3):
+                    vertex = triangles[triangle, corner]
+                    point = _from_eye(vertices, vertex, ray)
+                    if by_angle:
+                        following = _from_eye(vertices, triangles[triangle, (corner + 1) % 3], ray)
+                        point = _nearest_on_edge(point, following, axis)
+                    distance = math.sqrt(_dot(point, point))
+                    if distance >= reach or _dot(point, axis) <= cosine * distance:
+                        continue
+                    if by_angle:
+                        found[index], cosine = triangle, _dot(point, axis) / distance
+                        sine = math.sqrt(max(1 - cosine * cosine, 0.0))
+                    else:
+                        found[index], reach = vertex, distance
+                    for coordinate in range(3):
+                        points[index, coordinate] = ray[coordinate] + point[coordinate]

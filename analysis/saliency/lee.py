@@ -1,0 +1,79 @@
+"""Mesh saliency after Lee, Varshney and Jacobs (2005): centre-surround differences of mean curvature."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gazecast.analysis import cache
+from gazecast.analysis.arrays import Bools, Floats, Ints
+from gazecast.analysis.geometry.curvature import mean_curvature
+from gazecast.analysis.geometry.gaussian import gaussian_mean
+from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.parallel import in_threads, kernel
+from gazecast.analysis.progress import Progress, portion, silent
+
+EPSILON = 0.003  # In diagonals of the bounding box.
+SCALES = (2, 3, 4, 5, 6)  # In epsilons.
+
+
+@dataclass(frozen=True, eq=False)
+class LeeSaliency:
+    saliency: Floats
+    scales: Floats
+    """One row for each of `SCALES`, from 0 to 1, before weighting."""
+
+
+def lee_saliency(mesh: Mesh, *, by_area: bool = True, progress: Progress = silent) -> LeeSaliency:
+    """Saliency at each vertex of a welded mesh.
+
+    The Gaussian means weight each vertex by its area, so that the result does not depend on how
+    the surface is cut. `by_area=False` counts vertices equally, as the paper does.
+    """
+    return LeeSaliency(
+        **cache.stored(("lee", mesh.digest, by_area), lambda: _compute(mesh, by_area, progress))
+    )
+
+
+def _compute(mesh: Mesh, by_area: bool, progress: Progress) -> cache.Arrays:
+    progress(0.0, "Curvature")
+    curvature, areas = mean_curvature(mesh)
+    weights = areas if by_area else np.ones(len(mesh))
+    epsilon = EPSILON * mesh.diagonal
+    widths = sorted({*SCALES, *(2 * scale for scale in SCALES)}, reverse=True)
+    smoothed = in_threads(
+        lambda width: gaussian_mean(mesh.vertices, curvature, weights, width * epsilon),
+        widths,
+        portion(progress, 0.2, 0.9),
+        "Mesh saliency",
+    )
+    mean_at = dict(zip(widths, smoothed, strict=True))
+    scales = np.zeros((len(SCALES), len(mesh)), np.float32)
+    saliency = np.zeros(len(mesh))
+    for row, scale in enumerate(SCALES):
+        contrast = np.abs(mean_at[scale] - mean_at[2 * scale])
+        if np.ptp(contrast) > _rounding_noise(mesh, scale * epsilon):
+            scales[row] = (contrast - contrast.min()) / np.ptp(contrast)
+            peaks = np.sort(scales[row][_local_maxima(scales[row], mesh.triangles)])[:-1]
+            saliency += scales[row] * (1 - (peaks.mean() if len(peaks) else 0.0)) ** 2
+    return {"saliency": saliency, "scales": scales}
+
+
+def _rounding_noise(mesh: Mesh, sigma: float) -> float:
+    """The curvature contrast that rounding the coordinates can give a plane: to six digits, or to float32."""
+    corners = mesh.bounds
+    single = (corners == corners.astype(np.float32)).all()
+    rounding = max(1e-6 * mesh.diagonal, 1.2e-7 * np.abs(corners).max() if single else 0.0)
+    return float(8 * rounding / max(sigma**2, mesh.triangle_areas.sum() / len(mesh)))
+
+
+@kernel
+def _local_maxima(values: Floats, triangles: Ints) -> Bools:
+    """Vertices above zero that no neighbour exceeds."""
+    is_peak = values > 0
+    for triangle in range(len(triangles)):
+        a, b, c = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
+        highest = max(values[a], values[b], values[c])
+        is_peak[a] &= values[a] == highest
+        is_peak[b] &= values[b] == highest
+        is_peak[c] &= values[c] == highest
+    return is_peak

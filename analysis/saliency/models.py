@@ -1,0 +1,74 @@
+"""The maps that predict gaze: built-in models and a study's imported ones."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from gazecast.analysis import cache
+from gazecast.analysis.arrays import Floats
+from gazecast.analysis.errors import GazecastError, NotComputable, listed
+from gazecast.analysis.geometry.curvature import mean_curvature
+from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.progress import Progress, silent
+from gazecast.analysis.saliency.lee import SCALES, lee_saliency
+from gazecast.analysis.study.map_files import read_levels
+from gazecast.analysis.study.study import Study, file_state
+
+
+@dataclass(frozen=True)
+class Model:
+    title: str
+    compute: Callable[[Mesh, Progress], Floats]
+    quantity: str = "saliency"
+    signed: bool = False
+
+
+def _lee_scale(row: int) -> Model:
+    return Model(
+        f"Lee, scale {SCALES[row]}ε", lambda mesh, progress: lee_saliency(mesh, progress=progress).scales[row]
+    )
+
+
+BUILT_IN = {
+    "lee": Model(
+        "Mesh saliency (Lee)", lambda mesh, progress: lee_saliency(mesh, progress=progress).saliency
+    ),
+    **{f"lee-{scale}": _lee_scale(row) for row, scale in enumerate(SCALES)},
+    "lee-paper": Model(
+        "Lee, vertices weighted equally",
+        lambda mesh, progress: lee_saliency(mesh, by_area=False, progress=progress).saliency,
+    ),
+    "mean-curvature": Model(
+        "Mean curvature",
+        lambda mesh, _: mean_curvature(mesh)[0] * mesh.diagonal,
+        "curvature × diagonal",
+        signed=True,
+    ),
+}
+
+
+def imported_models(study: Study) -> dict[str, dict[str, Path]]:
+    """Files by model and object. A folder with a built-in model's name is called 'saliency/<name>'."""
+    return {
+        f"saliency/{name}"
+        if name in BUILT_IN or name in ("gaze", "pooled", "difference", "shape")
+        else name: paths
+        for name, paths in study.saliency_paths.items()
+    }
+
+
+def check_model(study: Study, model: str) -> None:
+    if model not in (known := [*BUILT_IN, *imported_models(study)]):
+        raise GazecastError(f"There is no model '{model}'; there are {listed(known, 30)}.")
+
+
+def saliency_map(study: Study, object_name: str, model: str = "lee", progress: Progress = silent) -> Floats:
+    """A model's values at the object's welded vertices. NaN is unknown."""
+    check_model(study, model)
+    object_name, mesh_file = study.object_named(object_name), study.mesh_file(object_name)
+    if model in BUILT_IN:
+        return BUILT_IN[model].compute(mesh_file.mesh, progress).astype(float)
+    if (path := imported_models(study)[model].get(object_name)) is None:
+        raise NotComputable(f"The model '{model}' has no map for '{object_name}'.")
+    states = file_state(path), file_state(study.mesh_paths[object_name])
+    return cache.remembered(("levels", *states), lambda: read_levels(path, mesh_file))

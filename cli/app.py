@@ -1,0 +1,91 @@
+"""The `gazecast` command. Each command's module is imported only when it runs, so that help is quick."""
+
+import os
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, cast
+
+from cyclopts import App, CycloptsError, Group, Parameter
+from rich.text import Text
+
+
+def _usage_error(error: CycloptsError) -> Text:
+    if hasattr(error.__cause__, "errors"):  # Pydantic's report spans lines and ends in a link.
+        from gazecast.analysis.parameters import explain
+
+        return Text(f"gazecast: {explain(cast(Any, error.__cause__))}")
+    return Text(f"gazecast: {error}")
+
+
+app = App(
+    name="gazecast",
+    help="Where people look on 3D objects. With no command, opens the window on PATH or on the demo.",
+    version=lambda: version("gazecast"),
+    default_parameter=Parameter(negative_iterable=(), negative_none=()),
+    error_formatter=_usage_error,
+    result_action="return_none",
+)
+
+_COMMANDS = {
+    "Studies and maps": {
+        "demo": ("studies:demo", "Write the simulated demo study."),
+        "info": ("studies:info", "Say what a mesh, recording or study holds, and what is wrong with it."),
+        "saliency": ("maps:saliency", "Compute a saliency model on a mesh."),
+        "map": ("maps:map_", "Find where each fixation lands on its object."),
+        "heatmap": ("maps:heatmap", "Compute an object's gaze density."),
+    },
+    "Recordings": {
+        "markers": ("tracking:markers", "Write the markers to print."),
+        "fixations": ("tracking:fixations", "Detect fixations in a recording."),
+        "calibrate": ("tracking:calibrate", "Fit and validate a calibration."),
+        "import": ("tracking:import_", "Turn a study's recordings into fixations.csv."),
+        "quality": ("tracking:quality", "Report accuracy, precision and data loss."),
+    },
+    "Publishing": {
+        "figure": ("publishing:figure", "Draw gaze beside saliency."),
+    },
+    "Images": {"dpm": ("dpm:app", "GazeDPM: detect objects in images with the help of gaze.")},
+}
+for _position, (_title, _commands) in enumerate(_COMMANDS.items()):
+    _group = Group(_title, sort_key=_position)
+    for _order, (_name, (_target, _help)) in enumerate(_commands.items()):
+        app.command(f"gazecast.cli.{_target}", name=_name, help=_help, group=_group, sort_key=_order)
+
+
+@app.default
+def window(path: Path | None = None, /) -> None:
+    """Open the window.
+
+    Parameters
+    ----------
+    path
+        A study's folder, a mesh or a recording.
+    """
+    from gazecast.analysis.errors import FileError
+    from gazecast.viewer.display import has_display
+
+    if path is not None and not path.exists():
+        raise FileError(path, "there is no such file, folder or command; see `gazecast --help`")
+    if has_display():
+        from gazecast.viewer.qt.application import run
+
+        run(path)
+    else:
+        from gazecast.cli.publishing import without_display
+
+        without_display(path)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. A failure is one message and a non-zero exit status."""
+    from gazecast.analysis.errors import GazecastError
+
+    try:
+        app(arguments)
+    except GazecastError as error:
+        sys.exit(f"gazecast: {error}")
+    except MemoryError:
+        sys.exit("gazecast: there is not enough memory for this input.")
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,93 @@
+"""What the commands share: options, the progress bar and printed tables."""
+
+import contextlib
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+import polars as pl
+from cyclopts import Parameter
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as ProgressDisplay
+from rich.table import Column, Table
+
+from gazecast.analysis.files.output import suffix_among
+from gazecast.analysis.files.tables import cell_text, write_table
+from gazecast.analysis.progress import Progress
+from gazecast.analysis.study.overview import naming_slips
+from gazecast.analysis.study.study import Study, open_study
+
+FLATTENED = Parameter(name="*")
+"""`Annotated[SomeParameters | None, FLATTENED] = None` turns each field into an option."""
+
+StudyPath: TypeAlias = Annotated[Path, Parameter(name="study", help="The study's folder.")]
+ObjectName: TypeAlias = Annotated[
+    str, Parameter(name="--object", help="The object, named as its mesh file is.")
+]
+Output: TypeAlias = Annotated[
+    Path | None, Parameter(name=["--output", "-o"], help="Write the whole result here.")
+]
+RequiredOutput: TypeAlias = Annotated[Path, Parameter(name=["--output", "-o"], help="The file to write.")]
+
+PRINTED_ROWS = 60
+
+
+def say(text: str) -> None:
+    print(text)
+
+
+def warn(warnings: Iterable[str | None]) -> None:
+    for warning in filter(None, warnings):
+        print(f"Warning: {warning}", file=sys.stderr)
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A callback that drives a bar on a terminal, and shows nothing elsewhere."""
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with ProgressDisplay(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as display:
+        task = display.add_task("", total=1.0)
+        yield lambda fraction, message: display.update(task, completed=fraction, description=message)
+
+
+def opened(path: Path, output: Path | None = None) -> Study:
+    """The study, announced if it is simulated. An output that is one of its inputs is refused."""
+    study = open_study(path)
+    if output is not None:
+        study.refuse_as_output(output)
+    if study.settings.simulated:
+        say(f"{study.name}: simulated data")
+    warn(naming_slips(study))
+    return study
+
+
+def print_table(table: pl.DataFrame, most_rows: int = PRINTED_ROWS) -> None:
+    """Print the columns that hold anything. A long table shows its first rows."""
+    filled = table.select(name for name in table.columns if table[name].null_count() < max(len(table), 1))
+    columns = (
+        Column(name, justify="right" if kind.is_numeric() else "left") for name, kind in filled.schema.items()
+    )
+    shown = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    head = filled if len(filled) <= most_rows else filled.head(15)
+    for row in head.iter_rows():
+        shown.add_row(*map(cell_text, row))
+    # Wide enough that no number is ever cut or wrapped.
+    Console(markup=False, highlight=False, emoji=False, width=400).print(shown)
+    if len(head) < len(filled):
+        say(f"… and {len(filled) - len(head):,} more rows")
+
+
+def deliver(table: pl.DataFrame, output: Path | None, most_rows: int = PRINTED_ROWS) -> None:
+    """Write the table if asked to, and print it."""
+    if output is not None:
+        suffix_among(output, (".csv", ".txt"))
+        write_table(output, table)
+    print_table(table, most_rows)
+    if output is not None:
+        say(f"Wrote {output}")

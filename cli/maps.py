@@ -1,0 +1,108 @@
+"""Commands that put gaze and saliency on a mesh."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import polars as pl
+
+from gazecast.analysis.errors import GazecastError, listed
+from gazecast.analysis.files.output import suffix_among
+from gazecast.analysis.files.tables import write_table
+from gazecast.analysis.gaze.diagnosis import miss_warning
+from gazecast.analysis.gaze.heatmap import HeatMapParameters
+from gazecast.analysis.gaze.mapping import MappingParameters, map_fixations
+from gazecast.analysis.gaze.selection import Selection
+from gazecast.analysis.saliency.models import check_model
+from gazecast.analysis.study.study import Study
+from gazecast.analysis.surface_maps import MapChoice, surface_map
+from gazecast.cli.common import (
+    FLATTENED,
+    ObjectName,
+    Output,
+    StudyPath,
+    deliver,
+    opened,
+    print_table,
+    progress_bar,
+    say,
+    warn,
+)
+
+_MAP_SUFFIXES = (".csv", ".txt", ".ply", ".glb")
+
+
+def saliency(mesh: Path, /, *, model: str = "lee", object: str | None = None, output: Output = None) -> None:
+    """Compute a saliency model on a mesh: one value per vertex of the file, or a coloured .ply or .glb.
+
+    Parameters
+    ----------
+    mesh
+        A mesh file, or a study's folder together with --object.
+    model
+        lee, one of its scales lee-2 to lee-6, lee-paper, mean-curvature, or a folder under saliency/.
+    object
+        The object, if a study is given.
+    """
+    study = opened(mesh, output)
+    check_model(study, model)
+    if object is None and len(study.objects) > 1:
+        raise GazecastError(f"{mesh} is a study: choose one of {listed(study.objects)} with --object.")
+    _deliver_map(study, object or study.objects[0], MapChoice(name=model), None, output)
+
+
+def map_(
+    study: StudyPath,
+    /,
+    *,
+    parameters: Annotated[MappingParameters | None, FLATTENED] = None,
+    output: Output = None,
+) -> None:
+    """Find where each fixation lands on its object: one row per fixation, in the input's order."""
+    loaded = opened(study, output)
+    with progress_bar() as progress:
+        table = map_fixations(loaded, parameters, progress)
+    deliver(table, output)
+    say(", ".join(f"{(table['hit'] == kind).sum():,} {kind}" for kind in ("direct", "cone", "miss")))
+    warn(miss_warning(loaded, name, parameters) for name in table["object"].unique(maintain_order=True))
+
+
+def heatmap(
+    study: StudyPath,
+    /,
+    *,
+    object: ObjectName,
+    parameters: Annotated[HeatMapParameters | None, FLATTENED] = None,
+    selection: Annotated[Selection | None, FLATTENED] = None,
+    output: Output = None,
+) -> None:
+    """Compute an object's gaze density per area: one value per vertex of the file, or a coloured .ply or .glb."""
+    loaded = opened(study, output)
+    _deliver_map(loaded, object, MapChoice(selection=selection or Selection()), parameters, output)
+    warn([miss_warning(loaded, object, parameters)])
+
+
+def _deliver_map(
+    study: Study,
+    object_name: str,
+    choice: MapChoice,
+    parameters: HeatMapParameters | None,
+    output: Path | None,
+) -> None:
+    suffix = suffix_among(output, _MAP_SUFFIXES) if output else None
+    with progress_bar() as progress:
+        shown = surface_map(study, object_name, choice, parameters, progress)
+    mesh_file = study.mesh_file(object_name)
+    values = mesh_file.in_file_order(shown.values)
+    if output and suffix in (".ply", ".glb"):
+        from gazecast.viewer.export.meshes import write_coloured_mesh
+
+        write_coloured_mesh(output, mesh_file, shown, simulated=study.settings.simulated)
+    elif output:
+        write_table(output, pl.DataFrame({"value": values}))
+    say(f"{shown.title} on {study.object_named(object_name)}: {shown.quantity}, {len(values):,} vertices")
+    highest = np.argsort(-np.nan_to_num(values, nan=-np.inf), kind="stable")[:5]
+    position = dict(zip("xyz", mesh_file.file_vertices[highest].T, strict=True))
+    print_table(pl.DataFrame({"highest at vertex": highest, **position, "value": values[highest]}))
+    if output:
+        say(f"Wrote {output}")
