@@ -1,6 +1,6 @@
 """Typed parameters, from which options, dialogs and methods text are derived."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
@@ -12,6 +12,16 @@ class Record(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
     )
+
+    def changed(self, **changes: Any) -> Self:
+        """A validated copy with other values."""
+        return type(self)(**{name: getattr(self, name) for name in self.model_fields_set} | changes)
+
+    def overridden(self, other: Self | None) -> Self:
+        """A copy with the values that were set in `other`."""
+        return (
+            self.changed(**{name: getattr(other, name) for name in other.model_fields_set}) if other else self
+        )
 
 
 class Parameters(Record):

@@ -12,7 +12,7 @@ from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.parameters import Record
 from gazecast.analysis.progress import Progress, portion, silent
-from gazecast.analysis.saliency.models import BUILT_IN, imported_models, saliency_map
+from gazecast.analysis.saliency.models import BUILT_IN, model_titles, saliency_map
 from gazecast.analysis.study.study import Study
 
 
@@ -45,6 +45,8 @@ class SurfaceMap:
     """Whether its fixations are one sequence, to be joined and numbered."""
     outlined: Bools | None = None
     """Fine vertices to draw a border around."""
+    caption: str = ""
+    """Said below the title, in place of the selection."""
 
 
 def map_titles(study: Study) -> dict[str, str]:
@@ -55,8 +57,7 @@ def map_titles(study: Study) -> dict[str, str]:
         **gaze,
         **({"pooled": "Gaze (pooled)"} if has_rays and has_pooled else {}),
         **({"difference": "Gaze − saliency"} if gaze else {}),
-        **{name: name for name in imported_models(study)},
-        **{name: model.title for name, model in BUILT_IN.items()},
+        **model_titles(study),
         "shape": "Shape only",
     }
 

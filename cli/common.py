@@ -15,7 +15,7 @@ from rich.progress import Progress as ProgressDisplay
 from rich.table import Column, Table
 
 from gazecast.analysis.files.output import suffix_among
-from gazecast.analysis.files.tables import cell_text, write_table
+from gazecast.analysis.files.tables import cell_text, filled_columns, write_table
 from gazecast.analysis.progress import Progress
 from gazecast.analysis.study.overview import naming_slips
 from gazecast.analysis.study.study import Study, open_study
@@ -69,7 +69,7 @@ def opened(path: Path, output: Path | None = None) -> Study:
 
 def print_table(table: pl.DataFrame, most_rows: int = PRINTED_ROWS) -> None:
     """Print the columns that hold anything. A long table shows its first rows."""
-    filled = table.select(name for name in table.columns if table[name].null_count() < max(len(table), 1))
+    filled = filled_columns(table)
     columns = (
         Column(name, justify="right" if kind.is_numeric() else "left") for name, kind in filled.schema.items()
     )

@@ -18,7 +18,7 @@ from gazecast.analysis.arrays import Bools, Floats, Ints, Texts
 from gazecast.analysis.errors import FileError, listed
 from gazecast.analysis.files.input import read_text
 from gazecast.analysis.files.numbers import MISSING, decimal_mark, looks_numeric, parse_numbers
-from gazecast.analysis.files.output import replacing
+from gazecast.analysis.files.output import write_text
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 HEADER_SEARCH_LINES = 60
@@ -140,11 +140,20 @@ def read_column(path: Path, headers: Sequence[str]) -> Table:
     return table
 
 
+def table_text(table: pl.DataFrame, separator: str = ",") -> str:
+    """CSV in which text that a spreadsheet would run as a formula has a leading apostrophe."""
+    guarded = pl.col(pl.String).str.replace(f"^({_FORMULA})", "'$1").replace("", None)
+    return table.with_columns(guarded).write_csv(separator=separator)
+
+
 def write_table(path: Path, table: pl.DataFrame) -> None:
-    """Write CSV in UTF-8. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    guarded = table.with_columns(pl.col(pl.String).str.replace(f"^({_FORMULA})", "'$1").replace("", None))
-    with replacing(path) as temporary:
-        guarded.write_csv(temporary)
+    write_text(path, table_text(table))
+
+
+def filled_columns(table: pl.DataFrame) -> pl.DataFrame:
+    """The table without the columns that hold nothing, for people to read."""
+    blank = table.select((pl.all().is_null() | pl.all().cast(pl.String).eq("")).all())
+    return table.drop(name for name in table.columns if len(table) and blank[name].item())
 
 
 def cell_text(value: object) -> str:

@@ -66,7 +66,7 @@ def heat_map(
     """The object's heat map: from its fixations if it has any, else from its pooled gaze map."""
     selection = selection or Selection()
     if len(study.rows_of(object_name)) == 0:
-        if selection != Selection() and study.object_named(object_name) in study.gaze_map_paths:
+        if selection.caption() and study.object_named(object_name) in study.gaze_map_paths:
             raise NotComputable(f"'{object_name}' has pooled gaze only, without observers, views or times.")
         return pooled_heat_map(study, object_name, parameters, progress)
     selection.check(study.fixations)

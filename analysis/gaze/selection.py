@@ -30,6 +30,21 @@ class Selection(Parameters):
             raise ValueError("the time window must end after it starts")
         return self
 
+    def narrowed(self, own: "Selection") -> "Selection":
+        """This selection with whatever `own` chooses taking its place. A time window goes as a whole."""
+        window = {"start_s": own.start_s, "end_s": own.end_s} if own.start_s or own.end_s else {}
+        return self.changed(**own._ids(), **window)
+
+    def caption(self) -> str:
+        """What is chosen, in a few words. Empty if everything is."""
+        parts = [
+            ", ".join(ids) if len(ids) <= 3 else f"{len(ids)} {column}s"
+            for column, ids in self._ids().items()
+        ]
+        if self.start_s or self.end_s:
+            parts.append(f"{self.start_s:g}–{self.end_s:g} s" if self.end_s else f"from {self.start_s:g} s")
+        return " · ".join(parts)
+
     def check(self, fixations: Fixations) -> None:
         """Refuse an id that the study does not have, since it is probably a slip."""
         for column, chosen in self._ids().items():

@@ -57,8 +57,14 @@ def imported_models(study: Study) -> dict[str, dict[str, Path]]:
     }
 
 
+def model_titles(study: Study) -> dict[str, str]:
+    return {name: name for name in imported_models(study)} | {
+        name: model.title for name, model in BUILT_IN.items()
+    }
+
+
 def check_model(study: Study, model: str) -> None:
-    if model not in (known := [*BUILT_IN, *imported_models(study)]):
+    if model not in (known := model_titles(study)):
         raise GazecastError(f"There is no model '{model}'; there are {listed(known, 30)}.")
 
 

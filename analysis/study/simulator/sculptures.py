@@ -70,7 +70,7 @@ def bust(clay: Clay) -> list[Spot]:
         if height > 0.12 + 0.55 * ahead:
             clay.ball((31 * across, 122 + 34 * height, -4 + 37 * ahead), 5.8, 1.2)
     eyes = [Spot(clay.front(side * 13, 113.5), 3, 1) for side in (1, -1)]
-    return [*eyes, Spot(clay.front(0, 85), 2, 0.5), Spot(clay.front(0, 48), 0.1, 4)]
+    return [*eyes, Spot(clay.front(0, 85), 2, 0.5), Spot(clay.front(0, 48), 0.1, 1.6)]
 
 
 def _sitting_body(clay: Clay, height: float) -> None:
@@ -95,7 +95,7 @@ def cat(clay: Clay) -> list[Spot]:
         *_eyes(clay, 12, 116, 5.5),
         Spot(clay.front(0, 105), 1.5, 0.3),
         Spot((61, 74, 0), 1, 0.5),
-        Spot(clay.front(0, 55), 0.1, 4),
+        Spot(clay.front(0, 55), 0.1, 1.6),
     ]
 
 
@@ -112,7 +112,7 @@ def rabbit(clay: Clay) -> list[Spot]:
         *_eyes(clay, 12, 102, 4.5),
         Spot(clay.front(0, 91), 1.5, 0.3),
         Spot((14, 145, 8), 1.5, 1),
-        Spot(clay.front(0, 45), 0.1, 4),
+        Spot(clay.front(0, 45), 0.1, 1.6),
     ]
 
 
@@ -131,7 +131,7 @@ def owl(clay: Clay) -> list[Spot]:
             )
     for x in (9, 15, 21):
         clay.limb([(15, 24, 10, 3.5), (x, 21, 18, 3), (x, 9, 17, 2)], 1, pair=True)
-    return [*_eyes(clay, 16, 113, 8), Spot((15, 17, 20), 0.7, 0.5), Spot((-50, 10, 12), 0.1, 4)]
+    return [*_eyes(clay, 16, 113, 8), Spot((15, 17, 20), 0.7, 0.5), Spot((-50, 10, 12), 0.1, 1.6)]
 
 
 def duck(clay: Clay) -> list[Spot]:
@@ -155,7 +155,7 @@ def duck(clay: Clay) -> list[Spot]:
         Spot(eye, 4, 1),
         Spot((-63, 86, 24), 2.5, 0.5),
         Spot((70, 72, 4), 1, 1),
-        Spot(clay.front(12, 42), 0.3, 4),
+        Spot(clay.front(12, 42), 0.3, 2),
     ]
 
 
@@ -170,7 +170,7 @@ def elephant(clay: Clay) -> list[Spot]:
     clay.limb([(0, 90, 40, 13), (0, 68, 58, 9.5), (3, 38, 56, 7), (16, 28, 68, 5.5), (24, 46, 74, 4.8)], 5)
     clay.limb([(14, 79, 38, 4.2), (20, 66, 52, 3.4), (23, 72, 68, 1.3)], 1, pair=True)
     clay.limb([(0, 78, -62, 3), (0, 66, -73, 2.2), (0, 40, -71, 3)])
-    return [*spots, Spot((23, 44, 78), 2.5, 1), Spot((-52, 95, 15), 0.5, 4)]
+    return [*spots, Spot((23, 44, 78), 2.5, 1), Spot((-52, 95, 15), 0.5, 2)]
 
 
 def teapot(clay: Clay) -> list[Spot]:
@@ -215,17 +215,16 @@ def vase(clay: Clay) -> list[Spot]:
 
 def knot(clay: Clay) -> list[Spot]:
     t = np.linspace(0, 2 * np.pi, 121)
-    x, y = 21 * (np.sin(t) + 2 * np.sin(2 * t)), 88 - 21 * (np.cos(t) - 2 * np.cos(2 * t))
+    x, y = 21 * (np.sin(t) + 2 * np.sin(2 * t)), 62 - 21 * (np.cos(t) - 2 * np.cos(2 * t))
     clay.limb(np.column_stack([x, y, -19 * np.sin(3 * t), 10 + 1.5 * np.cos(3 * t)]))
-    clay.turned([(0, 32), (7, 31), (10, 10), (22, 7)], 5)
-    crossings = [(0, 56.5), (27, 104), (-27, 104)]
-    return [Spot(clay.front(x, y), 2, 1) for x, y in crossings] + [Spot((0, 14, 9), 0.2, 3)]
+    clay.ball((0, 0, 0), (66, 13, 34), 4)
+    crossings = [(0, 30.5), (27, 78), (-27, 78)]
+    return [Spot(clay.front(x, y), 2, 1) for x, y in crossings] + [Spot(clay.front(0, 125), 0.2, 3)]
 
 
 def pebble(clay: Clay) -> list[Spot]:
     """Featureless: each observer picks spots of their own."""
-    clay.ball((0, 52, 0), (64, 50, 50), turn_deg=(0, 0, 14))
-    clay.ball((16, 66, 0), (40, 40, 38), 25)
+    clay.ball((0, 52, 0), (66, 50, 46), turn_deg=(0, 0, 14))
     return []
 
 

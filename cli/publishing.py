@@ -1,0 +1,80 @@
+"""Commands that write figures, videos and the report."""
+
+from pathlib import Path
+from typing import Annotated
+
+from gazecast.analysis.errors import GazecastError, listed
+from gazecast.analysis.gaze.diagnosis import miss_warning
+from gazecast.analysis.gaze.heatmap import HeatMapParameters
+from gazecast.analysis.gaze.selection import Selection
+from gazecast.analysis.saliency.models import check_model
+from gazecast.analysis.study.simulator.demo import demo_folder
+from gazecast.analysis.study.study import Study
+from gazecast.analysis.surface_maps import MapChoice
+from gazecast.cli.common import FLATTENED, RequiredOutput, StudyPath, opened, progress_bar, say, warn
+from gazecast.viewer.state.figure_spec import FigureSpec, Page, saved_figure
+from gazecast.viewer.state.look import Appearance, Look
+
+
+def figure(
+    study: StudyPath,
+    /,
+    *,
+    output: RequiredOutput,
+    object: list[str] | None = None,
+    model: list[str] | None = None,
+    name: str | None = None,
+    page: Annotated[Page | None, FLATTENED] = None,
+    appearance: Annotated[Appearance | None, FLATTENED] = None,
+    parameters: Annotated[HeatMapParameters | None, FLATTENED] = None,
+    selection: Annotated[Selection | None, FLATTENED] = None,
+) -> None:
+    """Draw gaze beside saliency, as .png, .tif, .pdf or .svg.
+
+    Parameters
+    ----------
+    object
+        The object; repeat it for a grid of objects by maps.
+    model
+        The model beside the gaze (lee by default); may be repeated.
+    name
+        Make a figure that was saved with the study again. Other options override its settings.
+    """
+    from gazecast.viewer.export.figure import write_figure
+
+    loaded = opened(study, output)
+    spec = _first_spec(loaded, name, object)
+    look = spec.look
+    for chosen in model or []:
+        check_model(loaded, chosen)
+    if model:
+        look = look.changed(panels=(look.panels[0], *(MapChoice(name=chosen) for chosen in model[:5])))
+    look = look.changed(
+        appearance=look.appearance.overridden(appearance),
+        parameters=look.parameters.overridden(parameters),
+        selection=look.selection.overridden(selection),
+    )
+    spec = spec.changed(objects=object or spec.objects, look=look, page=spec.page.overridden(page))
+    with progress_bar() as progress:
+        write_figure(loaded, spec, output, progress)
+    warn(miss_warning(loaded, shown, look.parameters) for shown in spec.objects)
+    say(f"Wrote {output}")
+
+
+def without_display(path: Path | None) -> None:
+    """What `gazecast [PATH]` does where no window can open."""
+    with progress_bar() as progress:
+        path = path or demo_folder(progress)
+    output = Path("gazecast-demo.png").resolve()
+    say("There is no display, so here is a figure in place of the window.")
+    figure(path, output=output, object=opened(path).objects[:1])
+
+
+def _first_spec(study: Study, name: str | None, objects: list[str] | None) -> FigureSpec:
+    saved = list(study.settings.figures)
+    if name is not None or (not objects and len(saved) == 1):
+        return saved_figure(study, name or saved[0])
+    if not objects and len(study.objects) > 1:
+        by_name = f", or a saved figure with --name: {listed(saved)}" if saved else ""
+        raise GazecastError(f"Choose an object with --object: {listed(study.objects, 30)}{by_name}.")
+    return FigureSpec(objects=tuple(objects or study.objects), look=Look.first(study))

@@ -1,0 +1,59 @@
+"""One style for every plot, in a dock or in a file."""
+
+import contextlib
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from gazecast.analysis.files.output import replacing, suffix_among
+from gazecast.viewer.state.colours import CATEGORIES, LIGHT, Theme
+
+Draw: TypeAlias = Callable[[Figure], object]
+"""Draws a result into an empty figure. It takes its colours from Matplotlib's current settings."""
+
+FIGURE_SUFFIXES = (".png", ".pdf", ".svg", ".tif", ".tiff")
+MM_PER_INCH = 25.4
+
+
+@contextlib.contextmanager
+def plot_style(theme: Theme = LIGHT, font_pt: float = 8) -> Iterator[None]:
+    settings: Any = {
+        "font.size": font_pt,
+        "axes.titlesize": "medium",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.linewidth": 0.6,
+        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=CATEGORIES),
+        "legend.frameon": False,
+        "text.parse_math": False,  # Users' ids may hold dollar signs.
+        "pdf.fonttype": 42,  # Text stays text in vector files.
+        "svg.fonttype": "none",
+        **dict.fromkeys(["figure.facecolor", "axes.facecolor"], theme.base),
+        **dict.fromkeys(
+            ["text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"], theme.text
+        ),
+        **dict.fromkeys(["axes.edgecolor", "xtick.color", "ytick.color"], theme.muted),
+    }
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "constrained_layout not applied")  # A dock squeezed very small.
+        yield
+
+
+def save_figure(figure: Figure, path: Path, dpi: float, *, transparent: bool = False) -> None:
+    """Write a figure atomically, in the format of the path's suffix. Call it inside `plot_style`."""
+    suffix = suffix_among(path, FIGURE_SUFFIXES)
+    options: dict[str, Any] = {"pil_kwargs": {"compression": "tiff_lzw"}} if suffix.startswith(".tif") else {}
+    with replacing(path) as temporary:
+        figure.savefig(temporary, format=suffix[1:], dpi=dpi, transparent=transparent, **options)
+
+
+def save_plot(draw: Draw, path: Path, size_mm: tuple[float, float] = (180, 100), dpi: float = 300) -> None:
+    """Draw a plot for print and write it."""
+    with plot_style():
+        figure = Figure(figsize=(size_mm[0] / MM_PER_INCH, size_mm[1] / MM_PER_INCH), layout="constrained")
+        draw(figure)
+        save_figure(figure, path, dpi)

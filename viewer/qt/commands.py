@@ -1,0 +1,83 @@
+"""Commands as data, from which the menus, the toolbar and the list of shortcuts are made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu
+
+from gazecast.analysis.study.study import Study
+from gazecast.viewer.qt.theme import icon
+
+MENUS = ("&File", "&Edit", "&View", "&Recordings", "&Analysis", "&GazeDPM", "&Help")
+
+
+@dataclass(frozen=True)
+class Command:
+    menu: str
+    """One of `MENUS`, without the ampersand."""
+    title: str
+    run: Callable[[], object]
+    shortcut: str = ""
+    icon: str = ""
+    """A Material Design icon's name."""
+    toolbar: str = ""
+    """Its label in the toolbar, if it is to stand there."""
+    needs: Callable[[Study], bool] | None = None
+    """With this, it is enabled only while a study is open for which it holds."""
+    is_on: Callable[[], bool] | None = None
+    """With this, it is a switch."""
+    starts_group: bool = False
+
+
+def any_study(study: Study) -> bool:
+    return True
+
+
+def has_fixations(study: Study) -> bool:
+    return len(study.fixations) > 0
+
+
+def has_gaze(study: Study) -> bool:
+    return has_fixations(study) or bool(study.gaze_map_paths)
+
+
+class CommandBars:
+    def __init__(self, window: QMainWindow) -> None:
+        self._window = window
+        self.menus: dict[str, QMenu] = {title[1:]: window.menuBar().addMenu(title) for title in MENUS}
+        self.toolbar = window.addToolBar("Toolbar")
+        self.toolbar.setObjectName("toolbar")
+        self.toolbar.setMovable(False)
+        self.toolbar.setIconSize(QSize(18, 18))
+        self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.actions: dict[Command, QAction] = {}
+
+    def add(self, *commands: Command) -> None:
+        for command in commands:
+            action = self.actions[command] = QAction(
+                command.title, self._window, checkable=bool(command.is_on)
+            )
+            action.setShortcut(QKeySequence(command.shortcut))
+            action.setToolTip(command.title.rstrip("…") + f" ({command.shortcut})" * bool(command.shortcut))
+            action.triggered.connect(lambda *_, command=command: command.run())
+            if command.icon:
+                action.setIcon(icon(command.icon))
+                action.setIconVisibleInMenu(not command.is_on)
+            if command.starts_group:
+                self.menus[command.menu].addSeparator()
+            self.menus[command.menu].addAction(action)
+            if command.toolbar:
+                action.setIconText(command.toolbar)
+                if command.starts_group:
+                    self.toolbar.addSeparator()
+                self.toolbar.addAction(action)
+
+    def refresh(self, study: Study | None) -> None:
+        for command, action in self.actions.items():
+            action.setEnabled(command.needs is None or (study is not None and command.needs(study)))
+            if command.is_on:
+                action.setChecked(command.is_on())
+        for menu in self.menus.values():
+            menu.menuAction().setVisible(not menu.isEmpty())

@@ -1,0 +1,67 @@
+"""The controls of the maps. Each applies at once."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QFrame, QScrollArea
+
+from gazecast.viewer.qt.forms import ParameterForm
+from gazecast.viewer.qt.widgets import button, column, holding, label
+from gazecast.viewer.state.session import Session
+
+
+class Controls(QScrollArea):
+    def __init__(self, session: Session, save_defaults: Callable[[], object]) -> None:
+        super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._session, look = session, session.look
+        self._window = ParameterForm(look.selection, ["start_s", "end_s"])
+        self._heat = ParameterForm(look.parameters, ["sigma_deg", "weight", "equal_observers"])
+        self._pooled = ParameterForm(look.parameters, ["pooled_sigma_percent"])
+        self._mapping = ParameterForm(look.parameters, ["rule", "cone_deg"])
+        self._appearance = ParameterForm(look.appearance)
+        self._forms = {
+            "selection": [self._window],
+            "parameters": [self._heat, self._pooled, self._mapping],
+            "appearance": [self._appearance],
+        }
+        for field, forms in self._forms.items():
+            for form in forms:
+                form.changed.connect(
+                    lambda chosen, field=field: setattr(
+                        session, "look", session.look.changed(**{field: chosen})
+                    )
+                )
+        titled = {
+            "Time window": self._window,
+            "Heat map": self._heat,
+            "Pooled gaze": self._pooled,
+            "Ray to surface": self._mapping,
+        }
+        self._sections = {
+            form: holding(column(label(title, "heading"), form)) for title, form in titled.items()
+        }
+        self._save = button("Save as the study's defaults", save_defaults)
+        display = label("Display", "heading"), self._appearance
+        self.setWidget(holding(column(*self._sections.values(), *display, None, self._save, margin=8)))
+        session.events.study.connect(self._show_relevant)
+        session.events.look.connect(self._show_values)
+
+    def sizeHint(self) -> QSize:
+        return QSize(215, 400)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(205, 100)
+
+    def _show_values(self) -> None:
+        for field, forms in self._forms.items():
+            for form in forms:
+                form.set_parameters(getattr(self._session.look, field))
+
+    def _show_relevant(self) -> None:
+        if study := self._session.study:
+            has_rays = len(study.fixations) > 0
+            for form, section in self._sections.items():
+                section.setVisible(bool(study.gaze_map_paths) if form is self._pooled else has_rays)
+            self._appearance.show_only(["colours", "shared_scale", *["fixation_points"] * has_rays])
+            self._save.setVisible(has_rays or bool(study.gaze_map_paths))

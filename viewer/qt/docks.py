@@ -1,0 +1,76 @@
+"""The window's docks, and their remembered layout."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QTabWidget, QWidget
+
+LEFT, RIGHT, BOTTOM = (
+    Qt.DockWidgetArea.LeftDockWidgetArea,
+    Qt.DockWidgetArea.RightDockWidgetArea,
+    Qt.DockWidgetArea.BottomDockWidgetArea,
+)
+_LEFT_WIDTH_PX = 205
+
+
+class Docks:
+    def __init__(self, window: QMainWindow) -> None:
+        self._window = window
+        self._docks: dict[str, QDockWidget] = {}
+        self._homes: dict[str, Qt.DockWidgetArea] = {}
+        self.menu = QMenu("Docks", window)
+        window.setCorner(Qt.Corner.BottomLeftCorner, LEFT)
+        window.setCorner(Qt.Corner.BottomRightCorner, RIGHT)
+        window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.South)
+
+    def get(self, key: str) -> QDockWidget | None:
+        return self._docks.get(key)
+
+    def widget(self, key: str) -> QWidget | None:
+        return self._docks[key].widget() if key in self._docks else None
+
+    def show(self, key: str, title: str, widget: QWidget, area: Qt.DockWidgetArea = RIGHT) -> QDockWidget:
+        """Show a widget in the dock with this key, where the user last left it. It replaces an earlier one."""
+        dock = self._docks.get(key)
+        if dock is None:
+            dock = self._docks[key] = QDockWidget(title, self._window)
+            dock.setObjectName(key)
+            dock.setWidget(widget)
+            self._homes[key] = area
+            self.menu.addAction(dock.toggleViewAction())
+            if not self._window.restoreDockWidget(dock):
+                self._send_home(key)
+        elif (earlier := dock.widget()) is not widget:
+            dock.setWidget(widget)
+            if earlier is not None:
+                earlier.deleteLater()
+        dock.show()
+        dock.raise_()
+        return dock
+
+    def reset(self) -> None:
+        """Put every dock back where it first opened."""
+        shown = [
+            key for key, dock in self._docks.items() if dock.isVisible() or key in ("browser", "controls")
+        ]
+        for dock in self._docks.values():
+            dock.setFloating(False)
+            self._window.removeDockWidget(dock)
+        for key in self._docks:
+            self._send_home(key)
+            self._docks[key].setVisible(key in shown)
+
+    def _send_home(self, key: str) -> None:
+        window, dock, area = self._window, self._docks[key], self._homes[key]
+        there = [
+            other
+            for other in self._docks.values()
+            if other is not dock and window.dockWidgetArea(other) == area and not other.isFloating()
+        ]
+        window.addDockWidget(area, dock)
+        if there:
+            window.tabifyDockWidget(there[-1], dock)
+        dock.show()
+        if area == BOTTOM:
+            window.resizeDocks([dock], [round(0.34 * window.height())], Qt.Orientation.Vertical)
+        else:
+            width = _LEFT_WIDTH_PX if key in ("browser", "controls") else round(0.36 * window.width())
+            window.resizeDocks([dock], [width], Qt.Orientation.Horizontal)

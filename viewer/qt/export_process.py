@@ -1,0 +1,86 @@
+"""A second process for exports.
+
+An off-screen OpenGL context cannot safely share a process with Qt's, and Matplotlib would hold the
+interpreter, and so the window, for seconds.
+"""
+
+import multiprocessing
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar, cast
+
+from gazecast.analysis.errors import Cancelled, GazecastError
+from gazecast.analysis.progress import Progress
+
+Result = TypeVar("Result")
+
+
+class ExportProcess:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._process: Any = None
+        self._pipe: Any = None
+
+    def run(self, function: Callable[..., Result], *arguments: object, progress: Progress) -> Result:
+        """Call `function(*arguments, progress)` there and wait. Call it from a job, with a module's function."""
+        while not self._lock.acquire(timeout=0.1):
+            progress(0.0, "Waiting for another export")
+        try:
+            if self._process is None or not self._process.is_alive():
+                self._start()
+            self._pipe.send((function, arguments))
+            return cast(Result, self._await(progress))
+        except (EOFError, OSError) as error:
+            raise GazecastError("The export stopped unexpectedly. Earlier files are unchanged.") from error
+        finally:
+            self._lock.release()
+
+    def close(self) -> None:
+        if self._process is not None:
+            self._process.terminate()
+            self._process.join()
+            self._pipe.close()
+            self._process = None
+
+    def _start(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, far_end = context.Pipe()
+        self._process = context.Process(target=_serve, args=(far_end,), daemon=True)
+        self._process.start()
+        far_end.close()
+
+    def _await(self, progress: Progress) -> object:
+        while True:
+            kind, value = self._pipe.recv()
+            if kind == "error":
+                raise value
+            if kind == "result":
+                return value
+            try:
+                progress(*value)
+                self._pipe.send(True)
+            except Cancelled:  # The work ends there, so that it removes its temporary file.
+                self._pipe.send(False)
+
+
+def _serve(pipe: Connection) -> None:
+    talking = threading.Lock()
+
+    def progress(fraction: float, message: str) -> None:
+        with talking:
+            pipe.send(("progress", (fraction, message)))
+            if not pipe.recv():
+                raise Cancelled
+
+    while True:
+        try:
+            function, arguments = pipe.recv()
+        except EOFError:
+            return
+        try:
+            pipe.send(("result", function(*arguments, progress)))
+        except GazecastError as error:
+            pipe.send(("error", GazecastError(str(error))))
+        except Exception as error:
+            pipe.send(("error", error))

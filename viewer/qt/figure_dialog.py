@@ -1,0 +1,182 @@
+"""The dialog that exports a figure, with a live preview."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QMargins, QSignalBlocker, Qt
+from PySide6.QtGui import QImage, QPainter, QPaintEvent
+from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QListWidget, QWidget
+
+from gazecast.analysis.errors import GazecastError
+from gazecast.viewer.export.figure import figure_png, write_figure
+from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH
+from gazecast.viewer.qt.forms import ParameterForm
+from gazecast.viewer.qt.widgets import Banner, button, column, holding, label, row
+from gazecast.viewer.state.content import Content
+from gazecast.viewer.state.figure_spec import (
+    COLUMN_WIDTHS_MM,
+    FigureSpec,
+    Page,
+    save_figure_spec,
+    saved_figure,
+)
+
+if TYPE_CHECKING:
+    from gazecast.viewer.qt.window import Window
+
+_PREVIEW_WIDTH_PX = 1000
+
+
+class Preview(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.image = QImage()
+        self.setMinimumSize(420, 320)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), Qt.GlobalColor.gray)
+            if self.image.isNull():
+                painter.setPen(Qt.GlobalColor.white)
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Drawing the preview…")
+                return
+            target = self.rect()
+            target.setSize(
+                self.image.size().scaled(
+                    self.size().shrunkBy(QMargins(12, 12, 12, 12)), Qt.AspectRatioMode.KeepAspectRatio
+                )
+            )
+            target.moveCenter(self.rect().center())
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.drawImage(target, self.image)
+
+
+class FigureDialog(QDialog):
+    def __init__(self, window: "Window", content: Content) -> None:
+        super().__init__(window)
+        self.setWindowTitle("Export figure")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._window, camera = window, window.session.camera or content.home
+        self.spec = FigureSpec(
+            objects=(content.object_name,), look=content.look, cameras={content.object_name: camera}
+        )
+        self.preview, self.banner = Preview(), Banner()
+        self.presets = QComboBox()
+        self.presets.addItems(["Journal column width…", *COLUMN_WIDTHS_MM])
+        self.presets.textActivated.connect(self._use_preset)
+        self.page = ParameterForm(self.spec.page)
+        self.page.changed.connect(lambda page: self._change(page=page))
+        self.objects = QListWidget(selectionMode=QListWidget.SelectionMode.MultiSelection)
+        self.objects.addItems(content.study.objects)
+        self.objects.itemSelectionChanged.connect(self._choose_objects)
+        self.name = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+        self.name.addItems(list(content.study.settings.figures))
+        self.name.setEditText(self._unused_name(content.object_name))
+        self.name.setToolTip("Choose a saved figure to load it, or type a name")
+        self.name.textActivated.connect(self._load)
+        self.export_button, self.save_button = button("Export…", self._export), button("Save", self._save)
+        self.export_button.setDefault(True)
+        side = holding(
+            column(
+                self.presets,
+                self.page,
+                label("Objects (click to add)", "heading"),
+                self.objects,
+                label("Keep with the study as", "heading"),
+                row(self.name, self.save_button, grow=self.name),
+                grow=self.objects,
+            )
+        )
+        side.setFixedWidth(260)
+        actions = row(None, button("Copy", self._copy), button("Close", self.reject), self.export_button)
+        body = row(self.preview, side, grow=self.preview)
+        self.setLayout(column(self.banner, body, actions, margin=12, grow=body))
+        self.resize(window.size() * 0.84)
+        self.finished.connect(lambda: window.jobs.cancel("preview"))
+        self._show_spec()
+
+    def _unused_name(self, stem: str) -> str:
+        taken = self._window.study.settings.figures
+        return next(
+            name for name in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 3))) if name not in taken
+        )
+
+    def _show_spec(self) -> None:
+        self.page.set_parameters(self.spec.page)
+        with QSignalBlocker(self.objects):
+            for at in range(self.objects.count()):
+                self.objects.item(at).setSelected(self.objects.item(at).text() in self.spec.objects)
+        self._change()
+
+    def _use_preset(self, name: str) -> None:
+        self.spec = self.spec.changed(
+            page=self.spec.page.changed(width_mm=COLUMN_WIDTHS_MM.get(name, Page().width_mm))
+        )
+        self._show_spec()
+
+    def _choose_objects(self) -> None:
+        rows = sorted(index.row() for index in self.objects.selectedIndexes())
+        if rows:
+            self._change(objects=tuple(self.objects.item(at).text() for at in rows))
+
+    def _change(self, **changes: object) -> None:
+        self.spec = self.spec.changed(**changes)
+        self.banner.hide()
+        dpi = min(max(30, round(_PREVIEW_WIDTH_PX / self.spec.page.width_mm * MM_PER_INCH)), 1200)
+        self._draw(
+            "preview",
+            self.spec.changed(page=self.spec.page.changed(dpi=dpi)),
+            self._show_preview,
+            self._complain,
+        )
+
+    def _draw(
+        self,
+        key: str,
+        spec: FigureSpec,
+        done: Callable[[QImage], object],
+        failed: Callable[[str], object] | None = None,
+    ) -> None:
+        window, study = self._window, self._window.study
+        window.jobs.start(
+            key,
+            "Drawing",
+            lambda progress: QImage.fromData(window.exporter.run(figure_png, study, spec, progress=progress)),
+            done,
+            failed,
+        )
+
+    def _show_preview(self, image: QImage) -> None:
+        self.preview.image = image
+        self.preview.update()
+
+    def _complain(self, message: str) -> None:
+        self.banner.say(message, "error")
+
+    def _load(self, name: str) -> None:
+        if name in self._window.study.settings.figures:
+            self.spec = saved_figure(self._window.study, name)
+            self._show_spec()
+
+    def _save(self) -> None:
+        name = self.name.currentText().strip() or self._unused_name("figure")
+        try:
+            self._window.session.study = save_figure_spec(self._window.study, name, self.spec)
+        except GazecastError as error:
+            self._complain(str(error))
+        else:
+            self.banner.say(
+                f'Saved. Make it again with: gazecast figure STUDY --name "{name}" -o FILE', "notice"
+            )
+
+    def _copy(self) -> None:
+        self._draw("copy", self.spec, QApplication.clipboard().setImage)
+
+    def _export(self) -> None:
+        window, study, spec = self._window, self._window.study, self.spec
+        if window.export(
+            self.name.currentText(),
+            FIGURE_SUFFIXES,
+            lambda path, progress: window.exporter.run(write_figure, study, spec, path, progress=progress),
+        ):
+            self.accept()

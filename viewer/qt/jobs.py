@@ -1,0 +1,152 @@
+"""Background work with progress and cancel. Results and errors arrive on the GUI thread."""
+
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from gazecast.analysis.errors import Cancelled, GazecastError
+from gazecast.analysis.progress import Progress
+from gazecast.viewer.qt.widgets import ShortLabel, icon_button, row
+
+Result = TypeVar("Result")
+
+
+@dataclass(eq=False)
+class Job:
+    key: str
+    message: str
+    work: Callable[[Progress], Any]
+    done: Callable[[Any], object]
+    failed: Callable[[str], object]
+    quiet: bool
+    fraction: float = 0.0
+    cancelled: bool = False
+    superseded: bool = False
+    thread: threading.Thread = field(init=False)
+
+    def report(self, fraction: float, message: str) -> None:
+        if self.cancelled:
+            raise Cancelled
+        self.fraction, self.message = fraction, message or self.message
+
+
+class Jobs(QObject):
+    """One job runs per key. A new one cancels it and takes its place, so the last request always wins."""
+
+    failed = Signal(str)
+    cancelled = Signal(str)
+    """The key of a job that was cancelled and not replaced."""
+    _finished = Signal(object, object, object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.running: dict[str, Job] = {}
+        self._waiting: dict[str, Job] = {}
+        self._finished.connect(self._finish, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def idle(self) -> bool:
+        return not self.running
+
+    def start(
+        self,
+        key: str,
+        message: str,
+        work: Callable[[Progress], Result],
+        done: Callable[[Result], object],
+        failed: Callable[[str], object] | None = None,
+        *,
+        quiet: bool = False,
+    ) -> None:
+        """Run `work(progress)` in a thread, then `done(result)` here. A `quiet` job shows no progress."""
+        job = Job(key, message, work, done, failed or self.failed.emit, quiet)
+        if earlier := self.running.get(key):
+            earlier.cancelled = earlier.superseded = True
+            self._waiting[key] = job
+        else:
+            self._launch(job)
+
+    def cancel(self, key: str | None = None) -> None:
+        """Cancel the job with this key, or all. Its result is never delivered."""
+        for job in self.running.values():
+            if key in (None, job.key):
+                job.cancelled, job.superseded = True, False
+                self._waiting.pop(job.key, None)
+
+    def shut_down(self) -> None:
+        self.cancel()
+        for job in self.running.values():
+            job.thread.join()
+        self.running.clear()
+
+    def _launch(self, job: Job) -> None:
+        def run() -> None:
+            try:
+                self._finished.emit(job, job.work(job.report), None)
+            except Exception as error:
+                self._finished.emit(job, None, error)
+
+        self.running[job.key] = job
+        job.thread = threading.Thread(target=run, name=job.key)
+        job.thread.start()
+
+    def _finish(self, job: Job, result: object, error: Exception | None) -> None:
+        if self.running.pop(job.key, None) is not job:
+            return
+        if successor := self._waiting.pop(job.key, None):
+            self._launch(successor)
+        if job.cancelled:
+            if not job.superseded:
+                self.cancelled.emit(job.key)
+        elif error is None:
+            job.done(result)
+        else:
+            job.failed(message_for(error))
+
+
+def message_for(error: BaseException) -> str:
+    if isinstance(error, GazecastError):
+        return str(error)
+    logging.getLogger("gazecast").error("Unexpected error", exc_info=error)
+    return (
+        f"Something went wrong inside Gazecast ({type(error).__name__}: {error}). Your files are unchanged."
+    )
+
+
+class JobStatus(QWidget):
+    """The oldest running job's progress, with a button that cancels it. Brief jobs never show."""
+
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__(visible=False)
+        self._jobs = jobs
+        self._seen: list[Job] = []
+        self._message = ShortLabel("muted", Qt.AlignmentFlag.AlignRight)
+        self._message.setMaximumWidth(380)
+        self._bar = QProgressBar(textVisible=False, maximum=1000)
+        self._bar.setFixedWidth(150)
+        self.cancel_button = icon_button("close-circle", "Cancel (Esc)", self.cancel)
+        self.cancel_button.setStyleSheet("padding: 0")
+        self.setLayout(row(self._message, self._bar, self.cancel_button))
+        timer = QTimer(self, interval=120)
+        timer.timeout.connect(self._refresh)
+        timer.start()
+
+    def cancel(self) -> None:
+        if self._seen:
+            self._jobs.cancel(self._seen[0].key)
+
+    def _refresh(self) -> None:
+        running = [job for job in self._jobs.running.values() if not job.quiet]
+        lasting, self._seen = any(job in self._seen for job in running), running
+        self.setVisible(lasting)
+        if lasting:
+            job, others = running[0], f" (+{len(running) - 1} more)" * (len(running) > 1)
+            self._message.setText(
+                ("Cancelling…" if job.cancelled and not job.superseded else job.message) + others
+            )
+            self._bar.setValue(round(1000 * job.fraction))

@@ -1,0 +1,107 @@
+"""The export commands of the File menu."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+from PySide6.QtWidgets import QApplication
+
+from gazecast.analysis.errors import GazecastError
+from gazecast.analysis.files.tables import write_table
+from gazecast.analysis.gaze.mapping import map_fixations
+from gazecast.analysis.progress import Progress
+from gazecast.viewer.qt.commands import Command, any_study, has_fixations
+from gazecast.viewer.state.content import Content
+
+if TYPE_CHECKING:
+    from gazecast.viewer.qt.window import Window
+
+
+def install(window: "Window") -> None:
+    window.commands.add(
+        Command(
+            "File",
+            "Export figure…",
+            lambda: _export_figure(window),
+            "Ctrl+E",
+            "image-outline",
+            "Figure",
+            any_study,
+            starts_group=True,
+        ),
+        Command("File", "Export coloured mesh…", lambda: _export_mesh(window), needs=any_study),
+        Command("File", "Export map values…", lambda: _export_values(window), needs=any_study),
+        Command("File", "Export mapped fixations…", lambda: _export_fixations(window), needs=has_fixations),
+        Command(
+            "Edit",
+            "Copy the views as a picture",
+            lambda: _copy_views(window),
+            "Ctrl+Shift+C",
+            "content-copy",
+            needs=any_study,
+        ),
+    )
+
+
+def shown_content(window: "Window") -> Content:
+    if window.session.content is None:
+        raise GazecastError("There is nothing on screen to export yet.")
+    return window.session.content
+
+
+def _export_figure(window: "Window") -> None:
+    from gazecast.viewer.qt.figure_dialog import FigureDialog
+
+    FigureDialog(window, shown_content(window)).open()
+
+
+def _export_mesh(window: "Window") -> None:
+    """The first view that shows a map."""
+    from gazecast.viewer.export.meshes import MESH_SUFFIXES, write_coloured_mesh
+
+    content = shown_content(window)
+    panel = next((panel for panel in content.panels if panel.map.quantity), content.panels[0])
+
+    def write(path: Path, _: Progress) -> None:
+        mesh_file, simulated = content.study.mesh_file(content.object_name), content.study.settings.simulated
+        write_coloured_mesh(path, mesh_file, panel.map, panel.scale, simulated=simulated)
+
+    window.export(f"{content.object_name}-{panel.map.title}", MESH_SUFFIXES, write)
+
+
+def _export_values(window: "Window") -> None:
+    """Every view's map, as one row per view and vertex of the file."""
+    content = shown_content(window)
+
+    def write(path: Path, _: Progress) -> None:
+        mesh_file = content.study.mesh_file(content.object_name)
+        tables = [
+            pl.DataFrame(
+                {
+                    "map": panel.map.title,
+                    "selection": panel.caption,
+                    "value": mesh_file.in_file_order(panel.map.values),
+                }
+            ).with_row_index("vertex")
+            for panel in content.panels
+            if panel.map.quantity
+        ]
+        if not tables:
+            raise GazecastError("No view shows a map with values.")
+        write_table(path, pl.concat(tables))
+
+    window.export(f"{content.object_name}-maps", (".csv",), write)
+
+
+def _export_fixations(window: "Window") -> None:
+    study, parameters = window.study, window.session.look.parameters
+    window.export(
+        "mapped-fixations",
+        (".csv",),
+        lambda path, progress: write_table(path, map_fixations(study, parameters, progress)),
+    )
+
+
+def _copy_views(window: "Window") -> None:
+    QApplication.clipboard().setPixmap(window.stage.grab())
+    window.announce("Copied the views")

@@ -1,0 +1,166 @@
+"""Plots and tables for docks, and the frame that an analysis's result is shown in."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+from matplotlib.figure import Figure
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QTableView, QTabWidget, QWidget
+
+from gazecast.analysis.files.tables import cell_text, filled_columns, table_text, write_table
+from gazecast.viewer.plots.style import FIGURE_SUFFIXES, Draw, plot_style, save_plot
+from gazecast.viewer.qt.widgets import Banner, button, column, holding, icon_button, label, row
+from gazecast.viewer.state.session import Session
+
+if TYPE_CHECKING:
+    from gazecast.viewer.qt.window import Window
+
+Index = QModelIndex | QPersistentModelIndex
+
+
+class PlotCanvas(FigureCanvasQTAgg):
+    """Shows what a `Draw` function draws, in the window's theme."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(Figure(layout="constrained"))  # type: ignore[no-untyped-call]
+        self.setMinimumSize(220, 120)
+        self._session = session
+        self.drawing: Draw | None = None
+        self._outdated = False
+        session.events.theme.connect(self._restyle)
+
+    def plot(self, drawing: Draw | None) -> None:
+        """A hidden canvas draws when it is next shown."""
+        self.drawing, self._outdated = drawing, True
+        if self.isVisible():
+            self.draw_idle()  # type: ignore[no-untyped-call]
+
+    def on_click(self, clicked: Callable[[Any], object]) -> None:
+        """Call back with Matplotlib's event for each click inside some axes."""
+        self.mpl_connect(
+            "button_press_event", lambda event: getattr(event, "inaxes", None) and clicked(event)
+        )
+
+    def showEvent(self, event: Any) -> None:
+        super().showEvent(event)  # type: ignore[no-untyped-call]
+        if self._outdated:
+            self.draw_idle()  # type: ignore[no-untyped-call]
+
+    def draw(self) -> None:
+        with plot_style(self._session.theme, font_pt=8):
+            if self._outdated:
+                self._outdated = False
+                self.figure.clear()
+                self.figure.set_facecolor(self._session.theme.base)
+                if self.drawing:
+                    self.drawing(self.figure)
+            super().draw()  # type: ignore[no-untyped-call]
+
+    def _restyle(self) -> None:
+        self.plot(self.drawing)
+
+
+class _FrameModel(QAbstractTableModel):
+    def __init__(self, table: pl.DataFrame, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._table = table
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return self._table.height
+
+    def columnCount(self, parent: Index | None = None) -> int:
+        return self._table.width
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role == Qt.ItemDataRole.TextAlignmentRole and self._table.dtypes[index.column()].is_numeric():
+            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        return (
+            cell_text(self._table[index.row(), index.column()])
+            if role == Qt.ItemDataRole.DisplayRole
+            else None
+        )
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> Any:
+        is_title = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
+        return self._table.columns[section] if is_title else None
+
+
+class TableView(QTableView):
+    """A read-only table whose rows can be chosen and copied."""
+
+    row_chosen = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__(showGrid=False, alternatingRowColors=True, wordWrap=False)
+        self.table = pl.DataFrame()
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        self.horizontalHeader().setResizeContentsPrecision(20)
+        self.clicked.connect(lambda index: self.row_chosen.emit(index.row()))
+        self.activated.connect(lambda index: self.row_chosen.emit(index.row()))
+
+    def set_table(self, table: pl.DataFrame) -> None:
+        """Columns that hold nothing are not shown."""
+        self.table, earlier = table, self.model()
+        self.setModel(_FrameModel(filled_columns(table), self))
+        if earlier:
+            earlier.deleteLater()
+        self.resizeColumnsToContents()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            rows = sorted(index.row() for index in self.selectionModel().selectedRows())
+            QApplication.clipboard().setText(table_text(self.table[rows] if rows else self.table, "\t"))
+        else:
+            super().keyPressEvent(event)
+
+
+class ResultView(QWidget):
+    """A verdict, the parameters behind it, and tabs of plots and tables that can be exported."""
+
+    def __init__(self, window: "Window", name: str, run_again: Callable[[], object], *tools: QWidget) -> None:
+        super().__init__()
+        self._window, self._name = window, name
+        self.stale = Banner(button("Run again", run_again), closable=False)
+        self.verdict, self.caption = label(role="verdict", wrap=True), label(role="muted", wrap=True)
+        self.tabs = QTabWidget(documentMode=True)
+        export = icon_button("tray-arrow-down", "Export this plot or table…", self._export)
+        self.tabs.setCornerWidget(
+            holding(row(*tools, icon_button("content-copy", "Copy this plot or table", self._copy), export))
+        )
+        self.setLayout(column(self.stale, self.verdict, self.caption, self.tabs, margin=6, grow=self.tabs))
+
+    def add_plot(self, title: str) -> PlotCanvas:
+        canvas = PlotCanvas(self._window.session)
+        self.tabs.addTab(canvas, title)
+        return canvas
+
+    def add_table(self, title: str = "Table") -> TableView:
+        table = TableView()
+        self.tabs.addTab(table, title)
+        return table
+
+    def _copy(self) -> None:
+        shown = self.tabs.currentWidget()
+        if isinstance(shown, TableView):
+            QApplication.clipboard().setText(table_text(shown.table, "\t"))
+        elif shown is not None:
+            QApplication.clipboard().setPixmap(shown.grab())
+
+    def _export(self) -> None:
+        shown, name = (
+            self.tabs.currentWidget(),
+            f"{self._name}-{self.tabs.tabText(self.tabs.currentIndex())}".lower(),
+        )
+        if isinstance(shown, TableView):
+            self._window.export(name, (".csv",), lambda path, _: write_table(path, shown.table))
+        elif isinstance(shown, PlotCanvas) and (drawing := shown.drawing):
+            if path := self._window.ask_export_path(name, FIGURE_SUFFIXES):
+                save_plot(drawing, path)  # Here, since Matplotlib is not safe in two threads.
+                self._window.announce(f"Wrote {path}")

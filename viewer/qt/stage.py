@@ -1,0 +1,156 @@
+"""The centre of the window: one to six linked 3D views."""
+
+import time
+from typing import Any
+
+from PySide6.QtCore import QRect, QSize, QTimer, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QWidget
+from pyvistaqt import QtInteractor
+
+from gazecast.analysis.arrays import Floats
+from gazecast.viewer.qt.panel import PanelFrame
+from gazecast.viewer.qt.widgets import column
+from gazecast.viewer.scene.view import View
+from gazecast.viewer.state.look import MOST_PANELS, panel_grid
+from gazecast.viewer.state.session import Session
+
+_SMOOTH_FRAME_S = 1 / 40  # A machine that draws full detail this quickly needs no reduced mesh.
+_REST_MS = 180
+
+
+class Stage(QWidget):
+    drawn = Signal()
+    """The views have been filled anew, so whatever was added to them must be too."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.plotter = QtInteractor(
+            self, multi_samples=0, shape=(1, MOST_PANELS), border=False, lighting="none"
+        )
+        self.plotter.setAcceptDrops(False)
+        self.setLayout(column(self.plotter))
+        self.setMinimumSize(360, 230)
+        self.views: list[View] = []
+        """The views in use, in reading order."""
+        self.frames: list[PanelFrame] = []
+        self.rectangles: list[QRect] = []
+        self.far_points: Floats | None = None
+        """Points away from the mesh, such as eyes, that must not be clipped."""
+        self._spare_views: list[View] = []
+        self._full_frame_s, self._frame_started, self.moving = 1.0, 0.0, False
+        self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
+        self._rest.timeout.connect(lambda: self._set_moving(False))
+        for renderer in self.plotter.renderers:
+            renderer.SetDraw(False)
+        self._show_views(1)
+        for event in ("StartEvent", "EndEvent"):
+            self.plotter.render_window.AddObserver(event, self._time_frame)
+        session.events.content.connect(self.show_content)
+        session.events.camera.connect(self._aim)
+        session.events.theme.connect(self._paint_background)
+        session.events.selected_row.connect(self._mark_selected)
+
+    def sizeHint(self) -> QSize:
+        return QSize(900, 600)
+
+    def redraw(self) -> None:
+        """Draw once the event loop is free, however often this is called until then."""
+        self.plotter.update()
+
+    def keep_moving(self) -> None:
+        """Trade detail for speed until the calls stop."""
+        self._rest.start()
+        if self._full_frame_s > _SMOOTH_FRAME_S:
+            self._set_moving(True)
+
+    def shut_down(self) -> None:
+        self._rest.stop()
+        self.plotter.render_window.RemoveObservers("StartEvent")
+        self.plotter.render_window.RemoveObservers("EndEvent")
+        self.plotter.close()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    def show_content(self) -> None:
+        if (content := self._session.content) is None:
+            self._show_views(1)
+            self.views[0].clear()
+            for frame in self.frames:
+                frame.place(None)
+            self.frames.clear()
+            self._arrange()
+            return
+        self._show_views(len(content.panels))
+        while len(self.frames) < len(content.panels):
+            self.frames.append(PanelFrame(self, self._session, len(self.frames)))
+        for view, frame, panel in zip(self.views, self.frames, content.panels, strict=False):
+            view.show(content.surface, panel, with_points=content.look.appearance.fixation_points)
+            frame.show(content)
+        self._mark_selected()
+        self._arrange()
+        self.drawn.emit()
+
+    def _show_views(self, count: int) -> None:
+        while len(self._spare_views) < count:
+            self._spare_views.append(View(self.plotter.renderers[len(self._spare_views)]))
+        self.views = self._spare_views[:count]
+        for view in self._spare_views:
+            view.renderer.SetDraw(view in self.views)
+        self._paint_background()
+
+    def _arrange(self) -> None:
+        rows, columns = panel_grid(len(self.views))
+        width, height = max(self.width(), 1), max(self.height(), 1)
+        self.rectangles = []
+        for index, view in enumerate(self.views):
+            at_row, at = divmod(index, columns)
+            across = min(columns, len(self.views) - at_row * columns)  # A short last row fills the width.
+            left, right = (width * edge // across for edge in (at, at + 1))
+            top, bottom = (height * edge // rows for edge in (at_row, at_row + 1))
+            cell = QRect(left, top, right - left, bottom - top)
+            inner = self.frames[index].place(cell) if self.frames else cell
+            self.rectangles.append(inner)
+            view.renderer.SetViewport(
+                left / width, 1 - (inner.bottom() + 1) / height, right / width, 1 - inner.top() / height
+            )
+        for frame in self.frames[len(self.views) :]:
+            frame.place(None)
+        self._aim()
+
+    def _aim(self) -> None:
+        if camera := self._session.camera:
+            for view, rectangle in zip(self.views, self.rectangles, strict=False):
+                size = (
+                    rectangle.size() * self.devicePixelRatioF()
+                )  # Qt counts logical pixels, VTK physical ones.
+                view.look_through(camera, size.width(), size.height(), self.far_points)
+        self.redraw()
+
+    def _mark_selected(self) -> None:
+        if content := self._session.content:
+            for view in self.views:
+                view.marks.set_selected(
+                    content.gaze[content.gaze.rows == self._session.selected_row], content.surface.mesh
+                )
+            self.redraw()
+
+    def _paint_background(self) -> None:
+        for view in self.views:
+            view.set_background(self._session.theme.scene)
+        self._set_moving(self.moving)
+
+    def _set_moving(self, moving: bool) -> None:
+        self.moving = moving
+        for view in self.views:
+            view.set_moving(moving)
+            view.renderer.SetUseFXAA(not moving)
+        self.redraw()
+
+    def _time_frame(self, _: Any, event: str) -> None:
+        if event == "StartEvent":
+            self._frame_started = time.perf_counter()
+        elif not self.moving:
+            self._full_frame_s = time.perf_counter() - self._frame_started

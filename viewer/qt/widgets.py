@@ -1,0 +1,136 @@
+"""Small widgets and layout helpers. Labels show text as it is, never as markup."""
+
+import html
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFileDialog,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from gazecast.viewer.qt.theme import icon
+
+Part = QWidget | QLayout | None
+
+
+def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
+    """`role` is one of heading, muted, verdict, title and badge."""
+    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    made.setProperty("role", role)
+    return made
+
+
+class ShortLabel(QLabel):
+    """One line that ends in an ellipsis when there is no room, and never widens the window."""
+
+    def __init__(self, role: str = "", alignment: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft) -> None:
+        super().__init__(
+            textFormat=Qt.TextFormat.PlainText, alignment=alignment | Qt.AlignmentFlag.AlignVCenter
+        )
+        self.setProperty("role", role)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        shown = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), shown)
+
+
+def tip(text: str) -> str:
+    """A tooltip that wraps, and in which the text stays text."""
+    return f"<qt>{html.escape(text)}</qt>"
+
+
+def button(text: str, pressed: Callable[[], object]) -> QPushButton:
+    made = QPushButton(text, autoDefault=False)
+    made.clicked.connect(lambda: pressed())
+    return made
+
+
+def icon_button(icon_name: str, tooltip: str, pressed: Callable[[], object] | None = None) -> QToolButton:
+    made = QToolButton(icon=icon(icon_name))
+    made.setToolTip(tooltip)
+    made.setAccessibleName(tooltip)
+    if pressed:
+        made.clicked.connect(lambda: pressed())
+    return made
+
+
+def row(*parts: Part, margin: int = 0, grow: Part = None) -> QBoxLayout:
+    """Parts side by side. None stands for stretch, and `grow` takes the spare room."""
+    return _filled(QHBoxLayout(), parts, margin, grow)
+
+
+def column(*parts: Part, margin: int = 0, grow: Part = None) -> QBoxLayout:
+    return _filled(QVBoxLayout(), parts, margin, grow)
+
+
+def holding(layout: QLayout, role: str = "") -> QWidget:
+    made = QWidget()
+    made.setLayout(layout)
+    made.setProperty("role", role)
+    return made
+
+
+def ask_save_path(parent: QWidget, suggestion: str, suffixes: tuple[str, ...]) -> Path | None:
+    """Ask for a file of one of these kinds. The suggestion may hold users' ids: it is made a plain name."""
+    name = "".join(letter if letter.isalnum() or letter in "- " else "_" for letter in suggestion)
+    dialog = QFileDialog(
+        parent, "Export", name, ";;".join(f"{kind[1:].upper()} (*{kind})" for kind in suffixes)
+    )
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(suffixes[0])
+    dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(chosen.split()[0].lower()))
+    path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    dialog.deleteLater()
+    return path
+
+
+class Banner(QFrame):
+    """A message across the top of its parent, which never blocks the window."""
+
+    def __init__(self, *extra: QWidget, closable: bool = True) -> None:
+        super().__init__(visible=False)
+        self._text = label(wrap=True)
+        self._text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        closer = [icon_button("close", "Dismiss", self.hide)] if closable else []
+        self.setLayout(row(self._text, *extra, *closer, margin=6, grow=self._text))
+
+    @property
+    def message(self) -> str:
+        return "" if self.isHidden() else self._text.text()
+
+    def say(self, text: str, role: str = "warning") -> None:
+        """`role` is notice, warning or error."""
+        self._text.setText(text[:1500])
+        self.setProperty("role", role)
+        self.setStyleSheet("")  # Applies the role's style.
+        self.style().polish(self)
+        self.style().polish(self._text)
+        self.show()
+
+
+def _filled(layout: QBoxLayout, parts: tuple[Part, ...], margin: int, grow: Part) -> QBoxLayout:
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(6)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part, int(part is grow))
+        else:
+            layout.addWidget(part, int(part is grow))
+    return layout

@@ -1,0 +1,205 @@
+"""The main window. It owns the session, the jobs and the docks, and features plug into it."""
+
+import importlib
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QMainWindow
+
+from gazecast.analysis.cache import user_folder
+from gazecast.analysis.errors import GazecastError
+from gazecast.analysis.gaze.diagnosis import miss_warning
+from gazecast.analysis.progress import Progress
+from gazecast.analysis.study.study import Study
+from gazecast.viewer.qt import menus
+from gazecast.viewer.qt.browser import Browser
+from gazecast.viewer.qt.commands import CommandBars
+from gazecast.viewer.qt.controls import Controls
+from gazecast.viewer.qt.docks import LEFT, RIGHT, Docks
+from gazecast.viewer.qt.export_process import ExportProcess
+from gazecast.viewer.qt.jobs import Jobs, JobStatus
+from gazecast.viewer.qt.opener import Opener
+from gazecast.viewer.qt.pointer import Pointer
+from gazecast.viewer.qt.stage import Stage
+from gazecast.viewer.qt.theme import application_icon, apply_theme
+from gazecast.viewer.qt.widgets import Banner, ShortLabel, ask_save_path, column, holding, label
+from gazecast.viewer.state.colours import DARK, LIGHT
+from gazecast.viewer.state.content import Content, prepare
+from gazecast.viewer.state.session import Session
+
+# Each module's `install(window)` adds its commands. It imports its docks and analyses when they are used.
+FEATURES = ("menus", "publishing", "tracking", "dpm")
+_HINT = "Drag to turn · right-drag to move · wheel to zoom · drop a study or a mesh to open it"
+
+
+class Window(QMainWindow):
+    closing = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.preferences = QSettings(str(user_folder() / "window.ini"), QSettings.Format.IniFormat)
+        prefers_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+        self.session = Session(theme=DARK if self.preferences.value("dark", prefers_dark, bool) else LIGHT)
+        apply_theme(self.session.theme)
+        self.setWindowTitle("Gazecast")
+        self.setWindowIcon(application_icon())
+        self.setAcceptDrops(True)
+        self.jobs, self.exporter = Jobs(self), ExportProcess()
+        self.commands, self.docks, self.opener = CommandBars(self), Docks(self), Opener(self)
+        self.banner, self.stage = Banner(), Stage(self.session)
+        self.pointer = Pointer(self.stage, self.session, self.jobs)
+        centre = column(self.banner, self.stage, grow=self.stage)
+        centre.setSpacing(0)
+        self.setCentralWidget(holding(centre))
+        self.browser = Browser(self.session)
+        self.resize(QGuiApplication.primaryScreen().availableSize().boundedTo(QSize(1600, 950)))
+        self.docks.show("browser", "Study", self.browser, LEFT)
+        self.docks.show("controls", "Controls", Controls(self.session, self._save_defaults), RIGHT)
+        self._build_status_bar()
+        self._warning = ""
+        for feature in FEATURES:
+            getattr(importlib.import_module(f"gazecast.viewer.qt.{feature}"), "install", lambda _: None)(self)
+        menus.install_last(self)
+        self._connect()
+        for key, restore in (("geometry", self.restoreGeometry), ("layout", self.restoreState)):
+            if isinstance(saved := self.preferences.value(key), QByteArray):
+                restore(saved)
+
+    @property
+    def study(self) -> Study:
+        if self.session.study is None:
+            raise GazecastError("Open a study first.")
+        return self.session.study
+
+    @property
+    def settled(self) -> bool:
+        """Whether all work is done and on screen."""
+        return self.jobs.idle and not self._refresh.isActive() and not self.stage.moving
+
+    def announce(self, message: str) -> None:
+        self.statusBar().showMessage(message, 8000)
+
+    def show_error(self, message: str) -> None:
+        self.banner.say(message, "error")
+
+    def ask_export_path(self, suggestion: str, suffixes: tuple[str, ...]) -> Path | None:
+        path = ask_save_path(self, suggestion, suffixes)
+        if path and self.session.study:
+            self.session.study.refuse_as_output(path)
+        return path
+
+    def export(
+        self, suggestion: str, suffixes: tuple[str, ...], write: Callable[[Path, Progress], object]
+    ) -> Path | None:
+        """Ask for a file, and write it in the background."""
+        if path := self.ask_export_path(suggestion, suffixes):
+            self.jobs.start(
+                f"export {path}",
+                f"Writing {path.name}",
+                lambda progress: write(path, progress),
+                lambda _: self.announce(f"Wrote {path}"),
+            )
+        return path
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.opener.open(
+            next(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile())
+        )
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self.stage.plotter.render_window is not None and self.isVisible():
+            self.preferences.setValue("geometry", self.saveGeometry())
+            self.preferences.setValue("layout", self.saveState())
+            self.preferences.sync()
+        self.closing.emit()
+        self.hide()
+        self.session.events.block()
+        self._refresh.stop()
+        self.opener.stop()
+        self.jobs.shut_down()
+        self.exporter.close()
+        self.stage.shut_down()
+
+    def _build_status_bar(self) -> None:
+        self.readout, self.job_status = ShortLabel("muted"), JobStatus(self.jobs)
+        self.readout.setText(_HINT)
+        self._simulated = label("Simulated data", "badge")
+        self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().setContentsMargins(8, 0, 4, 0)
+        self.statusBar().addWidget(self.readout, 1)
+        self.statusBar().addPermanentWidget(self.job_status)
+        self.statusBar().addPermanentWidget(self._simulated)
+        self._simulated.hide()
+
+    def _connect(self) -> None:
+        events = self.session.events
+        self._refresh = QTimer(self, singleShot=True, interval=0)  # Several changes at once need one job.
+        self._refresh.timeout.connect(self._prepare_content)
+        for signal in (events.study, events.object_name, events.look):
+            signal.connect(self._follow_session)
+        events.theme.connect(self._follow_theme)
+        self.jobs.failed.connect(self.show_error)
+        self.jobs.cancelled.connect(lambda key: key == "content" and self._fall_back())
+        self.pointer.read.connect(lambda values: self.readout.setText(values or _HINT))
+        self.commands.refresh(None)
+
+    def _follow_session(self) -> None:
+        self._refresh.start()
+        self.commands.refresh(self.session.study)
+
+    def _follow_theme(self) -> None:
+        apply_theme(self.session.theme)
+        self.preferences.setValue("dark", self.session.theme is DARK)
+        self.commands.refresh(self.session.study)
+
+    def _prepare_content(self) -> None:
+        study, name, look = self.study, self.session.object_name, self.session.look
+
+        def work(progress: Progress) -> tuple[Content, str]:
+            return prepare(study, name, look, progress), miss_warning(study, name, look.parameters) or ""
+
+        def failed(message: str) -> None:
+            self._warning = message
+            self.show_error(message)
+            self._fall_back()
+
+        self.jobs.start("content", f"Loading {name}", work, lambda found: self._show_content(*found), failed)
+
+    def _show_content(self, content: Content, warning: str) -> None:
+        earlier = self.session.content
+        if earlier is None or _framing(earlier) != _framing(content):
+            self.session.camera = content.home
+        elif self.session.camera == earlier.from_eye:
+            self.session.camera = content.from_eye or content.home
+        self.session.content = content
+        self.setWindowTitle(f"{content.object_name} — {content.study.name} — Gazecast")
+        self._simulated.setVisible(content.study.settings.simulated)
+        if warning:
+            self.banner.say(warning)
+        elif self.banner.message == self._warning:
+            self.banner.hide()
+        self._warning = warning
+
+    def _fall_back(self) -> None:
+        """The chosen maps will not come. What is on screen must not pass for them."""
+        shown = self.session.content
+        if shown and shown.study is self.session.study:
+            self.session.object_name, self.session.look = shown.object_name, shown.look
+            self._refresh.stop()
+        else:
+            self.session.content = None
+
+    def _save_defaults(self) -> None:
+        self.session.study = self.study.save_parameters(self.session.look.parameters)
+        self.announce(f"Saved in {self.study.settings_path}")
+
+
+def _framing(content: Content) -> object:
+    """When this changes, the camera goes home."""
+    return content.study.path, content.object_name, content.look.selection.view

@@ -1,0 +1,99 @@
+"""Everything that the scene draws for one object, computed away from the drawing thread."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gazecast.analysis.arrays import Array, frame_towards, unit
+from gazecast.analysis.errors import FileError, NotComputable
+from gazecast.analysis.gaze.heatmap import pooled_heat_map
+from gazecast.analysis.gaze.mapping import ObjectGaze, selected_gaze
+from gazecast.analysis.geometry.refinement import refine
+from gazecast.analysis.geometry.shells import Surface, surface_of
+from gazecast.analysis.progress import Progress, silent, steps
+from gazecast.analysis.study.study import Study
+from gazecast.analysis.surface_maps import MapChoice, SurfaceMap, map_titles, surface_map
+from gazecast.viewer.state.camera import Camera
+from gazecast.viewer.state.colours import ColourScale, map_colours, scale_for
+from gazecast.viewer.state.look import Look
+
+_HOME_DISTANCE = 3.0  # In diagonals.
+
+
+@dataclass(frozen=True, eq=False)
+class PanelContent:
+    map: SurfaceMap
+    scale: ColourScale
+    colours: Array
+    caption: str
+    """The panel's selection in words."""
+    problem: str
+    """Why the chosen map cannot be shown, in which case `map` is the plain shape."""
+
+
+@dataclass(frozen=True, eq=False)
+class Content:
+    study: Study
+    object_name: str
+    look: Look
+    surface: Surface
+    panels: list[PanelContent]
+    gaze: ObjectGaze
+    """The fixations of the common selection."""
+    home: Camera
+    from_eye: Camera | None
+
+
+def prepare(
+    study: Study, object_name: str, look: Look, progress: Progress = silent, *, strict: bool = False
+) -> Content:
+    """With `strict`, a map's damaged file is an error, not a note in its panel."""
+    progress(0.0, f"Loading {object_name}")
+    object_name = study.object_named(object_name)
+    surface = surface_of(refine(study.mesh_file(object_name).mesh).fine)
+    maps, problems = [], []
+    for index, share in steps(range(len(look.panels)), progress):
+        try:
+            shown, problem = surface_map(study, object_name, look.choice(index), look.parameters, share), ""
+        except (NotComputable, FileError) as error:
+            if strict and isinstance(error, FileError):
+                raise
+            plain = surface_map(study, object_name, MapChoice(name="shape"))
+            title = map_titles(study).get(look.panels[index].name, "")
+            shown, problem = SurfaceMap(title, "", plain.values, plain.detail), str(error)
+        maps.append(shown)
+        problems.append(problem)
+    panels = []
+    for index, (shown, problem) in enumerate(zip(maps, problems, strict=True)):
+        alike = [other for other in maps if other.quantity == shown.quantity != "saliency"]
+        scale = scale_for(
+            alike if alike and look.appearance.shared_scale else [shown], look.appearance.colours
+        )
+        caption = shown.caption or (look.choice(index).selection.caption() if shown.gaze is not None else "")
+        panels.append(PanelContent(shown, scale, map_colours(shown, scale, shown.detail), caption, problem))
+    gaze = selected_gaze(study, object_name, look.selection, look.parameters)
+    return Content(study, object_name, look, surface, panels, gaze, *_cameras(study, object_name, gaze))
+
+
+def _cameras(study: Study, object_name: str, gaze: ObjectGaze) -> tuple[Camera, Camera | None]:
+    """A camera on the side that people looked at, and one at an observer's eye if that is known."""
+    mesh, up = study.mesh_file(object_name).mesh, study.settings.up_vector
+    if len(gaze):
+        eyes = gaze.fixations.eye
+        towards = unit(eyes - mesh.centre)
+        typical = int(np.argmax(towards @ towards.mean(axis=0)))
+        view = gaze.fixations.view[typical]
+        up = study.settings.placement(object_name, view).directions_to_mesh(up)
+        side = unit(towards[gaze.fixations.view == view].mean(axis=0)) + 1e-3 * towards[typical]
+        home = Camera.facing(mesh, mesh.centre + _HOME_DISTANCE * mesh.diagonal * side, up)
+        return home, Camera.facing(mesh, eyes[typical], up)
+    front = np.array([0.0, -up[2], 1 - abs(up[2])])
+    side = frame_towards(-front, up).T @ [0.4, 0.25, -0.9]
+    if object_name in study.gaze_map_paths:
+        try:
+            heat = np.nan_to_num(pooled_heat_map(study, object_name).density)
+            looked_at = unit((heat**2 * mesh.vertex_areas) @ mesh.normals)
+            side = unit(looked_at - 0.6 * (looked_at @ up) * up + 0.05 * side)
+        except FileError:  # The gaze panel reports it.
+            pass
+    return Camera.facing(mesh, mesh.centre + _HOME_DISTANCE * mesh.diagonal * side, up), None

@@ -1,0 +1,63 @@
+"""A figure's settings, which are saved with the study so that it can be made again."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, ValidationError
+
+from gazecast.analysis.errors import FileError, listed
+from gazecast.analysis.parameters import Parameters, Record, explain, parameter
+from gazecast.analysis.study.study import Study
+from gazecast.viewer.state.camera import Camera
+from gazecast.viewer.state.look import Look
+
+COLUMN_WIDTHS_MM = {
+    "IEEE, one column": 88.9,
+    "IEEE, two columns": 181.6,
+    "Nature, one column": 89.0,
+    "Nature, two columns": 183.0,
+    "Elsevier, one column": 90.0,
+    "Elsevier, 1½ columns": 140.0,
+    "Elsevier, two columns": 190.0,
+}
+
+
+class Page(Parameters):
+    width_mm: float = parameter(180.0, "width", "Width of the figure.", unit="mm", ge=30, le=1200)
+    height_mm: float | None = parameter(
+        None, "height", "Height; by default, as the pictures need.", unit="mm", ge=20, le=2400
+    )
+    dpi: int = parameter(300, "resolution", "Resolution of the pictures.", unit="dpi", ge=30, le=1200)
+    font_pt: float = parameter(8.0, "font size", "Size of the text.", unit="pt", ge=4, le=48)
+    background: Literal["white", "transparent"] = parameter(
+        "white", "background", "What lies behind the figure."
+    )
+    letters: bool = parameter(True, "panel letters", "Letter the panels (a), (b), …")
+    objects_in: Literal["columns", "rows"] = parameter(
+        "columns", "objects in", "How several objects are arranged."
+    )
+
+
+class FigureSpec(Record):
+    objects: Annotated[tuple[str, ...], Field(min_length=1)]
+    look: Look
+    page: Page = Page()
+    cameras: dict[str, Camera] = {}
+    """By object. An object without one is seen from where its observers were."""
+
+
+def saved_figure(study: Study, name: str) -> FigureSpec:
+    if name not in study.settings.figures:
+        raise FileError(
+            study.path, f"it has no saved figure '{name}'; it has {listed(study.settings.figures)}"
+        )
+    try:
+        return FigureSpec.model_validate(study.settings.figures[name])
+    except ValidationError as error:
+        raise FileError(study.settings_path, f"[figures.{name}] {explain(error)}") from error
+
+
+def save_figure_spec(study: Study, name: str, spec: FigureSpec) -> Study:
+    saved = spec.model_dump(mode="json", exclude_defaults=True)
+    # In full, so that the figure stays the same when the study's parameters change.
+    saved["look"]["parameters"] = study.resolve(type(spec.look.parameters), spec.look.parameters).model_dump()
+    return study.save_settings({("figures", name): saved})

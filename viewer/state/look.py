@@ -1,0 +1,47 @@
+"""Which maps are shown and how: the same for the window and for a figure."""
+
+from typing import Annotated, Self
+
+from pydantic import Field
+
+from gazecast.analysis.gaze.heatmap import HeatMapParameters
+from gazecast.analysis.gaze.selection import Selection
+from gazecast.analysis.parameters import Parameters, Record, parameter
+from gazecast.analysis.study.study import Study
+from gazecast.analysis.surface_maps import MapChoice, map_titles
+from gazecast.viewer.state.colours import ColourMap
+
+MOST_PANELS = 6
+
+
+class Appearance(Parameters):
+    colours: ColourMap = parameter("magma", "colours", "A perceptually uniform colour map.")
+    shared_scale: bool = parameter(True, "shared scale", "One colour scale for all gaze maps.")
+    fixation_points: bool = parameter(False, "fixation points", "Mark each fixation on the gaze maps.")
+
+
+class Look(Record):
+    panels: Annotated[tuple[MapChoice, ...], Field(min_length=1, max_length=MOST_PANELS)] = (MapChoice(),)
+    selection: Selection = Selection()
+    """Holds for every panel, except in what the panel's own selection says."""
+    parameters: HeatMapParameters = HeatMapParameters()
+    appearance: Appearance = Appearance()
+
+    @classmethod
+    def first(cls, study: Study, model: str = "lee") -> Self:
+        """Gaze beside saliency, or the shape beside saliency where there is no gaze."""
+        panels = MapChoice(name="gaze" if "gaze" in map_titles(study) else "shape"), MapChoice(name=model)
+        return cls(panels=panels, parameters=study.resolve(HeatMapParameters))
+
+    def choice(self, panel: int) -> MapChoice:
+        """The panel's map with the selection that really applies to it."""
+        own = self.panels[panel]
+        return own.changed(selection=self.selection.narrowed(own.selection))
+
+    def with_panel(self, index: int, choice: MapChoice) -> Self:
+        return self.changed(panels=(*self.panels[:index], choice, *self.panels[index + 1 :]))
+
+
+def panel_grid(count: int) -> tuple[int, int]:
+    """Rows and columns for this many panels."""
+    return (1, count) if count <= 3 else (2, (count + 1) // 2)

@@ -1,0 +1,91 @@
+"""What the window shows. It announces changes, and knows nothing of widgets."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from psygnal import SignalGroupDescriptor
+
+from gazecast.analysis.gaze.selection import Selection
+from gazecast.analysis.study.fixations import distinct
+from gazecast.analysis.study.study import Study
+from gazecast.analysis.surface_maps import MapChoice, map_titles
+from gazecast.viewer.state.camera import Camera
+from gazecast.viewer.state.colours import LIGHT, Theme
+from gazecast.viewer.state.content import Content
+from gazecast.viewer.state.look import MOST_PANELS, Look
+
+
+@dataclass
+class Session:
+    """`events.<field>` fires when a field gets another value."""
+
+    events: ClassVar[SignalGroupDescriptor] = SignalGroupDescriptor()
+
+    study: Study | None = None
+    object_name: str = ""
+    look: Look = field(default_factory=Look)
+    content: Content | None = None
+    """What is on screen. It follows the three fields above once it has been computed."""
+    camera: Camera | None = None
+    selected_row: int | None = None
+    """The selected fixation, as its row in the study."""
+    theme: Theme = LIGHT
+
+    def open(self, study: Study) -> None:
+        """Show a study. If it is the open one read again, whatever is chosen and still exists stays."""
+        again = self.study is not None and self.study.path == study.path
+        look = (
+            self._still_valid(study) if again else Look.first(study).changed(appearance=self.look.appearance)
+        )
+        with self.events.paused():
+            self.selected_row = None
+            self.object_name = (
+                self.object_name if again and self.object_name in study.objects else study.objects[0]
+            )
+            self.look, self.study = look, study
+
+    def select(self, **changes: object) -> None:
+        """Change the common selection, as in `select(observer=("p01",))`."""
+        self.look = self.look.changed(selection=self.look.selection.changed(**changes))
+
+    def step_object(self, step: int) -> None:
+        if self.study:
+            objects = self.study.objects
+            self.object_name = objects[(objects.index(self.object_name) + step) % len(objects)]
+
+    def add_panel(self) -> None:
+        if self.study and len(panels := self.look.panels) < MOST_PANELS:
+            self.look = self.look.changed(panels=(*panels, panels[0]))
+
+    def remove_panel(self, index: int = -1) -> None:
+        if len(panels := list(self.look.panels)) > 1:
+            del panels[index]
+            self.look = self.look.changed(panels=tuple(panels))
+
+    def show(self, object_name: str, panels: tuple[MapChoice, ...] | None = None, view: str = "") -> None:
+        """Go to an object in one of its views, or in all, and optionally to other maps."""
+        selection = self.look.selection.changed(view=(view,) if view else ())
+        with self.events.paused():
+            self.object_name = object_name
+            self.look = self.look.changed(panels=panels or self.look.panels, selection=selection)
+
+    def _still_valid(self, study: Study) -> Look:
+        def kept(selection: Selection) -> Selection:
+            known = {
+                name: distinct(getattr(study.fixations, name)) for name in ("observer", "view", "condition")
+            }
+            return selection.changed(
+                **{name: [id for id in getattr(selection, name) if id in ids] for name, ids in known.items()}
+            )
+
+        assert self.study is not None
+        if ("gaze" in map_titles(study)) != ("gaze" in map_titles(self.study)):
+            return Look.first(study)
+        panels = [
+            panel.changed(selection=kept(panel.selection))
+            for panel in self.look.panels
+            if panel.name in map_titles(study)
+        ]
+        return self.look.changed(
+            panels=tuple(panels) or Look.first(study).panels, selection=kept(self.look.selection)
+        )
