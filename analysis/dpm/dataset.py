@@ -1,0 +1,97 @@
+"""Images with boxes and fixations, and their split into a training and a test half."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from gazecast.analysis.arrays import Array, Bools, Floats
+from gazecast.analysis.cache import digest
+from gazecast.analysis.dpm.density import ImageFixations, fixation_density
+from gazecast.analysis.dpm.parameters import TrainingParameters
+from gazecast.analysis.errors import NotComputable, counted, listed
+from gazecast.analysis.files.input import read_bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    name: str
+    path: Path
+    labels: tuple[str, ...]
+    boxes: Floats
+    """Rows of xmin, ymin, xmax and ymax, 1-based and inclusive."""
+    difficult: Bools
+    fixations: ImageFixations
+
+    def boxes_of(self, label: str) -> tuple[Floats, Bools]:
+        """The class's boxes, and which of them are difficult. Letter case does not matter."""
+        own = np.array([name.casefold() == label.casefold() for name in self.labels], bool)
+        return self.boxes[own], self.difficult[own]
+
+    def content_digest(self) -> str:
+        return digest(read_bytes(self.path))
+
+
+GazeMaps: TypeAlias = Callable[[Sample, Array], Floats]
+"""From a sample and its RGB image to maps (channel, row, column) in 0…1 that cover the image."""
+
+
+def density_maps(parameters: TrainingParameters) -> GazeMaps:
+    """The paper's one channel, or none for a plain DPM."""
+
+    def maps(sample: Sample, image: Array) -> Floats:
+        if not parameters.gaze:
+            return np.zeros((0, 1, 1), np.float32)
+        return fixation_density(sample.fixations, (len(image), image.shape[1]), parameters.sigma_percent)
+
+    return maps
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    folder: Path
+    samples: tuple[Sample, ...]
+    absent: int = 0
+    """How many images the files name that are not there."""
+
+    @property
+    def box_counts(self) -> dict[str, int]:
+        """The boxes per class that are not difficult, under the class's first spelling."""
+        spellings: dict[str, str] = {}
+        counts = Counter(
+            spellings.setdefault(label.casefold(), label)
+            for sample in self.samples
+            for label, difficult in zip(sample.labels, sample.difficult, strict=True)
+            if not difficult
+        )
+        return dict(sorted(counts.items()))
+
+    def class_named(self, label: str) -> str:
+        for name in self.box_counts:
+            if name.casefold() == label.casefold():
+                return name
+        raise NotComputable(
+            f"{self.folder} has no box of '{label}'; its classes are {listed(self.box_counts, 25)}"
+        )
+
+    def training_half(self, seed: int) -> list[Sample]:
+        """Every second image, at random, among those with the same classes. All detectors share the split."""
+        ordered = sorted(self.samples, key=lambda sample: sample.name)
+        shuffled = [ordered[index] for index in np.random.default_rng(seed).permutation(len(ordered))]
+        sizes = Counter(label.casefold() for sample in ordered for label in sample.labels)
+        shuffled.sort(key=lambda sample: sorted({(sizes[c], c) for c in map(str.casefold, sample.labels)}))
+        return sorted(shuffled[::2], key=lambda sample: sample.name)
+
+    def notes(self, with_gaze: bool) -> list[str]:
+        """What is skipped, for the user."""
+        blind = len(self.samples) - len(usable(self.samples, with_gaze))
+        skipped = {"named in the data set but absent": self.absent, "without fixations": blind}
+        return [f"Skipped {counted(count, 'image')} {why}." for why, count in skipped.items() if count]
+
+
+def usable(samples: Iterable[Sample], with_gaze: bool) -> list[Sample]:
+    """With gaze, only images that were viewed: an empty map would tell which ones were chosen for that."""
+    return [sample for sample in samples if len(sample.fixations) or not with_gaze]

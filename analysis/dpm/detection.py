@@ -1,0 +1,115 @@
+"""Finding objects in one picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from gazecast.analysis.arrays import Array, Floats, Ints, groups
+from gazecast.analysis.dpm import vectors
+from gazecast.analysis.dpm.boxes import filter_boxes, predicted_boxes, survivors
+from gazecast.analysis.dpm.density import ImageFixations, fixation_density
+from gazecast.analysis.dpm.model import Model
+from gazecast.analysis.dpm.pyramid import Picture
+from gazecast.analysis.dpm.search import COMPONENT, Found, Scanner
+from gazecast.analysis.errors import NotComputable, counted
+from gazecast.analysis.parallel import in_threads
+from gazecast.analysis.progress import Progress, silent
+
+INTERVAL = 10
+TERMS = ("image", "gaze", "deformation", "bias")
+_MOST_PER_LEVEL = 300
+_MOST_PER_IMAGE = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """Best first. Boxes are x1, y1, x2, y2, 1-based and inclusive."""
+
+    boxes: Floats
+    scores: Floats
+    placements: Ints
+    filter_boxes: Floats
+    """(detection, root then parts, 4)."""
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, rows: Array | slice) -> "Detections":
+        return Detections(*(column[rows] for column in vars(self).values()))
+
+    @property
+    def table(self) -> pl.DataFrame:
+        columns = dict(zip(("x1", "y1", "x2", "y2"), self.boxes.T, strict=True))
+        return pl.DataFrame(columns | {"score": self.scores, "component": self.placements[:, COMPONENT] + 1})
+
+
+def picture_for(model: Model, image: Array, fixations: ImageFixations | None = None) -> Picture:
+    """An RGB image with the gaze channel that the model was trained with."""
+    if not model.gaze_channels:
+        return Picture.plain(image)
+    if not fixations:
+        raise NotComputable(
+            f"This model of '{model.label}' was trained with gaze and needs the image's fixations."
+        )
+    density = fixation_density(fixations, (len(image), image.shape[1]), model.parameters.sigma_percent)
+    if not density.any():
+        raise NotComputable("All fixations lie outside the image. They must be pixels from its top left.")
+    return Picture(image, density)
+
+
+def detect(
+    model: Model, picture: Picture, threshold: float | None = None, progress: Progress = silent
+) -> Detections:
+    """All detections that score above the threshold, which is the model's own unless given."""
+    least = model.threshold if threshold is None else threshold
+    scanner = Scanner(model, INTERVAL)
+    _check_channels(model, picture)
+    found = in_threads(
+        lambda step: scanner.find(picture.octaves(step, INTERVAL), least),
+        range(INTERVAL),
+        progress,
+        "Detecting",
+    )
+    return _suppressed(model, picture, Found.best_of(found))
+
+
+def ranked_detections(scanner: Scanner, picture: Picture) -> Detections:
+    """The best hundred, down to scores that only a precision-recall curve needs. It takes one thread."""
+    _check_channels(scanner.model, picture)
+    least = min(scanner.model.threshold, -1.1)
+    found = [
+        score_map.above(least, _MOST_PER_LEVEL)
+        for step in range(INTERVAL)
+        for score_map in scanner.score(picture.octaves(step, INTERVAL))
+    ]
+    return _suppressed(scanner.model, picture, Found.best_of([scanner.nothing, *found]))[:_MOST_PER_IMAGE]
+
+
+def score_terms(model: Model, picture: Picture, detections: Detections) -> pl.DataFrame:
+    """Each score split into `TERMS`. The bias includes the octave's prior."""
+    placements = detections.placements
+    terms = np.zeros((len(placements), len(TERMS)))
+    wanted = vectors.levels_under(model, placements, INTERVAL)
+    for rows in groups(placements[:, 1] % INTERVAL * len(model.views) + placements[:, COMPONENT] // 2):
+        component, level = placements[rows[0], :2]
+        levels = {own.index: own for own in picture.octaves(level % INTERVAL, INTERVAL, wanted)}
+        view = model.views[component // 2]
+        by_term = vectors.weight_vector(view) * (vectors.term_of_weights(view) == np.arange(4)[:, None])
+        terms[rows] = vectors.feature_vectors(model, levels, placements[rows], INTERVAL) @ by_term.T
+        terms[rows, vectors.OCTAVE] += view.bias
+    return pl.DataFrame(dict(zip(TERMS, terms.T, strict=True)))
+
+
+def _check_channels(model: Model, picture: Picture) -> None:
+    if len(picture.maps) != model.gaze_channels:
+        needed = counted(model.gaze_channels, "gaze map")
+        raise NotComputable(
+            f"This model of '{model.label}' needs {needed} and was given {len(picture.maps)}."
+        )
+
+
+def _suppressed(model: Model, picture: Picture, found: Found) -> Detections:
+    filters = filter_boxes(model, found.placements, INTERVAL)
+    boxes = predicted_boxes(model, found.placements[:, COMPONENT], filters, picture.size)
+    return Detections(boxes, found.scores.astype(float), found.placements, filters)[survivors(boxes)]

@@ -1,0 +1,119 @@
+"""A mirrored mixture of star models.
+
+Filters are (channel, row, column): 31 HOG channels, the truncation channel, then any gaze channels.
+A model holds one `View` per aspect cluster. Component 2k is view k, and component 2k + 1 its mirror image.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from gazecast.analysis.arrays import Floats, Ints
+from gazecast.analysis.dpm.parameters import TrainingParameters
+
+ORIENTATIONS = 9
+HOG_CHANNELS = 32
+TRUNCATION = 31
+CELL_PX = 8
+PART_CELLS = 6
+REACH_CELLS = 4  # how far a part may move from its anchor
+MOST_CELLS = 40  # along one side of a filter
+
+
+def mirrored_channels(count: int) -> Ints:
+    """The channel that each channel turns into when the image is flipped left to right."""
+    signed = (ORIENTATIONS - np.arange(2 * ORIENTATIONS)) % (2 * ORIENTATIONS)
+    unsigned = 2 * ORIENTATIONS + -np.arange(ORIENTATIONS) % ORIENTATIONS
+    return np.concatenate([signed, unsigned, [29, 30, 27, 28], np.arange(TRUNCATION, count)])
+
+
+def mirrored(filters: Floats) -> Floats:
+    """Filters or features (..., channel, row, column) of the flipped image."""
+    return filters[..., mirrored_channels(filters.shape[-3]), :, ::-1]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A root filter and its parts, which lie one octave finer."""
+
+    root: Floats
+    parts: Floats
+    anchors: Ints
+    """Each part's resting (x, y) from the root's corner, in the parts' cells."""
+    deformation: Floats
+    """Each part's cost of dx², dx, dy² and dy, where d is the anchor less the part's position."""
+    octave_prior: Floats
+    """Added to the score of a root in the first, the second and any later octave."""
+    bias: float
+
+    @classmethod
+    def of_root(cls, root: Floats, bias: float = 0.0) -> "View":
+        parts = np.zeros((0, len(root), PART_CELLS, PART_CELLS), np.float32)
+        return cls(root, parts, np.zeros((0, 2), np.int64), np.zeros((0, 4)), np.zeros(3), bias)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The root's rows and columns."""
+        return self.root.shape[1], self.root.shape[2]
+
+    def mirror_image(self) -> "View":
+        return replace(
+            self,
+            root=mirrored(self.root),
+            parts=mirrored(self.parts),
+            anchors=self.anchors * [-1, 1] + [2 * self.shape[1] - self.parts.shape[3], 0],
+            deformation=self.deformation * [1, -1, 1, 1],
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """How a model came about."""
+
+    parameters: TrainingParameters
+    source: str
+    images: tuple[str, ...]
+    image_digests: tuple[str, ...]
+    positives: int
+    history: Floats
+    """One row per round: its stage, the regulariser, and the losses on positives and on negatives."""
+    mean_density: Floats
+    """The gaze (channel, row, column) in the class's boxes."""
+    view_densities: tuple[Floats, ...]
+    """The same in the root windows that each view chose, turned the way that it faces."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    label: str
+    views: tuple[View, ...]
+    threshold: float = -1.0
+    box_weights: Floats = field(default_factory=lambda: np.zeros((0, 0, 4)))
+    """Per component, the regression from filter centres to the box's edges. It may be empty."""
+    training: Training | None = None
+
+    @cached_property
+    def components(self) -> tuple[View, ...]:
+        return tuple(facing for view in self.views for facing in (view, view.mirror_image()))
+
+    @property
+    def gaze_channels(self) -> int:
+        return len(self.views[0].root) - HOG_CHANNELS
+
+    @property
+    def part_count(self) -> int:
+        return len(self.views[0].parts)
+
+    @cached_property
+    def root_shapes(self) -> Ints:
+        """Rows and columns per component."""
+        return np.array([component.shape for component in self.components])
+
+    @property
+    def kind(self) -> str:
+        return "GazeDPM" if self.gaze_channels else "DPM"
+
+    @property
+    def parameters(self) -> TrainingParameters:
+        return self.training.parameters if self.training else TrainingParameters(gaze=self.gaze_channels > 0)

@@ -1,0 +1,30 @@
+"""GazeDPM's settings."""
+
+from gazecast.analysis.parameters import Parameters, parameter
+
+
+class TrainingParameters(Parameters):
+    section = "dpm"
+
+    gaze: bool = parameter(
+        True, "Use gaze", "Let the filters see the fixation density. Without it: a plain DPM."
+    )
+    clusters: int = parameter(2, "Aspect clusters", "Shapes of box, each with its mirror image.", ge=1, le=6)
+    parts: int = parameter(8, "Parts", "Movable part filters per component.", ge=0, le=16)
+    sigma_percent: float = parameter(
+        7.0, "Gaze σ", "Width of each fixation's Gaussian, of the image's height.", unit="%", ge=0.5, le=50
+    )
+    gaze_scale: float = parameter(
+        1.0, "Gaze scale", "Range of the gaze channel. Larger values regularise it less.", ge=0.01, le=100
+    )
+    cost: float = parameter(0.001, "C", "Weight of the hinge loss against the regulariser.", ge=1e-5, le=1)
+    seed: int = parameter(0, "Seed", "Seed of the split and of the training.", ge=0, le=2**31 - 1)
+
+
+class EvaluationParameters(Parameters):
+    section = "dpm_evaluation"
+
+    resamples: int = parameter(
+        2000, "Resamples", "Bootstrap resamples of the images, for the interval.", ge=100, le=100_000
+    )
+    seed: int = parameter(0, "Seed", "Seed of the bootstrap.", ge=0, le=2**31 - 1)
