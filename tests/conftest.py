@@ -7,6 +7,7 @@ from hypothesis import settings
 from gazecast.analysis.study.simulator.demo import write_demo
 from gazecast.analysis.study.study import open_study
 from gazecast.cli.app import main
+from gazecast.viewer.display import has_display
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -47,3 +48,17 @@ def gazecast(capsys):
         return printed.out + printed.err
 
     return run
+
+
+@pytest.fixture
+def ui(qtbot, tmp_path, monkeypatch):
+    """An empty window of 1366 × 768, and ways to work it as a user does."""
+    if not has_display():
+        pytest.skip("window tests need a display: run scripts/test")
+    from driver import Driver
+
+    monkeypatch.setenv("GAZECAST_HOME", str(tmp_path / "home"))
+    driver = Driver(qtbot, monkeypatch)
+    yield driver
+    driver.window.close()
+    driver.window.deleteLater()

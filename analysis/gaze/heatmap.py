@@ -224,7 +224,7 @@ def _splat(
                 value = (value * value) * (value * value) if inside else zero
                 values[at] = value
                 block_mass += value * areas[at]
-            mass += block_mass
+            mass += float(block_mass)
         lost[index] = mass == 0
         scale = weights[index] / mass
         for block in touched[: count if mass > 0 else 0]:

@@ -63,7 +63,7 @@ class Mesh:
 
     def share_among_corners(self, per_triangle: Floats) -> Floats:
         """Per-vertex sums when each triangle gives a third of its amount to each corner."""
-        return np.asarray(sum(sum_by(corner, per_triangle, len(self)) for corner in self.triangles.T)) / 3
+        return np.asarray(sum(sum_by(corner, per_triangle, len(self)) for corner in self.triangles.T) / 3)
 
     def density(self, amounts: Floats) -> Floats:
         """Amounts per vertex as amounts per area."""

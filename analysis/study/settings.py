@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
-from pydantic import BeforeValidator, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError
 
 from gazecast.analysis.arrays import Floats
 from gazecast.analysis.errors import FileError
@@ -54,10 +54,10 @@ class Settings(Record):
             "mapping", "heatmap", "consistency", "permutation", "scores", "sweep", "compare", "fixations"
         ],
         dict[str, Any],
-    ] = {}
+    ] = Field(default_factory=dict)
     # Checked by the code that uses them.
-    figures: dict[str, dict[str, Any]] = {}
-    tracking: dict[str, Any] = {}
+    figures: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    tracking: dict[str, Any] = Field(default_factory=dict)
 
     @property
     def up_vector(self) -> Floats:

@@ -234,7 +234,7 @@ def _draw_legend(axes: Axes, panel: PanelContent, grid: _Grid) -> None:
     colours = ScalarMappable(Normalize(scale.low, scale.high), ListedColormap(scale.table / 255))
     extend = ("both" if shown.signed else "max") if scale.clipped else "neither"
     bar = axes.figure.colorbar(colours, cax=axes, orientation="horizontal", extend=extend)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     ticks = scale.ticks(3 if grid.letters_per_line > 36 else 2)
     bar.set_ticks(list(ticks), labels=list(ticks.values()), size="small")
     axes.tick_params(length=1.5, pad=1, width=0.4)

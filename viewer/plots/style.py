@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from gazecast.analysis.files.output import replacing, suffix_among
 from gazecast.viewer.state.colours import CATEGORIES, LIGHT, Theme
@@ -27,7 +28,7 @@ def plot_style(theme: Theme = LIGHT, font_pt: float = 8) -> Iterator[None]:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.linewidth": 0.6,
-        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=CATEGORIES),
+        "axes.prop_cycle": cycler(color=CATEGORIES),
         "legend.frameon": False,
         "text.parse_math": False,  # Users' ids may hold dollar signs.
         "pdf.fonttype": 42,  # Text stays text in vector files.

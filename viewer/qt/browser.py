@@ -1,11 +1,11 @@
 """The study browser: objects, views, conditions and observers."""
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtWidgets import QListWidget, QWidget
+from PySide6.QtWidgets import QWidget
 
 from gazecast.analysis.study.overview import summary
 from gazecast.viewer.qt.selectors import SelectionEditor
-from gazecast.viewer.qt.widgets import ShortLabel, column, label
+from gazecast.viewer.qt.widgets import ShortLabel, column, label, name_list
 from gazecast.viewer.state.session import Session
 
 
@@ -14,8 +14,7 @@ class Browser(QWidget):
         super().__init__()
         self._session = session
         self._title, self._summary = ShortLabel("title"), label(role="muted", wrap=True)
-        self.objects = QListWidget(uniformItemSizes=True)
-        self.objects.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.objects = name_list()
         self.objects.currentTextChanged.connect(lambda name: setattr(session, "object_name", name))
         self.selection = SelectionEditor(with_window=False)
         self.selection.changed.connect(lambda chosen: session.select(**dict(chosen)))

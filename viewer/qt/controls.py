@@ -1,6 +1,7 @@
 """The controls of the maps. Each applies at once."""
 
 from collections.abc import Callable
+from typing import Any
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QFrame, QScrollArea
@@ -12,7 +13,8 @@ from gazecast.viewer.state.session import Session
 
 class Controls(QScrollArea):
     def __init__(self, session: Session, save_defaults: Callable[[], object]) -> None:
-        super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._session, look = session, session.look
         self._window = ParameterForm(look.selection, ["start_s", "end_s"])
@@ -20,7 +22,7 @@ class Controls(QScrollArea):
         self._pooled = ParameterForm(look.parameters, ["pooled_sigma_percent"])
         self._mapping = ParameterForm(look.parameters, ["rule", "cone_deg"])
         self._appearance = ParameterForm(look.appearance)
-        self._forms = {
+        self._forms: dict[str, list[ParameterForm[Any]]] = {
             "selection": [self._window],
             "parameters": [self._heat, self._pooled, self._mapping],
             "appearance": [self._appearance],
@@ -32,7 +34,7 @@ class Controls(QScrollArea):
                         session, "look", session.look.changed(**{field: chosen})
                     )
                 )
-        titled = {
+        titled: dict[str, ParameterForm[Any]] = {
             "Time window": self._window,
             "Heat map": self._heat,
             "Pooled gaze": self._pooled,

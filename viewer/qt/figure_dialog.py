@@ -11,7 +11,7 @@ from gazecast.analysis.errors import GazecastError
 from gazecast.viewer.export.figure import figure_png, write_figure
 from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH
 from gazecast.viewer.qt.forms import ParameterForm
-from gazecast.viewer.qt.widgets import Banner, button, column, holding, label, row
+from gazecast.viewer.qt.widgets import Banner, button, column, holding, label, name_list, row
 from gazecast.viewer.state.content import Content
 from gazecast.viewer.state.figure_spec import (
     COLUMN_WIDTHS_MM,
@@ -66,7 +66,7 @@ class FigureDialog(QDialog):
         self.presets.textActivated.connect(self._use_preset)
         self.page = ParameterForm(self.spec.page)
         self.page.changed.connect(lambda page: self._change(page=page))
-        self.objects = QListWidget(selectionMode=QListWidget.SelectionMode.MultiSelection)
+        self.objects = name_list(QListWidget.SelectionMode.MultiSelection)
         self.objects.addItems(content.study.objects)
         self.objects.itemSelectionChanged.connect(self._choose_objects)
         self.name = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)

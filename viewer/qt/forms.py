@@ -117,7 +117,7 @@ class ParameterDialog(QDialog, Generic[Chosen]):
         kinds = QDialogButtonBox.StandardButton
         buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel)
         buttons.button(kinds.Ok).setText(verb)
-        buttons.accepted.connect(lambda: self.form.problem.text() or self.accept())
+        buttons.accepted.connect(lambda: None if self.form.problem.text() else self.accept())
         buttons.rejected.connect(self.reject)
         self.accepted.connect(lambda: run(self.form.parameters))
         self.setLayout(column(label(explanation, wrap=True), self.form, None, buttons, margin=14))
@@ -167,7 +167,7 @@ class _Number(QDoubleSpinBox):
     def valueFromText(self, text: str) -> float:
         return super().valueFromText(text.replace(",", "."))
 
-    def validate(self, text: str, position: int) -> object:
+    def validate(self, text: str, position: int) -> Any:
         return super().validate(text.replace(",", "."), position)
 
 
@@ -187,7 +187,8 @@ def _number_editor(field: FieldInfo) -> _Editor:
     )
     step = max(10 ** math.floor(math.log10(abs(size) / 3)), whole)
     low = bounds.get("ge", bounds.get("gt", -1e9))
-    spin = _Number(decimals=0 if whole else 6, keyboardTracking=False, suffix=unit_of(field), singleStep=step)
+    spin = _Number(decimals=0 if whole else 6, suffix=unit_of(field), singleStep=step)
+    spin.setKeyboardTracking(False)
     spin.setLocale(QLocale.c())
     # An optional number has one more step at its low end, which stands for None.
     spin.setRange(low - step * (optional and "ge" in bounds), bounds.get("le", bounds.get("lt", 1e9)))

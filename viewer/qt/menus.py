@@ -1,5 +1,6 @@
 """The File, View and Help menus."""
 
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -135,7 +136,7 @@ def install_last(window: "Window") -> None:
 def _fill_recent(window: "Window", menu: QMenu) -> None:
     menu.clear()
     for path in window.opener.recent():
-        menu.addAction(str(path).replace("&", "&&"), lambda path=path: window.opener.open(path))
+        menu.addAction(str(path).replace("&", "&&"), partial(window.opener.open, path))
     if menu.isEmpty():
         menu.addAction("Nothing yet").setEnabled(False)
 

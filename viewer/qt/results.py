@@ -96,7 +96,8 @@ class TableView(QTableView):
     row_chosen = Signal(int)
 
     def __init__(self) -> None:
-        super().__init__(showGrid=False, alternatingRowColors=True, wordWrap=False)
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setAlternatingRowColors(True)
         self.table = pl.DataFrame()
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.verticalHeader().hide()
@@ -160,7 +161,10 @@ class ResultView(QWidget):
         )
         if isinstance(shown, TableView):
             self._window.export(name, (".csv",), lambda path, _: write_table(path, shown.table))
-        elif isinstance(shown, PlotCanvas) and (drawing := shown.drawing):
-            if path := self._window.ask_export_path(name, FIGURE_SUFFIXES):
-                save_plot(drawing, path)  # Here, since Matplotlib is not safe in two threads.
-                self._window.announce(f"Wrote {path}")
+        elif (
+            isinstance(shown, PlotCanvas)
+            and shown.drawing
+            and (path := self._window.ask_export_path(name, FIGURE_SUFFIXES))
+        ):
+            save_plot(shown.drawing, path)  # Here, since Matplotlib is not safe in two threads.
+            self._window.announce(f"Wrote {path}")

@@ -1,12 +1,12 @@
 """Widgets that choose observers, views, conditions and a time window."""
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QFormLayout, QListWidget, QSizePolicy, QWidget
 
 from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.study.fixations import Fixations, distinct
 from gazecast.viewer.qt.forms import ParameterForm
-from gazecast.viewer.qt.widgets import column
+from gazecast.viewer.qt.widgets import column, name_list
 
 
 class SelectionEditor(QWidget):
@@ -24,11 +24,8 @@ class SelectionEditor(QWidget):
             combo.setAccessibleName(name)
             combo.currentIndexChanged.connect(lambda _, name=name: self._choose(name))
             self._rows.addRow(combo)
-        self.observers = QListWidget(
-            selectionMode=QListWidget.SelectionMode.ExtendedSelection, uniformItemSizes=True
-        )
+        self.observers = name_list(QListWidget.SelectionMode.ExtendedSelection)
         self.observers.setToolTip("Hold Ctrl or Shift to choose several observers")
-        self.observers.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.observers.itemSelectionChanged.connect(self._choose_observers)
         self.window_form = ParameterForm(self.selection, ["start_s", "end_s"])
         self.window_form.changed.connect(

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QListWidget,
     QPushButton,
     QToolButton,
     QVBoxLayout,
@@ -61,11 +62,20 @@ def button(text: str, pressed: Callable[[], object]) -> QPushButton:
 
 
 def icon_button(icon_name: str, tooltip: str, pressed: Callable[[], object] | None = None) -> QToolButton:
-    made = QToolButton(icon=icon(icon_name))
+    made = QToolButton()
+    made.setIcon(icon(icon_name))
     made.setToolTip(tooltip)
     made.setAccessibleName(tooltip)
     if pressed:
         made.clicked.connect(lambda: pressed())
+    return made
+
+
+def name_list(mode: QListWidget.SelectionMode = QListWidget.SelectionMode.SingleSelection) -> QListWidget:
+    made = QListWidget()
+    made.setSelectionMode(mode)
+    made.setUniformItemSizes(True)
+    made.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     return made
 
 
@@ -103,7 +113,8 @@ class Banner(QFrame):
     """A message across the top of its parent, which never blocks the window."""
 
     def __init__(self, *extra: QWidget, closable: bool = True) -> None:
-        super().__init__(visible=False)
+        super().__init__()
+        self.hide()
         self._text = label(wrap=True)
         self._text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         closer = [icon_button("close", "Dismiss", self.hide)] if closable else []

@@ -145,7 +145,7 @@ class Window(QMainWindow):
             signal.connect(self._follow_session)
         events.theme.connect(self._follow_theme)
         self.jobs.failed.connect(self.show_error)
-        self.jobs.cancelled.connect(lambda key: key == "content" and self._fall_back())
+        self.jobs.cancelled.connect(lambda key: self._fall_back() if key == "content" else None)
         self.pointer.read.connect(lambda values: self.readout.setText(values or _HINT))
         self.commands.refresh(None)
 

@@ -11,7 +11,7 @@ from gazecast.analysis.gaze.mapping import ObjectGaze, selected_gaze
 from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.geometry.shells import Surface, surface_of
 from gazecast.analysis.progress import Progress, silent, steps
-from gazecast.analysis.study.study import Study
+from gazecast.analysis.study.study import Study, open_study
 from gazecast.analysis.surface_maps import MapChoice, SurfaceMap, map_titles, surface_map
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import ColourScale, map_colours, scale_for
@@ -70,6 +70,8 @@ def prepare(
             alike if alike and look.appearance.shared_scale else [shown], look.appearance.colours
         )
         caption = shown.caption or (look.choice(index).selection.caption() if shown.gaze is not None else "")
+        if shown.quantity and not np.nan_to_num(shown.detail).any():
+            caption = " · ".join(filter(None, [caption, "zero everywhere"]))
         panels.append(PanelContent(shown, scale, map_colours(shown, scale, shown.detail), caption, problem))
     gaze = selected_gaze(study, object_name, look.selection, look.parameters)
     return Content(study, object_name, look, surface, panels, gaze, *_cameras(study, object_name, gaze))
@@ -97,3 +99,11 @@ def _cameras(study: Study, object_name: str, gaze: ObjectGaze) -> tuple[Camera, 
         except FileError:  # The gaze panel reports it.
             pass
     return Camera.facing(mesh, mesh.centre + _HOME_DISTANCE * mesh.diagonal * side, up), None
+
+
+def prepare_demo() -> Content:
+    """The window's first picture, which leaves all that it needs in the cache."""
+    from gazecast.analysis.study.simulator.demo import demo_folder
+
+    study = open_study(demo_folder())
+    return prepare(study, study.objects[0], Look.first(study))

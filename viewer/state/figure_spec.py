@@ -41,7 +41,7 @@ class FigureSpec(Record):
     objects: Annotated[tuple[str, ...], Field(min_length=1)]
     look: Look
     page: Page = Page()
-    cameras: dict[str, Camera] = {}
+    cameras: dict[str, Camera] = Field(default_factory=dict)
     """By object. An object without one is seen from where its observers were."""
 
 

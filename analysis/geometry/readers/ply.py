@@ -54,7 +54,9 @@ def ply_bytes(vertices: Floats, triangles: Ints, *, comment: str = "", **columns
     """A binary PLY file, with further properties of the vertices as named columns."""
     exact = np.float32 if (vertices == vertices.astype(np.float32)).all() else np.float64
     columns = dict(zip("xyz", vertices.astype(exact).T, strict=True)) | columns
-    rows = np.rec.fromarrays(list(columns.values()), names=list(columns))
+    rows = np.rec.fromarrays(
+        list(columns.values()), [(name, column.dtype) for name, column in columns.items()]
+    )
     faces = np.zeros(len(triangles), dtype=[("count", "u1"), ("corners", "<i4", 3)])
     faces["count"], faces["corners"] = 3, triangles
     names = {code: name for name, code in reversed(_TYPES.items())}
