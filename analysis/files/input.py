@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
+from bs4 import UnicodeDammit
 
 from gazecast.analysis import limits
 from gazecast.analysis.arrays import Array
@@ -20,11 +20,7 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """The text of a file in UTF-8, UTF-16 or Windows-1252."""
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=encodings, threshold=10).best()
-    if text is None:
-        raise FileError(path, "it is not text in UTF-8, UTF-16 or Windows-1252")
-    return str(text)
+    return UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def read_npy(path: Path) -> Array:

@@ -196,7 +196,7 @@ def _parse(path: Path, text: str, skipped_lines: int, separator: str, names: lis
     body = "".join(text.split("\n", skipped_lines)[skipped_lines:])
     if separator == " ":
         body = re.sub(r"(?m)^ +| +(?= |$)", "", body)
-    keys = [name or f"unnamed {position}" for position, name in enumerate([*names, ""])]
+    keys = [name or f"#{position}" for position, name in enumerate([*names, ""])]
     try:
         cells = pl.read_csv(
             f"{separator.join(keys)}\n{body}".encode(),

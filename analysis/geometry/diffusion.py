@@ -41,7 +41,11 @@ def spread(mesh: Mesh, amounts: Floats, sigma: float, progress: Progress = silen
     if len(mesh) <= _LARGEST_DIRECT_SOLVE:
         return _diffuse(mesh, mesh.vertex_areas, amounts, sigma, progress)
     cell_size = min(sigma / 2, max(sigma / 4, cell_size_for(mesh, _LARGEST_DIRECT_SOLVE)))
-    reduction = reduce(mesh, max(cell_size, cell_size_for(mesh, 4 * _LARGEST_DIRECT_SOLVE)))
+    cell_size = max(cell_size, cell_size_for(mesh, 4 * _LARGEST_DIRECT_SOLVE))
+    if sigma < cell_size:
+        return _diffuse(mesh, mesh.vertex_areas, amounts, sigma, progress)
+    reduction = reduce(mesh, cell_size)
+    sigma = np.sqrt(sigma**2 - 0.4 * cell_size**2)  # Merging, and the averaging below, spread the rest.
     areas, coarse_amounts = reduction.gather(mesh.vertex_areas), reduction.gather(amounts)
     density = _diffuse(reduction.coarse, areas, coarse_amounts, sigma, progress)[reduction.cluster]
     # Averaging over neighbours for about a cell's width removes the steps between clusters.

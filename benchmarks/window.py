@@ -1,0 +1,137 @@
+"""The window beside plain PyVista. Needs a display. Each side runs in a process of its own."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+SIZE = (1400, 800)
+
+
+def plain_window(shape=(1, 1)):
+    from PySide6.QtWidgets import QApplication, QMainWindow
+    from pyvistaqt import QtInteractor
+
+    application, window = QApplication([]), QMainWindow()
+    plotter = QtInteractor(window, shape=shape, multi_samples=0)
+    window.setCentralWidget(plotter)
+    window.resize(*SIZE)
+    window.show()
+    return application, window, plotter
+
+
+def our_window(path):
+    from PySide6.QtWidgets import QApplication
+
+    from gazecast.viewer.qt.window import Window
+
+    application = QApplication([])
+    application.setStyle("Fusion")
+    window = Window()
+    window.resize(*SIZE)
+    window.opener.open(Path(path))
+    window.show()
+    settle(application, window)
+    return application, window
+
+
+def settle(application, window):
+    application.processEvents()
+    while not window.settled:
+        application.processEvents()
+        time.sleep(0.001)
+    application.processEvents()
+
+
+def frame_seconds(application, widget, step, duration_s=4):
+    """Seconds per frame that really reached the screen."""
+    frames = []
+    widget.frameSwapped.connect(lambda: frames.append(time.perf_counter()))
+    while len(frames) < 6 or frames[-1] - frames[2] < duration_s:
+        step()
+        application.processEvents()
+    return (frames[-1] - frames[2]) / (len(frames) - 3)
+
+
+def start_plain():
+    application, _window, plotter = plain_window()
+    plotter.frameSwapped.connect(finish_start)
+    application.exec()
+
+
+def start_ours():
+    """The real command, stopped at the first frame that shows the maps."""
+    from gazecast.cli.app import main
+    from gazecast.viewer.qt.stage import Stage
+
+    show_content = Stage.show_content
+
+    def shown(stage):
+        show_content(stage)
+        stage.plotter.frameSwapped.connect(finish_start)
+
+    Stage.show_content = shown
+    main([])
+
+
+def finish_start():
+    print(time.time() - float(sys.argv[-1]), flush=True)
+    os._exit(0)
+
+
+def drag_plain(path):
+    import pyvista
+
+    application, _window, plotter = plain_window((1, 2))
+    mesh = pyvista.read(next(Path(path).glob("meshes/*")))
+    for column in (0, 1):
+        plotter.subplot(0, column)
+        plotter.add_mesh(mesh, scalars=mesh.points[:, column], smooth_shading=True)
+    plotter.link_views()
+    print(frame_seconds(application, plotter, lambda: (plotter.camera.Azimuth(1), plotter.update())))
+
+
+def drag_ours(path):
+    from PySide6.QtCore import QEvent, QPointF, Qt
+    from PySide6.QtGui import QMouseEvent
+
+    application, window = our_window(path)
+    plotter, left, position = window.stage.plotter, Qt.MouseButton.LeftButton, QPointF(100, 300)
+
+    def send(kind):
+        position.setX(position.x() + 2)
+        application.sendEvent(
+            plotter, QMouseEvent(kind, position, position, left, left, Qt.KeyboardModifier.NoModifier)
+        )
+
+    send(QEvent.Type.MouseButtonPress)
+    print(frame_seconds(application, plotter, lambda: send(QEvent.Type.MouseMove)))
+    window.close()
+
+
+def measured(function, *arguments):
+    command = [sys.executable, __file__, function.__name__, *map(str, arguments), str(time.time())]
+    return float(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def main():
+    import inputs
+    from timing import report, scratch
+
+    with scratch() as folder:
+        measured(start_ours)
+        runs = [(measured(start_ours), measured(start_plain)) for _ in range(5)]
+        ours, plain = map(min, zip(*runs, strict=True))
+        report(
+            f"Start to first picture: {ours / plain:.2f} of a bare window's time", ours, plain, "at most 1.5"
+        )
+        large = inputs.study(folder / "large", 1, 1_000_000, 6).path
+        ours, plain = measured(drag_ours, large), measured(drag_plain, large)
+        report(
+            f"Dragging a million vertices: {1 / ours:.0f} against {1 / plain:.1f} frames/s", ours, plain, "8×"
+        )
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:-1]) if len(sys.argv) > 1 else main()
