@@ -1,1 +1,1 @@
-"""The import wizard and the docks for recordings."""
+"""Recordings in the window."""

@@ -1,0 +1,76 @@
+"""Choices that affect how a recording is read."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from gazecast.analysis.parameters import Record
+
+_AXIS_OF = {"right": 0, "left": 0, "up": 1, "down": 1, "forward": 2, "back": 2}
+
+
+def _checked_axes(text: str) -> str:
+    words = text.lower().replace(",", " ").split()
+    if sorted(_AXIS_OF.get(word, -1) for word in words) != [0, 1, 2]:
+        raise ValueError("say where x, y and z point, such as 'right up forward' or 'left down back'")
+    return " ".join(words)
+
+
+Axes = Annotated[str, AfterValidator(_checked_axes)]
+LengthUnit = Literal["mm", "cm", "m"]
+Names = tuple[str, ...]
+
+
+class Columns(Record):
+    """What the columns of a table of samples mean. Lists with two eyes give one eye after the other."""
+
+    time: str = ""
+    time_unit: Literal["s", "ms", "us", "100ns", "ns"] = "s"
+    angles: Names = ()
+    """Horizontal and vertical gaze angle."""
+    angle_unit: Literal["deg", "rad"] = "deg"
+    y_points: Literal["up", "down"] = "up"
+    pupil: Names = ()
+    """The pupil's x and y in the eye camera's picture, in any unit."""
+    pupil_deg_per_unit: float | None = Field(None, gt=0)
+    """A rough scale, with which fixations can be found before any calibration."""
+    direction: Names = ()
+    origin: Names = ()
+    origin_unit: LengthUnit = "mm"
+    axes: Axes = "right up back"
+    """Where the rays' x, y and z point for the observer. Unity's are 'right up forward': left-handed."""
+    space: Literal["head", "world"] = "head"
+    valid: Names = ()
+    valid_value: str = ""
+    """The text that marks a good sample. Without it, a column is a confidence or a flag."""
+    head_position: Names = ()
+    head_unit: LengthUnit = "m"
+    head_rotation: Names = ()
+    head_rotation_kind: Literal["unity-euler", "xyzw", "wxyz", "rotation-vector"] = "unity-euler"
+    head_axes: Axes = "right up forward"
+    mirror: Literal["z", "x"] = "z"
+    """The axis that is negated to make a left-handed world right-handed."""
+    label: str = ""
+    """A column that names the object shown, from which trials follow."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        turns = (4,) if self.head_rotation_kind in ("xyzw", "wxyz") else (3,)
+        sizes = {"angles": (2, 4), "pupil": (2, 4), "direction": (3, 6), "origin": (3, 6), "valid": (1, 2)}
+        for name, allowed in (sizes | {"head_position": (3,), "head_rotation": turns}).items():
+            if len(getattr(self, name)) not in (0, *allowed):
+                raise ValueError(f"{name} needs {' or '.join(map(str, allowed))} columns")
+        if self.angles and self.direction:
+            raise ValueError("give angles or direction, not both")
+        if self.head_position and not self.head_rotation:
+            raise ValueError("head_position needs head_rotation")
+        return self
+
+
+class ReadOptions(Record):
+    min_confidence: float = Field(0.6, ge=0, le=1)
+    post_hoc: bool = True
+    """Whether gaze that Pupil Player mapped afterwards takes the place of the recorded gaze."""
+    camera: str = ""
+    """A lens file that takes the place of the recording's own."""
+    columns: Columns | None = None

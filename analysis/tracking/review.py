@@ -1,0 +1,94 @@
+"""The calibrations of a study, of one recording, or of a table of targets, gathered for review."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from gazecast.analysis.errors import FileError, GazecastError, NotComputable
+from gazecast.analysis.files.tables import Table, read_table
+from gazecast.analysis.progress import Progress, silent
+from gazecast.analysis.study.fixations import Fixations
+from gazecast.analysis.study.settings import Settings
+from gazecast.analysis.study.study import Study, open_study
+from gazecast.analysis.tracking.calibration import LIMIT_DEG
+from gazecast.analysis.tracking.chain import Chain
+from gazecast.analysis.tracking.importing import cause_of, chains
+from gazecast.analysis.tracking.readers import TABLE_SUFFIXES, is_recording
+from gazecast.analysis.tracking.settings import Source, tracking_settings, with_tracking
+from gazecast.analysis.tracking.validation import Validated, calibration_table, validate
+
+
+@dataclass(frozen=True, eq=False)
+class CalibrationReview:
+    """Calibrations by recording, and why some recordings have none."""
+
+    results: dict[str, list[Validated]]
+    limit_deg: float
+    failures: dict[str, str] = field(default_factory=dict)
+    simulated: bool = False
+
+    @property
+    def table(self) -> pl.DataFrame:
+        return pl.concat(
+            calibration_table(own, self.limit_deg).select(pl.lit(name).alias("recording"), pl.all())
+            for name, own in self.results.items()
+        )
+
+
+def calibrations_in(
+    path: Path, limit_deg: float | None = None, progress: Progress = silent
+) -> CalibrationReview:
+    """The calibrations of whatever the path leads to."""
+    if path.is_file() and path.suffix.lower() in TABLE_SUFFIXES:
+        table = read_table(path)
+        if "pupil_x" in table and ("z" in table or "target_z" in table):
+            return CalibrationReview({path.name: [_from_targets(table)]}, limit_deg or LIMIT_DEG)
+    if not is_recording(path):
+        return study_calibrations(
+            with_tracking(open_study(path), **({"limit_deg": limit_deg} if limit_deg else {})), progress
+        )
+    alone = Study(path.resolve().parent, Settings(), {}, {}, {}, Fixations.none())
+    source = Source(path.resolve().name, path, path.resolve().stem)
+    try:
+        results = _calibrations(Chain(alone, source, progress), progress)
+    except NotComputable as error:
+        raise FileError(path, str(error)) from error
+    return CalibrationReview({source.name: results}, limit_deg or LIMIT_DEG)
+
+
+def study_calibrations(study: Study, progress: Progress = silent) -> CalibrationReview:
+    results, failures = {}, {}
+    for source, chain, share in chains(study, progress):
+        try:
+            if isinstance(chain, str):
+                raise NotComputable(chain)
+            results[source.name] = _calibrations(chain, share)
+        except GazecastError as error:
+            failures[source.name] = cause_of(error, source)
+    if not results:
+        causes = [f"{name}: {cause}" for name, cause in failures.items()]
+        raise NotComputable("\n  ".join(["No recording has a calibration.", *causes[:20]]))
+    return CalibrationReview(results, tracking_settings(study).limit_deg, failures, study.settings.simulated)
+
+
+def _calibrations(chain: Chain, progress: Progress) -> list[Validated]:
+    """What the import would use. Where that is the tracker's gaze, unchecked, its own calibration is refitted."""
+    if results := chain.calibrations(progress):
+        return results
+    return Chain(with_tracking(chain.study, gaze="calibration"), chain.source).calibrations(progress)
+
+
+def _from_targets(table: Table) -> Validated:
+    """Rows whose `pass` is 2 or 'validation' are the second pass."""
+    pupils = table.numbers("pupil_x", "pupil_y")
+    targets = table.numbers(*(f"target_{axis}" if "target_z" in table else axis for axis in "xyz"))
+    table.refuse(~targets.any(axis=1), "the target lies at the scene camera, from which x, y and z count")
+    second = np.isin(
+        np.char.lower(table.texts("pass", allow_empty=True)), ["2", "validation", "verification"]
+    )
+    result = validate(0.0, "", (pupils[~second], targets[~second]), (pupils[second], targets[second]))
+    if result.problem:
+        raise FileError(table.path, result.problem)
+    return result

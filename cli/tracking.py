@@ -1,0 +1,258 @@
+"""Commands that take recordings to a study."""
+
+from pathlib import Path
+from typing import Annotated, Literal, TypeAlias
+
+import numpy as np
+import polars as pl
+from cyclopts import Parameter
+
+from gazecast.analysis.errors import FileError, GazecastError, counted, listed
+from gazecast.analysis.files.output import suffix_among
+from gazecast.analysis.gaze.diagnosis import miss_warning
+from gazecast.analysis.study.fixations import distinct
+from gazecast.analysis.study.settings import Exclusion
+from gazecast.analysis.study.study import Study
+from gazecast.analysis.tracking import quality as measures
+from gazecast.analysis.tracking.description import describe, gaze_of
+from gazecast.analysis.tracking.fixations import FixationParameters, detect_fixations
+from gazecast.analysis.tracking.importing import import_study, refuse_inside_recording
+from gazecast.analysis.tracking.markers import SHEET_MARKER_MM, Family
+from gazecast.analysis.tracking.readers import read_recording
+from gazecast.analysis.tracking.readers.columns import read_columns
+from gazecast.analysis.tracking.readers.options import ReadOptions
+from gazecast.analysis.tracking.review import calibrations_in
+from gazecast.cli.common import (
+    FLATTENED,
+    Output,
+    RequiredOutput,
+    StudyPath,
+    deliver,
+    opened,
+    progress_bar,
+    say,
+    warn,
+)
+
+Detection: TypeAlias = Annotated[FixationParameters | None, FLATTENED]
+Plot: TypeAlias = Annotated[Path | None, Parameter(help="Draw the result here, as .png, .pdf or .svg.")]
+
+
+def describe_recording(path: Path) -> None:
+    with progress_bar() as progress:
+        recording = read_recording(path, progress=progress)
+        facts = describe(recording)
+    say(f"{path.resolve().name}: {recording.tracker}")
+    for name, fact in facts.items():
+        say(f"  {name:<14}{fact}")
+    for remark in recording.remarks():
+        say(f"Note: {remark}")
+
+
+def fixations(
+    recording: Path,
+    /,
+    *,
+    output: Output = None,
+    parameters: Detection = None,
+    columns: Path | None = None,
+    camera: Path | None = None,
+    min_confidence: float = 0.6,
+    plot: Plot = None,
+) -> None:
+    """Detect fixations in a recording.
+
+    Parameters
+    ----------
+    recording
+        A tracker's folder or file, or a table with time_s, x_deg and y_deg.
+    columns
+        A saved mapping that says what a table's columns mean.
+    camera
+        A lens file, for a recording that lacks its own.
+    min_confidence
+        Samples with less confidence are dropped.
+    """
+    if not 0 <= min_confidence <= 1:
+        raise GazecastError("--min-confidence must lie between 0 and 1.")
+    _check_outputs([recording, columns, camera], output, plot)
+    mapping = read_columns(columns) if columns else None
+    options = ReadOptions(min_confidence=min_confidence, camera=str(camera or ""), columns=mapping)
+    with progress_bar() as progress:
+        read = read_recording(recording, options, progress)
+        found = detect_fixations(gaze_of(read), parameters)
+    typical = f", median {1000 * np.median(found.duration_s):.0f} ms" if len(found) else ""
+    say(f"{recording.resolve().name}: {counted(len(found), 'fixation')} in {read.duration_s:.1f} s{typical}")
+    for remark in read.remarks():
+        if "scene" not in remark:
+            say(f"Note: {remark}")
+    deliver(found.table, output)
+    if plot:
+        from gazecast.viewer.export.marker_plots import save_fixation_plot
+
+        save_fixation_plot(plot, found, read.vendor_fixations)
+        say(f"Wrote {plot}")
+
+
+def import_(
+    study: StudyPath, /, *, output: Output = None, parameters: Detection = None, replace: bool = False
+) -> None:
+    """Turn a study's recordings into fixations.csv, as [tracking] in its study.toml says.
+
+    The exit status is not zero if a recording failed, though the others are imported.
+
+    Parameters
+    ----------
+    replace
+        Go on although fixations.csv was not written by an import. It is kept under another name.
+    """
+    before = opened(study, output)
+    _check_outputs([before.fixations_path], output)
+    with progress_bar() as progress:
+        result = import_study(before, parameters, progress, replace=replace)
+    after = result.study
+    deliver(measures.observer_quality(after), output)
+    warn(f"{name}: {remark}" for name, remarks in result.remarks.items() for remark in remarks)
+    warn(
+        f"{r.recording}: {r.object} at {r.start_s:.1f} s is left out: {r.problem}"
+        for r in result.trials
+        if r.problem
+    )
+    if result.backup:
+        say(f"Kept the earlier file as {result.backup}")
+    say(f"Wrote {counted(len(after.fixations), 'fixation')} to {after.fixations_path}")
+    warn(miss_warning(after, name) for name in distinct(after.fixations.object))
+    if result.failures:
+        causes = [f"{name}: {cause}" for name, cause in result.failures.items()]
+        raise GazecastError(
+            "\n  ".join([f"{counted(len(causes), 'recording')} could not be imported:", *causes])
+        )
+
+
+def calibrate(
+    path: Path, /, *, output: Output = None, limit_deg: float | None = None, plot: Plot = None
+) -> None:
+    """Fit and validate calibrations, for each block and eye.
+
+    Parameters
+    ----------
+    path
+        A study, a recording, or a table with pupil_x, pupil_y and the targets' x, y and z.
+    limit_deg
+        The largest median error that passes: 1.5° unless the study says otherwise.
+    """
+    if limit_deg is not None and not 0 < limit_deg <= 90:
+        raise GazecastError("--limit-deg must lie between 0 and 90.")
+    _check_outputs([path, path / "fixations.csv", path / "trials.csv"], output, plot)
+    with progress_bar() as progress:
+        review = calibrations_in(path, limit_deg, progress)
+    if review.simulated:
+        say(f"{path.resolve().name}: simulated data")
+    warn(f"{name}: {cause}" for name, cause in review.failures.items())
+    deliver(review.table, output, most_rows=len(review.table))
+    if review.table["model"].is_in(["homography", "affine", "quadratic"]).any():
+        say(
+            "Note: targets in one plane do not show where the eye is; such a fit holds at their distance only."
+        )
+    if plot:
+        from gazecast.viewer.export.marker_plots import save_calibration_plot
+
+        save_calibration_plot(plot, review)
+        say(f"Wrote {plot}")
+
+
+def markers(
+    *,
+    output: RequiredOutput = Path("markers.pdf"),
+    family: Family = "tag36h11",
+    marker_mm: float = SHEET_MARKER_MM,
+    paper: Literal["a4", "a3", "letter", "tabloid"] = "a4",
+) -> None:
+    """Write the stage sheet and the calibration rig's cards as a true-to-scale PDF.
+
+    Parameters
+    ----------
+    family
+        The kind of marker.
+    marker_mm
+        The side of each black square. A4 and Letter take up to 40 mm, A3 up to 56 mm.
+    paper
+        The paper's size.
+    """
+    from gazecast.viewer.export.marker_sheets import write_marker_sheets
+
+    _check_outputs([], output)
+    pages = write_marker_sheets(output, family, marker_mm, paper)
+    say(f"Wrote {output}: {counted(pages, 'page')}. Print at 100%, and check the ruler.")
+    if (family, marker_mm) != ("tag36h11", SHEET_MARKER_MM):
+        say(f'In study.toml, under [tracking], set family = "{family}" and marker_mm = {marker_mm:g}.')
+
+
+def quality(
+    study: StudyPath,
+    /,
+    *,
+    output: Output = None,
+    by: Literal["observer", "trial"] = "observer",
+    exclude: tuple[str, ...] = (),
+    include: tuple[str, ...] = (),
+    object: str | None = None,
+    reason: str = "",
+    max_error_deg: float | None = None,
+    max_loss: float | None = None,
+) -> None:
+    """Report accuracy, precision and data loss, and exclude observers or trials from every analysis.
+
+    Parameters
+    ----------
+    by
+        One row for each observer, or for each trial.
+    exclude
+        An observer to exclude. This is saved in study.toml.
+    include
+        An observer to take back in.
+    object
+        Exclude or include only the trials on this object.
+    reason
+        Why, to be saved with the exclusion.
+    max_error_deg
+        Exclude the trials whose accuracy is worse.
+    max_loss
+        Exclude the trials that lost more than this share of their samples, from 0 to 1.
+    """
+    if not (0 <= (max_loss or 0) <= 1 and (max_error_deg or 0) >= 0):
+        raise GazecastError("--max-loss must lie between 0 and 1, and --max-error-deg must not be negative.")
+    current = opened(study, output)
+    if measures.trial_quality(current).is_empty():
+        raise FileError(study, "it has no trials yet; run `gazecast import` first")
+    taken_back, left_out = (_rules(current, names, object, reason) for names in (include, exclude))
+    if taken_back:
+        current = measures.including(current, taken_back)
+    if rules := left_out + measures.over_limits(current, max_error_deg, max_loss):
+        current = measures.excluding(current, rules)
+    table: pl.DataFrame = (
+        measures.observer_quality(current) if by == "observer" else measures.trial_quality(current)
+    )
+    deliver(table, output, most_rows=len(table))
+
+
+def _rules(study: Study, observers: tuple[str, ...], object_name: str | None, reason: str) -> list[Exclusion]:
+    known = distinct(measures.trial_quality(study)["observer"].to_list())
+    if unknown := set(observers) - set(known):
+        raise FileError(
+            study.path, f"it has no observer {listed(sorted(unknown))}; it has {listed(known, 30)}"
+        )
+    named = study.object_named(object_name) if object_name else None
+    return [Exclusion(observer=observer, object=named, reason=reason) for observer in observers]
+
+
+def _check_outputs(inputs: list[Path | None], table: Path | None, plot: Path | None = None) -> None:
+    """Refuse, before any work, to write over an input or into a recording."""
+    from gazecast.analysis.tracking.readers import is_tracker_file
+
+    if plot:
+        suffix_among(plot, (".png", ".pdf", ".svg"))
+    for output in filter(None, (table, plot)):
+        refuse_inside_recording(output)
+        if is_tracker_file(output) or any(path and output.resolve() == path.resolve() for path in inputs):
+            raise FileError(output, "it is an input, and those are never overwritten")
