@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
-import numpy as np
 import polars as pl
 from cyclopts import Parameter
 
@@ -81,16 +80,17 @@ def fixations(
     with progress_bar() as progress:
         read = read_recording(recording, options, progress)
         found = detect_fixations(gaze_of(read), parameters)
-    typical = f", median {1000 * np.median(found.duration_s):.0f} ms" if len(found) else ""
-    say(f"{recording.resolve().name}: {counted(len(found), 'fixation')} in {read.duration_s:.1f} s{typical}")
+    say(f"{recording.resolve().name}, {read.duration_s:.1f} s: {found.summary()}")
     for remark in read.remarks():
         if "scene" not in remark:
             say(f"Note: {remark}")
     deliver(found.table, output)
     if plot:
-        from gazecast.viewer.export.marker_plots import save_fixation_plot
+        from gazecast.viewer.plots import style, tracking
 
-        save_fixation_plot(plot, found, read.vendor_fixations)
+        style.save_plot(
+            lambda figure: tracking.draw_fixations(figure, found, read.vendor_fixations), plot, (180, 70)
+        )
         say(f"Wrote {plot}")
 
 
@@ -112,12 +112,7 @@ def import_(
         result = import_study(before, parameters, progress, replace=replace)
     after = result.study
     deliver(measures.observer_quality(after), output)
-    warn(f"{name}: {remark}" for name, remarks in result.remarks.items() for remark in remarks)
-    warn(
-        f"{r.recording}: {r.object} at {r.start_s:.1f} s is left out: {r.problem}"
-        for r in result.trials
-        if r.problem
-    )
+    warn(result.problems(with_failures=False))
     if result.backup:
         say(f"Kept the earlier file as {result.backup}")
     say(f"Wrote {counted(len(after.fixations), 'fixation')} to {after.fixations_path}")
@@ -155,9 +150,11 @@ def calibrate(
             "Note: targets in one plane do not show where the eye is; such a fit holds at their distance only."
         )
     if plot:
-        from gazecast.viewer.export.marker_plots import save_calibration_plot
+        from gazecast.viewer.plots import style, tracking
 
-        save_calibration_plot(plot, review)
+        style.save_plot(
+            lambda figure: tracking.draw_calibrations(figure, review.titled, review.limit_deg), plot
+        )
         say(f"Wrote {plot}")
 
 

@@ -105,7 +105,7 @@ class Chain:
     @cached_property
     def uses_tracker_gaze(self) -> bool:
         recording = self.recording
-        has_gaze = recording.gaze is not None and recording.gaze.valid.any() and not recording.gaze_is_rough
+        has_gaze = bool(recording.gaze and recording.gaze.valid.any() and not recording.gaze_is_rough)
         if self.settings.gaze == "tracker" and not has_gaze:
             raise NotComputable("it has no valid gaze of the tracker's own")
         if self.settings.gaze != "auto":

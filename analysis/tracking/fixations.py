@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from gazecast.analysis.arrays import Bools, Floats, Ints, angle_deg, unit
+from gazecast.analysis.errors import counted
 from gazecast.analysis.parallel import kernel
 from gazecast.analysis.parameters import Parameters, parameter
 from gazecast.analysis.tracking.recording import Samples, angles_of
@@ -82,6 +83,10 @@ class Fixations:
         sums = running_sums(np.hstack([np.where(valid, per_sample, 0), valid]))
         totals = sums[self.last + 1] - sums[self.first]
         return np.asarray(totals[:, :-1] / totals[:, -1:])
+
+    def summary(self) -> str:
+        typical = f", median {1000 * np.median(self.duration_s):.0f} ms" if len(self) else ""
+        return counted(len(self), "fixation") + typical
 
     def members(self) -> Bools:
         """Which samples lie in a fixation."""

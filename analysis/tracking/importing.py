@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gazecast.analysis.errors import FileError, GazecastError, NotComputable
+from gazecast.analysis.errors import FileError, GazecastError, NotComputable, counted
 from gazecast.analysis.progress import Progress, portion, silent
 from gazecast.analysis.study.fixations import Fixations
 from gazecast.analysis.study.study import Study, open_study
@@ -19,7 +19,6 @@ from gazecast.analysis.tracking.import_log import TrialRecord
 from gazecast.analysis.tracking.readers import enclosing_recording
 from gazecast.analysis.tracking.settings import Source, sources
 from gazecast.analysis.tracking.trials import Trial, distinct_repeats
-from gazecast.analysis.tracking.validation import Validated
 
 
 @dataclass(eq=False)
@@ -29,7 +28,7 @@ class Traced:
     source: Source
     failure: str = ""
     remarks: list[str] = field(default_factory=list)
-    calibrations: list[Validated] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)
     trials: list[tuple[TrialRecord, TrialGaze | None]] = field(default_factory=list)
 
 
@@ -42,6 +41,15 @@ class Imported:
     failures: dict[str, str]
     remarks: dict[str, list[str]]
     backup: Path | None = None
+
+    def problems(self, *, with_failures: bool = True) -> list[str]:
+        """What was left out, and why."""
+        lines = [f"{name}: {cause}" for name, cause in self.failures.items() if with_failures]
+        lines += [f"{name}: {remark}" for name, remarks in self.remarks.items() for remark in remarks]
+        left_out = Counter((record.recording, record.problem) for record in self.trials if record.problem)
+        return lines + [
+            f"{name}: {counted(n, 'trial')} left out: {cause}" for (name, cause), n in left_out.items()
+        ]
 
 
 def chains(study: Study, progress: Progress = silent) -> Iterator[tuple[Source, Chain | str, Progress]]:
@@ -155,11 +163,7 @@ def import_study(
         )
     result = preview_import(study, parameters, progress)
     if not len(result.study.fixations) or set(result.failures) == set(result.remarks):
-        causes = [f"{name}: {cause}" for name, cause in result.failures.items()]
-        causes += dict.fromkeys(
-            f"{record.recording}: {record.problem}" for record in result.trials if record.problem
-        )
-        raise NotComputable("\n  ".join(["Nothing was imported, and nothing was changed.", *causes[:20]]))
+        raise NotComputable("\n  ".join(["Nothing was imported.", *result.problems()[:20]]))
     chosen = study.resolve(FixationParameters, parameters)
     backup = import_log.save(study, result.study.fixations, result.trials, chosen, replace=replace)
     return dataclasses.replace(result, study=open_study(study.path), backup=backup)
@@ -177,10 +181,11 @@ def _trace(chain: Chain, trials: list[Trial], progress: Progress) -> Traced:
         raise NotComputable("; ".join(chain.trial_remarks()))
     calibrations = chain.calibrations(portion(progress, 0, 0.3))
     poses = chain.poses([(trial.start_s, trial.end_s) for trial in trials], portion(progress, 0.3, 1))
-    traced = Traced(chain.source, "", chain.trial_remarks(), calibrations)
+    traced = Traced(chain.source, "", chain.trial_remarks(), chain.recording.remarks())
     for trial, track in zip(trials, poses, strict=True):
         validated = chain.in_force(calibrations, trial)
-        values = vars(trial) | {"accuracy_deg": validated.accuracy_deg if validated else None}
+        values = dataclasses.asdict(trial)
+        values["accuracy_deg"] = validated.accuracy_deg if validated else None
         gaze = None
         try:
             gaze = chain.stage_gaze(trial, chain.head_gaze(trial, validated), track)

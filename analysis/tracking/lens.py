@@ -63,7 +63,7 @@ class Lens:
         """Where the pixels' rays meet the plane z = 1; NaN beyond the lens's field."""
         bent = (pixels - self.matrix[:2, 2]) @ np.linalg.inv(self.matrix[:2, :2]).T
         angles, radii = self._profile
-        flat = np.zeros_like(bent)
+        flat: Floats = np.zeros_like(bent)
         for _ in range(4 if not self.fisheye and self._terms[2:4].any() else 1):
             radial = bent - self._decentring(flat)
             radius = length(radial)

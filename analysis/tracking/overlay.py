@@ -6,9 +6,10 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from gazecast.analysis.arrays import Array, Floats, length
+from gazecast.analysis.arrays import Array, Floats, frame_towards, length, unit
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.placement import Placement
+from gazecast.analysis.geometry.raycast import ray_caster
 from gazecast.analysis.geometry.reduction import cell_size_for, reduce
 from gazecast.analysis.parallel import kernel
 from gazecast.analysis.tracking.lens import Lens
@@ -17,7 +18,7 @@ from gazecast.analysis.tracking.pose import PoseTrack, rotate
 from gazecast.analysis.tracking.recording import Samples
 from gazecast.analysis.tracking.video import FrameCursor, SceneVideo
 
-OUTLINE_RGB, MARKER_RGB, GAZE_RGB = (0, 220, 255), (80, 220, 100), (255, 60, 60)
+OUTLINE_RGB, GAZE_RGB = (0, 220, 255), (255, 60, 60)
 _OUTLINE_VERTICES = 12_000
 _FINE = 3  # The silhouette is traced at this multiple of the picture's resolution.
 _SUBPIXEL_BITS = 4
@@ -45,7 +46,7 @@ def outline_mesh(mesh: Mesh) -> Mesh:
     return (
         mesh
         if len(mesh) <= 2 * _OUTLINE_VERTICES
-        else reduce(mesh, cell_size_for(mesh, _OUTLINE_VERTICES)).mesh
+        else reduce(mesh, cell_size_for(mesh, _OUTLINE_VERTICES)).coarse
     )
 
 
@@ -151,3 +152,21 @@ def _fill(mask: Array, points: Floats, triangles: Array) -> None:
                 to_b = ((x - ax) * (cy - ay) - (y - ay) * (cx - ax)) / area
                 if to_b >= -1e-9 and to_c >= -1e-9 and to_b + to_c <= 1 + 1e-9:
                     mask[y, x] = 1
+
+
+def portrait(mesh: Mesh, placement: Placement, camera: Floats, size_px: int = 360) -> tuple[Array, Floats]:
+    """The placed mesh as seen from a point of the stage: RGBA pixels, and the mesh point in each, or NaN."""
+    centre, radius = placement.to_world(mesh.centre), placement.scale * mesh.diagonal / 2
+    if not length(centre - camera) > 1.5 * radius:
+        camera = centre + np.array([0, 0, 5 * radius])
+    right, up, forward = frame_towards(centre - camera, np.array([0.0, 1.0, 0.0]))
+    seen = (placement.to_world(mesh.vertices) - camera) @ np.array([right, up, forward]).T
+    low, high = (seen[:, :2] / seen[:, 2:]).min(axis=0), (seen[:, :2] / seen[:, 2:]).max(axis=0)
+    steps = np.linspace(-0.53, 0.53, size_px) * (high - low).max()
+    x, y = np.meshgrid((low[0] + high[0]) / 2 + steps, (low[1] + high[1]) / 2 - steps)
+    rays = placement.directions_to_mesh(forward + x.reshape(-1, 1) * right + y.reshape(-1, 1) * up)
+    triangle, points = ray_caster(mesh).cast(placement.to_mesh(camera), rays)
+    light = placement.directions_to_mesh(unit(0.5 * up - 0.4 * right - forward))
+    shade = 0.3 + 0.7 * np.abs(unit(mesh.triangle_vectors[triangle]) @ light)
+    pixels = np.column_stack([shade[:, None] * [226, 220, 208], 255 * (triangle >= 0)]).astype(np.uint8)
+    return pixels.reshape(size_px, size_px, 4), points.reshape(size_px, size_px, 3)

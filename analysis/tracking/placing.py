@@ -8,7 +8,7 @@ import numpy as np
 from gazecast.analysis.arrays import Floats, angle_deg, unit
 from gazecast.analysis.errors import NotComputable
 from gazecast.analysis.geometry.mesh import Mesh, bounds_of
-from gazecast.analysis.geometry.placement import Placement
+from gazecast.analysis.geometry.placement import Placement, Triple
 from gazecast.analysis.study.settings import PlacementRule
 from gazecast.analysis.study.study import Study
 
@@ -22,9 +22,9 @@ class Match:
     direction: Floats
 
 
-def standing(mesh: Mesh, rotation_deg: Sequence[float], scale: float, x_mm: float, z_mm: float) -> Placement:
+def standing(mesh: Mesh, rotation_deg: Triple, scale: float, x_mm: float, z_mm: float) -> Placement:
     """The mesh turned and scaled, resting on the table with the middle of its footprint at x and z."""
-    turned = Placement(rotation_deg=tuple(rotation_deg), scale=scale)
+    turned = Placement(rotation_deg=rotation_deg, scale=scale)
     low, high = bounds_of(turned.to_world(mesh.vertices))
     shift = np.array([x_mm, 0, z_mm]) - [(low[0] + high[0]) / 2, low[1], (low[2] + high[2]) / 2]
     return turned.model_copy(update={"translation": tuple(shift.round(3).tolist())})
@@ -97,7 +97,7 @@ def is_placed(study: Study, object_name: str, view: str) -> bool:
     return isinstance(study.settings.placement(object_name, view), PlacementRule)
 
 
-def _angles_deg(rotation: Floats) -> tuple[float, float, float]:
+def _angles_deg(rotation: Floats) -> Triple:
     """`Placement`'s angles. Of the two sets that give a rotation, that with the least turn about z."""
     from scipy.spatial.transform import Rotation
 

@@ -171,4 +171,4 @@ def directions_of(angles_deg: Floats) -> Floats:
 def angles_of(directions: Floats) -> Floats:
     """Azimuth and elevation in degrees: the inverse of `directions_of`."""
     x, y, z = directions.T
-    return np.degrees(np.column_stack([np.arctan2(x, z), np.arctan2(-y, np.hypot(x, z))]))
+    return np.column_stack([np.degrees(np.arctan2(x, z)), np.degrees(np.arctan2(-y, np.hypot(x, z)))])

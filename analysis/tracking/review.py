@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from gazecast.analysis.errors import FileError, GazecastError, NotComputable
+from gazecast.analysis.errors import FileError, GazecastError, NotComputable, counted
 from gazecast.analysis.files.tables import Table, read_table
 from gazecast.analysis.progress import Progress, silent
 from gazecast.analysis.study.fixations import Fixations
@@ -17,7 +17,7 @@ from gazecast.analysis.tracking.chain import Chain
 from gazecast.analysis.tracking.importing import cause_of, chains
 from gazecast.analysis.tracking.readers import TABLE_SUFFIXES, is_recording
 from gazecast.analysis.tracking.settings import Source, tracking_settings, with_tracking
-from gazecast.analysis.tracking.validation import Validated, calibration_table, validate
+from gazecast.analysis.tracking.validation import Validated, best_eyes, calibration_table, validate
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,21 @@ class CalibrationReview:
     limit_deg: float
     failures: dict[str, str] = field(default_factory=dict)
     simulated: bool = False
+
+    def verdict(self) -> str:
+        best = [result for own in self.results.values() for result in best_eyes(own)]
+        errors = [error for result in best if (error := result.accuracy_deg) is not None]
+        passed = sum(not result.fault(self.limit_deg) for result in best)
+        typical = f"; the median error is {np.median(errors):.2f}°" if errors else ""
+        return f"{passed} of {counted(len(best), 'block')} within {self.limit_deg:g}°{typical}"
+
+    @property
+    def titled(self) -> dict[str, Validated]:
+        """The results in the table's order, each under a short title."""
+        results = [r for own in self.results.values() for r in sorted(own, key=lambda result: result.time_s)]
+        ids = self.table.select("recording", "block", "eye").rows()
+        titles = [", ".join(filter(None, (name, f"block {block}", eye))) for name, block, eye in ids]
+        return dict(zip(titles, results, strict=True))
 
     @property
     def table(self) -> pl.DataFrame:
@@ -58,13 +73,13 @@ def calibrations_in(
     return CalibrationReview({source.name: results}, limit_deg or LIMIT_DEG)
 
 
-def study_calibrations(study: Study, progress: Progress = silent) -> CalibrationReview:
+def study_calibrations(study: Study, progress: Progress = silent, *, refit: bool = True) -> CalibrationReview:
     results, failures = {}, {}
     for source, chain, share in chains(study, progress):
         try:
             if isinstance(chain, str):
                 raise NotComputable(chain)
-            results[source.name] = _calibrations(chain, share)
+            results[source.name.removeprefix("recordings/")] = _calibrations(chain, share, refit)
         except GazecastError as error:
             failures[source.name] = cause_of(error, source)
     if not results:
@@ -73,10 +88,14 @@ def study_calibrations(study: Study, progress: Progress = silent) -> Calibration
     return CalibrationReview(results, tracking_settings(study).limit_deg, failures, study.settings.simulated)
 
 
-def _calibrations(chain: Chain, progress: Progress) -> list[Validated]:
+def _calibrations(chain: Chain, progress: Progress, refit: bool = True) -> list[Validated]:
     """What the import would use. Where that is the tracker's gaze, unchecked, its own calibration is refitted."""
     if results := chain.calibrations(progress):
         return results
+    if not refit:
+        raise NotComputable(
+            "the tracker's own gaze is used, and there are no looks at the rig to check it on"
+        )
     return Chain(with_tracking(chain.study, gaze="calibration"), chain.source).calibrations(progress)
 
 
@@ -84,7 +103,9 @@ def _from_targets(table: Table) -> Validated:
     """Rows whose `pass` is 2 or 'validation' are the second pass."""
     pupils = table.numbers("pupil_x", "pupil_y")
     targets = table.numbers(*(f"target_{axis}" if "target_z" in table else axis for axis in "xyz"))
-    table.refuse(~targets.any(axis=1), "the target lies at the scene camera, from which x, y and z count")
+    table.refuse(
+        np.abs(targets).sum(axis=1) == 0, "the target lies at the scene camera, from which x, y and z count"
+    )
     second = np.isin(
         np.char.lower(table.texts("pass", allow_empty=True)), ["2", "validation", "verification"]
     )

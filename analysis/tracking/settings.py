@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, ValidationError
 
 from gazecast.analysis.errors import FileError
 from gazecast.analysis.files.input import entry_named
-from gazecast.analysis.parameters import Record, explain, parameter
+from gazecast.analysis.parameters import Parameters, explain, parameter
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.calibration import LIMIT_DEG
 from gazecast.analysis.tracking.markers import SHEET_MARKER_MM, Family
@@ -21,7 +21,7 @@ from gazecast.analysis.tracking.readers.options import Columns, ReadOptions
 _ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
-class TrackingSettings(Record):
+class TrackingSettings(Parameters):
     """Paths count from the study's folder."""
 
     recordings: Annotated[tuple[str, ...], _ONE_OR_MORE] = ("recordings",)
@@ -66,7 +66,7 @@ class TrackingSettings(Record):
     pose_gap_s: float = parameter(
         0.5, "Longest pose gap", "Shorter losses are bridged.", unit="s", ge=0, le=3600
     )
-    min_confidence: float = Field(0.6, ge=0, le=1)
+    min_confidence: float = Field(default=0.6, ge=0, le=1)
     post_hoc: bool = True
     camera: str = ""
     columns: Columns | None = None
@@ -130,8 +130,6 @@ def sources(study: Study) -> list[Source]:
 
 def with_tracking(study: Study, **changes: Any) -> Study:
     """The study with these `[tracking]` values, in memory only. None removes a value."""
-    from dataclasses import replace
-
     values = {name: value for name, value in (study.settings.tracking | changes).items() if value is not None}
     return replace(study, settings=study.settings.model_copy(update={"tracking": values}))
 

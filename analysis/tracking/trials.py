@@ -64,7 +64,7 @@ def table_events(
         )
     elif shared and own.any() and "timestamp" not in start and clock != "tracker":
         raise FileError(path, f"'{source.observer}' has several recordings, so it needs a column 'recording'")
-    table = Table(path, table.cells.filter(own), table.lines[own], table.separator)
+    table = replace(table, cells=table.cells.filter(own), lines=table.lines[own])
     if not len(table):
         return ()
     time_s = recording_times(table, start, recording, clock)

@@ -107,7 +107,8 @@ def _stage(folder: Path, trials: Sequence[tuple[str, str]], cell_mm: float) -> d
     stimuli = {name: sculpt(name, cell_mm) for name in dict(trials)}
     shown, rules = {}, []
     for name, view in trials:
-        mesh, spots, _ = stimuli[name]
+        mesh, spots, pulls = stimuli[name]
+        spots = spots[pulls[:, 0] >= 1]
         content = ply_bytes(mesh.vertices, mesh.triangles, comment="Made by Gazecast's simulator")
         (folder / "meshes" / f"{name}.ply").write_bytes(content)
         scale = round(_HEIGHT_MM / float(np.ptp(mesh.vertices, axis=0).max()), 2)

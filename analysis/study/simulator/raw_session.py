@@ -104,7 +104,7 @@ class Session:
             duration_s = 0.15 + self.rng.gamma(4, 0.045)
             duration_s = left_s if left_s - duration_s < 0.2 else duration_s
             eye = self.eye(np.array([time_s + duration_s / 2]))[0]
-            apart = angle_deg(candidates - eye, self.looks[-1].point - eye) > 2.5 if self.looks else 1
+            apart = angle_deg(candidates - eye, self.looks[-1].point - eye) > 2.0 if self.looks else 1
             point = self.rng.choice(candidates, p=weights * apart / (weights * apart).sum())
             look = self._look(time_s, time_s + duration_s, point)
             row = {

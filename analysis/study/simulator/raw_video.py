@@ -35,9 +35,8 @@ class Card:
     @property
     def outline(self) -> Floats:
         height, width = np.array(self.picture.shape) / _TEXELS_PER_MM
-        return self.corner + np.array(
-            [[x, -y, 0] for x in (0, width / 2, width) for y in (0, height / 2, height)]
-        )
+        offsets = [[x, -y, 0] for x in (0, width / 2, width) for y in (0, height / 2, height)]
+        return np.asarray(self.corner + offsets)
 
 
 def stage_card() -> Card:

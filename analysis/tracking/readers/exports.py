@@ -33,13 +33,15 @@ def read(path: Path, options: ReadOptions, progress: Progress) -> Recording:
     return replace(recording, path=path)
 
 
-def from_table(table: Table, options: ReadOptions) -> Recording | None:
-    """The recording, if this table is one of the exports, whatever its file is called."""
-    if _NANOSECONDS in table and ("gaze x [px]" in table or "azimuth [deg]" in table):
-        return _cloud(table, options)
-    if "norm_pos_x" in table and "confidence" in table and any(name in table for name in _TIME_NAMES):
-        return _player(table, options)
-    return None
+def is_export(table: Table) -> bool:
+    """Whether this table is one of the exports, whatever its file is called."""
+    if _NANOSECONDS in table:
+        return "gaze x [px]" in table or "azimuth [deg]" in table
+    return "norm_pos_x" in table and "confidence" in table and any(name in table for name in _TIME_NAMES)
+
+
+def from_table(table: Table, options: ReadOptions) -> Recording:
+    return _cloud(table, options) if _NANOSECONDS in table else _player(table, options)
 
 
 def _beside(table: Table, name: str) -> Path:

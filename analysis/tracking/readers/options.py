@@ -32,7 +32,7 @@ class Columns(Record):
     y_points: Literal["up", "down"] = "up"
     pupil: Names = ()
     """The pupil's x and y in the eye camera's picture, in any unit."""
-    pupil_deg_per_unit: float | None = Field(None, gt=0)
+    pupil_deg_per_unit: float | None = Field(default=None, gt=0)
     """A rough scale, with which fixations can be found before any calibration."""
     direction: Names = ()
     origin: Names = ()
@@ -68,7 +68,7 @@ class Columns(Record):
 
 
 class ReadOptions(Record):
-    min_confidence: float = Field(0.6, ge=0, le=1)
+    min_confidence: float = Field(default=0.6, ge=0, le=1)
     post_hoc: bool = True
     """Whether gaze that Pupil Player mapped afterwards takes the place of the recorded gaze."""
     camera: str = ""

@@ -32,10 +32,15 @@ class UnmappedColumns(FileError):
 
 def read(path: Path, options: ReadOptions, progress: Progress) -> Recording:
     given = options.columns or Columns()
-    table = read_table(path, [given.time] if given.time else [])
-    if not given.time and (export := exports.from_table(table, options)):
-        return export
-    columns = mapping_for(table, given)
+    table = read_table(path)
+    if given.time and given.time not in table and not exports.is_export(table):
+        table = read_table(path, [given.time])
+    # A study's mapping is for its tables, and must not spoil the exports beside them.
+    return exports.from_table(table, options) if exports.is_export(table) else from_table(table, options)
+
+
+def from_table(table: Table, options: ReadOptions) -> Recording:
+    path, columns = table.path, mapping_for(table, options.columns or Columns())
     if not len(table):
         raise FileError(path, "it has a header but no samples")
     whole = table.cells[column_key(columns.time)].cast(pl.Int64, strict=False)
@@ -122,7 +127,8 @@ def _per_eye(table: Table, names: tuple[str, ...], width: int) -> Floats:
 def _usable(values: Floats, good: list[Bools]) -> Bools:
     """For each sample and eye, whether its flags allow it."""
     flags = np.column_stack(good) if good else np.ones((len(values), 1), bool)
-    flags = flags.any(axis=1, keepdims=True) if flags.shape[1] > values.shape[1] else flags
+    if flags.shape[1] > values.shape[1]:
+        return np.asarray(flags.any(axis=1, keepdims=True))
     return np.broadcast_to(flags, values.shape[:2])
 
 
@@ -154,7 +160,7 @@ def _gaze(
         origins = _both_eyes(places, _usable(places, list(seen.T)) & np.isfinite(places).all(axis=-1))
     if seen.shape[1] == 2 and (single := int((seen.sum(axis=1) == 1).sum())):
         notes.append(f"{counted(single, 'sample')} rest on one eye")
-    return as_gaze(tidy(clock, ticks, _both_eyes(rays, seen), {_MARKED: ~usable.any(axis=1)}, origins))
+    return as_gaze(tidy(clock, ticks, _both_eyes(rays, seen), {_MARKED: usable.sum(axis=1) == 0}, origins))
 
 
 def _pupils(

@@ -1,0 +1,72 @@
+"""What the wizard's pages share."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from PySide6.QtWidgets import QWidget
+
+from gazecast.analysis.progress import Progress
+from gazecast.analysis.study.study import Study
+from gazecast.analysis.tracking.settings import TrackingSettings, tracking_settings, with_tracking
+from gazecast.viewer.qt.forms import Choices, ParameterForm
+
+if TYPE_CHECKING:
+    from gazecast.viewer.qt.tracking.wizard import Wizard
+
+Result = TypeVar("Result")
+
+
+class Page(QWidget):
+    title: ClassVar[str]
+    advice: ClassVar[str]
+
+    def __init__(self, wizard: "Wizard") -> None:
+        super().__init__()
+        self.wizard = wizard
+        self.forms: list[ParameterForm[TrackingSettings]] = []
+
+    @property
+    def draft(self) -> Study:
+        assert self.wizard.draft is not None
+        return self.wizard.draft
+
+    def enter(self) -> None:
+        """The page is about to be shown, for a draft that other pages may have changed."""
+        for form in self.forms:
+            form.set_parameters(tracking_settings(self.draft))
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Work out the preview."""
+        raise NotImplementedError
+
+    def change(self, **values: Any) -> None:
+        """Change `[tracking]` in the draft. None removes a value."""
+        self.wizard.draft = with_tracking(self.draft, **values)
+        self.refresh()
+
+    def settings_form(
+        self, names: Sequence[str], choices: Choices | None = None
+    ) -> ParameterForm[TrackingSettings]:
+        def edited(settings: TrackingSettings) -> None:
+            now = tracking_settings(self.draft)
+            self.change(**{n: getattr(settings, n) for n in names if getattr(settings, n) != getattr(now, n)})
+
+        form = ParameterForm(TrackingSettings(), names, choices)
+        form.changed.connect(edited)
+        self.forms.append(form)
+        return form
+
+    def work(
+        self,
+        message: str,
+        work: Callable[[Study, Progress], Result],
+        done: Callable[[Result], object],
+        failed: Callable[[str], object] | None = None,
+        key: str = "preview",
+    ) -> None:
+        """Run `work` on the draft as it is now, in the background."""
+        draft, wizard = self.draft, self.wizard
+        wizard.main.jobs.start(
+            f"wizard {key}", message, lambda progress: work(draft, progress), done, failed or wizard.complain
+        )

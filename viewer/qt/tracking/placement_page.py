@@ -1,0 +1,308 @@
+"""The wizard's page on which each mesh is placed on the stage, and checked against the video."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QGridLayout, QSlider
+
+from gazecast.analysis.arrays import Array, Floats
+from gazecast.analysis.errors import GazecastError
+from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.geometry.placement import Placement, Triple
+from gazecast.analysis.progress import Progress
+from gazecast.analysis.study.study import Study
+from gazecast.analysis.tracking.chain import Chain
+from gazecast.analysis.tracking.drafts import with_settings
+from gazecast.analysis.tracking.importing import chains
+from gazecast.analysis.tracking.overlay import TrialVideo, View, outline, outline_mesh, portrait
+from gazecast.analysis.tracking.placing import Match, fit_placement, is_placed, placed_rules, standing
+from gazecast.analysis.tracking.settings import Source, tracking_settings
+from gazecast.analysis.tracking.study_links import video_of
+from gazecast.analysis.tracking.trials import Trial
+from gazecast.viewer.qt.tracking.page import Page
+from gazecast.viewer.qt.tracking.picture import PictureView
+from gazecast.viewer.qt.widgets import button, column, holding, label, row
+
+if TYPE_CHECKING:
+    from gazecast.viewer.qt.tracking.wizard import Wizard
+
+_OUTLINE, _MARKERS = "#00dcff", "#50dc64"
+_AHEAD_MM = 100.0
+_POSES = {
+    "auto": "a table, or else markers",
+    "markers": "markers",
+    "table": "a table",
+    "fixed": "nowhere: a chin rest",
+}
+_STAGES = {"upright": "upright, behind the object", "flat": "flat on the table"}
+
+
+class _Showing(NamedTuple):
+    source: Source
+    trial: Trial
+
+
+class _Drawn(NamedTuple):
+    mesh: Mesh
+    portrait: Array
+    portrait_points: Floats
+    frame: Array | None
+    view: View | None
+    curves: dict[str, list[Floats]]
+
+
+class PlacementPage(Page):
+    title = "Placement"
+    advice = (
+        "Put each mesh where its print stood, until the blue outline fits the video. Set its height first. Then type "
+        "numbers, or click a point on the mesh and the same point in the video, twice or more. The wheel zooms."
+    )
+
+    def __init__(self, wizard: "Wizard") -> None:
+        super().__init__(wizard)
+        self._showings: dict[tuple[str, str], list[_Showing]] = {}
+        self._film: TrialVideo | None = None
+        self._no_film = ""
+        self.drawn: _Drawn | None = None
+        self._matches: list[Match] = []
+        self._picked: Floats | None = None
+        self.subject, self.observer = QComboBox(), QComboBox()
+        self.video, self.model = PictureView(), PictureView()
+        self.time = QSlider(Qt.Orientation.Horizontal)
+        self.time.setRange(0, 100)
+        self.time.setValue(50)
+        self.turn = [self._spin(-360, 360, 1, "°") for _ in "xyz"]
+        self.shift = [self._spin(-1e6, 1e6, 1, "") for _ in "xyz"]
+        self.scale, self.height_mm = self._spin(1e-6, 1e6, 4, ""), self._spin(0.01, 1e6, 1, " mm")
+        self.scale.setSingleStep(0.01)
+        self.on_table = QCheckBox("It stands on the table")
+        self.on_table.setChecked(True)
+        self.status = label(role="muted", wrap=True)
+        self._lay_out()
+        self.subject.currentIndexChanged.connect(self._choose_subject)
+        self.observer.currentIndexChanged.connect(self._load_film)
+        self.time.valueChanged.connect(lambda: self._draw())
+        self.model.clicked.connect(self._pick_on_mesh)
+        self.video.clicked.connect(self._pick_in_video)
+        self.on_table.toggled.connect(self._fit)
+
+    def _lay_out(self) -> None:
+        grid = QGridLayout()
+        grid.setSpacing(4)
+        axes = [label(axis, "muted") for axis in ("", "x: right", "y: up", "z: nearer")]
+        for line, widgets in enumerate(
+            (axes, [label("Turn"), *self.turn], [label("Shift, mm"), *self.shift])
+        ):
+            for place, widget in enumerate(widgets):
+                grid.addWidget(widget, line, place)
+        for place, widget in enumerate((label("Height"), self.height_mm, label("or scale"), self.scale)):
+            grid.addWidget(widget, 3, place)
+        self._pose_form = self.settings_form(
+            ["pose", "stage", "marker_mm"], {"pose": _POSES, "stage": _STAGES}
+        )
+        buttons = row(self.on_table, None, button("Forget points", self._forget_points))
+        self._editing = holding(column(self.model, grid, buttons, grow=self.model))
+        side = holding(column(self.subject, self._editing, grow=self._editing))
+        side.setFixedWidth(350)
+        scrub = row(label("Video of"), self.observer, self.time, grow=self.time)
+        below = row(self._pose_form, self.status, grow=self.status)
+        below.setSpacing(18)
+        main = column(scrub, self.video, below, grow=self.video)
+        self.setLayout(row(side, main, grow=main))
+
+    def _spin(self, low: float, high: float, decimals: int, unit: str) -> QDoubleSpinBox:
+        spin = QDoubleSpinBox(decimals=decimals, minimum=low, maximum=high, suffix=unit)
+        spin.setKeyboardTracking(False)
+        spin.setFixedWidth(88)
+        spin.valueChanged.connect(lambda: self._typed(spin))
+        return spin
+
+    @property
+    def _key(self) -> tuple[str, str]:
+        return list(self._showings)[self.subject.currentIndex()]
+
+    @property
+    def placement(self) -> Placement:
+        return self.draft.settings.placement(*self._key)
+
+    def refresh(self) -> None:
+        self._pose_form.show_only(
+            ["pose", "marker_mm", "stage" * (tracking_settings(self.draft).stage in _STAGES)]
+        )
+        self.work("Finding the trials", _showings, self._list)
+
+    def _list(self, showings: dict[tuple[str, str], list[_Showing]]) -> None:
+        current, self._showings = self.subject.currentIndex(), showings
+        with QSignalBlocker(self.subject):
+            self.subject.clear()
+            self.subject.addItems([self._title(key) for key in showings])
+            self.subject.setCurrentIndex(current if 0 <= current < len(showings) else 0)
+        self._editing.setEnabled(bool(showings))
+        if showings:
+            self._choose_subject()
+        else:
+            self.video.set_picture(None, "There are no trials yet, so there is nothing to place.")
+
+    def _title(self, key: tuple[str, str]) -> str:
+        return ", ".join(filter(None, key)) + " (not placed)" * (not is_placed(self.draft, *key))
+
+    def _choose_subject(self) -> None:
+        self._matches, self._picked = [], None
+        with QSignalBlocker(self.observer):
+            self.observer.clear()
+            self.observer.addItems([showing.source.observer for showing in self._showings[self._key]])
+        self._load_film()
+
+    def _load_film(self) -> None:
+        source, trial = self._showings[self._key][self.observer.currentIndex()]
+
+        def loaded(film: TrialVideo | None, message: str = "") -> None:
+            self._film, self._no_film = (
+                film,
+                f"No outline can be shown: {message}. Placing by numbers still works.",
+            )
+            self._draw(zoom=True)
+
+        self._film, self.drawn = None, None
+        self.wizard.main.jobs.cancel("wizard picture")
+        self.work(
+            "Following the markers",
+            lambda draft, progress: video_of(Chain(draft, source), trial, progress, with_gaze=False),
+            loaded,
+            lambda message: loaded(None, message),
+        )
+
+    def _draw(self, *, zoom: bool = False, status: str = "") -> None:
+        if not self._showings:
+            return
+        film, name, placement, share = self._film, self._key[0], self.placement, self.time.value() / 100
+
+        def draw(draft: Study, _: Progress) -> _Drawn:
+            mesh, curves = draft.mesh_file(name).mesh, {}
+            frame, view = film.frame(share * film.duration_s) if film else (None, None)
+            if film and view:
+                curves[_OUTLINE] = outline(view, outline_mesh(mesh), placement, film.video.size_px)
+                curves[_MARKERS] = list(view.pixels(film.stage.corners)) if film.stage else []
+            camera = view.position if view else placement.to_world(mesh.centre)
+            return _Drawn(mesh, *portrait(mesh, placement, camera, 300), frame, view, curves)
+
+        self.work("Drawing", draw, lambda drawn: self._show(drawn, zoom, status), key="picture")
+
+    def _show(self, drawn: _Drawn, zoom: bool, status: str) -> None:
+        self.drawn, placement = drawn, self.placement
+        self.model.set_picture(drawn.portrait)
+        self.video.set_picture(drawn.frame, self._no_film)
+        self.video.curves = drawn.curves
+        if zoom and (curves := [curve for own in drawn.curves.values() for curve in own]):
+            self.video.zoom_to(np.vstack(curves))
+        height = np.ptp(placement.to_world(drawn.mesh.vertices)[:, 1])
+        values = (*placement.rotation_deg, *placement.translation, placement.scale, height)
+        for spin, value in zip((*self.turn, *self.shift, self.scale, self.height_mm), values, strict=True):
+            with QSignalBlocker(spin):
+                spin.setValue(value)
+        if drawn.frame is not None and drawn.view is None:
+            status = "No head pose in this frame. Check the marker family on the last page, and how the sheet stands."
+        self.status.setText(status or ("The green squares must lie on the markers." if drawn.view else ""))
+        self._mark_points()
+
+    def _mark_points(self) -> None:
+        if (drawn := self.drawn) is None:
+            return
+        picked = [match.point for match in self._matches] + [self._picked] * (self._picked is not None)
+        away = [
+            np.nan_to_num(np.linalg.norm(drawn.portrait_points - point, axis=-1), nan=np.inf)
+            for point in picked
+        ]
+        self.model.points = {
+            at: np.array(divmod(gaps.argmin(), len(gaps))[::-1], float) for at, gaps in enumerate(away, 1)
+        }
+        self.video.points = {}
+        for at, match in enumerate(self._matches if drawn.view else [], 1):
+            assert drawn.view is not None
+            reach = np.linalg.norm(self.placement.to_world(match.point) - match.camera)
+            self.video.points[at] = drawn.view.pixels(match.camera + reach * match.direction)
+        self.model.update()
+        self.video.update()
+
+    def _place(self, placement: Placement, status: str = "") -> None:
+        self.wizard.draft = with_settings(
+            self.draft, placements=placed_rules(self.draft, *self._key, placement)
+        )
+        self.subject.setItemText(self.subject.currentIndex(), self._title(self._key))
+        self._draw(status=status)
+
+    def _typed(self, spin: QDoubleSpinBox) -> None:
+        if self.drawn is None:
+            return
+        mesh, old = self.drawn.mesh, self.placement
+        placed = old.to_world(mesh.vertices)
+
+        def edited(boxes: list[QDoubleSpinBox], values: Triple) -> Triple:
+            """Only the edited number is read back: the boxes round the others."""
+            x, y, z = (spin.value() if box is spin else v for box, v in zip(boxes, values, strict=True))
+            return x, y, z
+
+        turn, shift = edited(self.turn, old.rotation_deg), edited(self.shift, old.translation)
+        scale = spin.value() if spin is self.scale else old.scale
+        if spin is self.height_mm and (height := np.ptp(placed[:, 1])) > 0:
+            scale = float(f"{old.scale * spin.value() / height:.6g}")
+        if self.on_table.isChecked() and spin not in self.shift:
+            x, _, z = (placed.min(axis=0) + placed.max(axis=0)) / 2
+            if not is_placed(self.draft, *self._key):
+                x, z = 0.0, _AHEAD_MM * (-0.6 if tracking_settings(self.draft).stage == "flat" else 1)
+            self._place(standing(mesh, turn, scale, x, z))
+        else:
+            self._place(Placement(rotation_deg=turn, translation=shift, scale=scale))
+
+    def _pick_on_mesh(self, x: float, y: float) -> None:
+        if self.drawn and np.isfinite(point := self.drawn.portrait_points[round(y), round(x)]).all():
+            self._picked = point
+            self.status.setText("Now click the same point in the video.")
+            self._mark_points()
+
+    def _pick_in_video(self, x: float, y: float) -> None:
+        if self._picked is None:
+            self.status.setText("First click a point on the mesh, on the left.")
+        elif (
+            self.drawn
+            and (view := self.drawn.view)
+            and np.isfinite(ray := view.directions(np.array([x, y]))).all()
+        ):
+            self._matches.append(Match(self._picked, view.position, ray))
+            self._picked = None
+            self._mark_points()
+            self._fit()
+
+    def _fit(self) -> None:
+        if self.drawn is None or not self._matches:
+            return
+        matches, start, table = (
+            list(self._matches),
+            self.placement,
+            self.drawn.mesh if self.on_table.isChecked() else None,
+        )
+
+        def fitted(found: tuple[Placement, float]) -> None:
+            self._place(found[0], f"Fitted to {len(matches)} points, {found[1]:.2f}° off on average.")
+
+        self.work(
+            "Fitting", lambda *_: fit_placement(matches, start, on_table=table), fitted, self.status.setText
+        )
+
+    def _forget_points(self) -> None:
+        self._matches, self._picked = [], None
+        self._mark_points()
+
+
+def _showings(draft: Study, progress: Progress) -> dict[tuple[str, str], list[_Showing]]:
+    """The trials of each object and view. Earlier pages report the recordings that fail."""
+    found: dict[tuple[str, str], list[_Showing]] = {}
+    for source, chain, _ in chains(draft, progress):
+        try:
+            trials = [] if isinstance(chain, str) else chain.trials
+        except GazecastError:
+            continue
+        for trial in trials:
+            found.setdefault((trial.object, trial.view), []).append(_Showing(source, trial))
+    return dict(sorted(found.items()))

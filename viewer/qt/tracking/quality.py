@@ -1,0 +1,119 @@
+"""The dock of accuracy, precision and data loss, in which observers and trials are excluded."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import polars as pl
+from PySide6.QtWidgets import QLineEdit
+
+from gazecast.analysis.errors import counted
+from gazecast.analysis.parameters import Parameters, parameter
+from gazecast.analysis.study.settings import Exclusion
+from gazecast.analysis.tracking import quality
+from gazecast.analysis.tracking.calibration import LIMIT_DEG
+from gazecast.analysis.tracking.import_log import TRIAL_IDS
+from gazecast.viewer.plots.tracking import draw_quality
+from gazecast.viewer.qt.forms import ParameterDialog
+from gazecast.viewer.qt.results import ResultView, TableView
+from gazecast.viewer.qt.tracking.actions import show_below
+from gazecast.viewer.qt.widgets import button
+
+if TYPE_CHECKING:
+    from gazecast.viewer.qt.window import Window
+
+
+class Limits(Parameters):
+    accuracy_deg: float = parameter(
+        LIMIT_DEG, "Worst accuracy", "In the last validation.", unit="°", gt=0, le=90
+    )
+    loss_percent: float = parameter(25.0, "Most data lost", "Of a trial's samples.", unit="%", ge=0, le=100)
+
+
+class QualityView(ResultView):
+    def __init__(self, window: "Window") -> None:
+        reason = QLineEdit(placeholderText="Reason (optional)", maxLength=200)
+        exclude, include = (
+            button("Exclude", lambda: self._exclude()),
+            button("Include", lambda: self._include()),
+        )
+        by_limits = button("Exclude by limits…", lambda: self._ask_limits())
+        super().__init__(window, "quality", lambda: None, reason, exclude, include, by_limits)
+        self.reason, self.exclude_button, self.include_button, self.limits_button = (
+            reason,
+            exclude,
+            include,
+            by_limits,
+        )
+        reason.setFixedWidth(140)
+        self.observers, self.trials = self.add_table("Observers"), self.add_table("Trials")
+        self.canvas = self.add_plot("Plot")
+        self.tabs.currentChanged.connect(self._enable)
+        window.session.events.study.connect(self.refresh)
+
+    def refresh(self) -> None:
+        study = self._window.study
+
+        def measure(_: object) -> tuple[pl.DataFrame, pl.DataFrame]:
+            return quality.observer_quality(study), quality.trial_quality(study)
+
+        limit_deg = study.settings.tracking.get("limit_deg")
+        limit_deg = limit_deg if isinstance(limit_deg, int | float) else LIMIT_DEG
+        self._window.jobs.start(
+            "quality", "Reading the quality", measure, lambda found: self._show(*found, limit_deg)
+        )
+
+    def _show(self, observers: pl.DataFrame, trials: pl.DataFrame, limit_deg: float) -> None:
+        for view, table in ((self.observers, observers), (self.trials, trials)):
+            scrolled = view.verticalScrollBar().value()
+            view.set_table(table)
+            view.verticalScrollBar().setValue(scrolled)
+            view.selectionModel().selectionChanged.connect(self._enable)
+        self.canvas.plot((lambda figure: draw_quality(figure, trials, limit_deg)) if len(trials) else None)
+        failed = f", {trials['problem'].count():,} not imported" * bool(trials["problem"].count())
+        sizes = f"{counted(len(observers), 'observer')}, {counted(len(trials), 'trial')}"
+        self.verdict.setText(f"{sizes}: {trials['excluded'].sum():,} excluded{failed}")
+        measured = bool(trials["data_loss"].count())
+        self.limits_button.setEnabled(measured)
+        self.caption.setText(
+            "Choose rows to exclude them from every analysis, or to take them back in."
+            + " Accuracy, precision and data loss are known only for imported recordings." * (not measured)
+        )
+        self._enable()
+
+    def _chosen(self) -> list[Exclusion]:
+        view = self.tabs.currentWidget()
+        if not isinstance(view, TableView) or view.selectionModel() is None:
+            return []
+        rows = view.table[sorted(index.row() for index in view.selectionModel().selectedRows())]
+        ids = rows.select(TRIAL_IDS if view is self.trials else "observer")
+        return [Exclusion(**row, reason=self.reason.text().strip()) for row in ids.iter_rows(named=True)]
+
+    def _enable(self) -> None:
+        for widget in (self.exclude_button, self.include_button):
+            widget.setEnabled(bool(self._chosen()))
+
+    def _exclude(self) -> None:
+        self._window.session.open(quality.excluding(self._window.study, self._chosen()))
+
+    def _include(self) -> None:
+        self._window.session.open(quality.including(self._window.study, self._chosen()))
+
+    def _ask_limits(self) -> None:
+        def apply(limits: Limits) -> None:
+            study = self._window.study
+            if rules := quality.over_limits(study, limits.accuracy_deg, limits.loss_percent / 100):
+                self._window.session.open(quality.excluding(study, rules))
+            self._window.announce(f"Excluded {counted(len(rules), 'more trial')}")
+
+        explanation = "Excludes each trial that is beyond either limit. Any of them can be taken back in."
+        ParameterDialog(self._window, "Exclude by limits", explanation, Limits(), apply, verb="Exclude")
+
+
+def show_quality(window: "Window", problems: Sequence[str] = ()) -> None:
+    view = window.docks.widget("quality")
+    view = view if isinstance(view, QualityView) else QualityView(window)
+    show_below(window, "quality", "Data quality", view)
+    view.refresh()
+    if problems:
+        more = f" And {len(problems) - 2:,} more." * (len(problems) > 2)
+        window.banner.say(" ".join(f"{problem}." for problem in problems[:2]) + more)

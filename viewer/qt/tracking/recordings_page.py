@@ -1,0 +1,186 @@
+"""The wizard's first page: the study's folder and its recordings."""
+
+import contextlib
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableWidget, QTableWidgetItem
+
+from gazecast.analysis.arrays import Array
+from gazecast.analysis.errors import GazecastError
+from gazecast.analysis.progress import Progress
+from gazecast.analysis.study.study import Study
+from gazecast.analysis.tracking.importing import chains
+from gazecast.analysis.tracking.readers import find_recordings
+from gazecast.analysis.tracking.recording import Recording
+from gazecast.analysis.tracking.settings import Source, located, name_within, sources, tracking_settings
+from gazecast.viewer.qt.tracking import actions
+from gazecast.viewer.qt.tracking.columns import ask_columns
+from gazecast.viewer.qt.tracking.page import Page
+from gazecast.viewer.qt.tracking.picture import PictureView
+from gazecast.viewer.qt.tracking.samples import about
+from gazecast.viewer.qt.widgets import ShortLabel, button, column, holding, label, row
+
+if TYPE_CHECKING:
+    from gazecast.viewer.qt.tracking.wizard import Wizard
+
+
+class _Found(NamedTuple):
+    source: Source
+    recording: Recording | None
+    failure: str = ""
+
+
+class RecordingsPage(Page):
+    title = "Recordings"
+    advice = (
+        "Choose a folder for the study, then add a tracker's recording, a folder of many, or tables of samples. "
+        "Recordings stay where they are. Double-click an observer to rename them."
+    )
+
+    def __init__(self, wizard: "Wizard") -> None:
+        super().__init__(wizard)
+        self._found: list[_Found] = []
+        self._folder = ShortLabel()
+        self._folder.setText("none yet: choose a new, empty folder or an existing study")
+        self.table = QTableWidget(0, 4)
+        self.table.setHorizontalHeaderLabels(["Observer", "Recording", "Tracker", "Holds"])
+        self.table.setShowGrid(False)
+        self.table.setWordWrap(False)
+        self.table.verticalHeader().hide()
+        self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.table.horizontalHeader().setStretchLastSection(True)
+        self.table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.table.setStyleSheet("QTableView::item { padding-right: 14px }")
+        self.table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
+        self.table.itemSelectionChanged.connect(self._preview)
+        self.table.itemChanged.connect(self._rename)
+        self.picture, self.about = PictureView(), QPlainTextEdit(readOnly=True)
+        self._columns_button = button("Columns…", self._map_columns)
+        adding = [button("Add a folder…", self._add_folder), button("Add tables…", self._add_tables)]
+        tools = row(*adding, button("Remove", self._remove), None, self._columns_button)
+        preview = row(self.picture, self.about)
+        body = column(tools, self.table, preview)
+        for part in (self.table, preview):
+            body.setStretchFactor(part, 1)
+        self._body = holding(body)
+        self._body.setEnabled(False)
+        place = row(
+            label("Study folder:"), self._folder, button("Choose…", self._choose_folder), grow=self._folder
+        )
+        self.setLayout(column(place, self._body, grow=self._body))
+
+    def refresh(self) -> None:
+        self._folder.setText(str(self.draft.path))
+        self._body.setEnabled(True)
+        self.work("Reading the recordings", _read_all, self._show)
+
+    def add(self, paths: list[Path]) -> None:
+        if empty := [path for path in paths if not find_recordings(path)]:
+            self.wizard.complain(
+                f"{empty[0]} holds no recording of Pupil Core, Neon, Pupil Cloud or Tobii Glasses 3."
+            )
+        elif paths:
+            self.wizard.banner.hide()
+            names = [name_within(self.draft.path, path.resolve()) for path in paths]
+            self.change(recordings=list(dict.fromkeys(self._entries() + names)))
+
+    def _entries(self) -> list[str]:
+        settings = tracking_settings(self.draft)
+        stated = "recordings" in settings.model_fields_set
+        return [
+            name for name in settings.recordings if stated or find_recordings(located(self.draft.path, name))
+        ]
+
+    def _choose_folder(self) -> None:
+        if folder := actions.ask_folder(self, "Choose the study's folder"):
+            self.wizard.start_in(folder)
+
+    def _add_folder(self) -> None:
+        if folder := actions.ask_folder(self, "Add a recording, or a folder of recordings"):
+            self.add([folder])
+
+    def _add_tables(self) -> None:
+        self.add(actions.ask_files(self, "Add tables of samples", actions.TABLES))
+
+    def _remove(self) -> None:
+        if rows := {index.row() for index in self.table.selectionModel().selectedRows()}:
+            kept = [found.source for at, found in enumerate(self._found) if at not in rows]
+            # Named one by one, they must keep the observers that their folders gave them.
+            self.change(
+                recordings=[s.name for s in kept], observers={s.name: s.observer for s in kept} or None
+            )
+
+    def _rename(self, item: QTableWidgetItem) -> None:
+        names = tracking_settings(self.draft).observers | {
+            self._found[item.row()].source.name: item.text().strip()[:250]
+        }
+        self.change(observers={recording: name for recording, name in names.items() if name} or None)
+
+    def _map_columns(self) -> None:
+        given = tracking_settings(self.draft).read_options(self.draft.path).columns
+        ask_columns(
+            self,
+            self.wizard.main.jobs,
+            self._found[self.table.currentRow()].source.path,
+            given,
+            lambda chosen: self.change(
+                columns=chosen.model_dump(mode="json", exclude_unset=True), columns_file=None
+            ),
+        )
+
+    def _show(self, found: list[_Found]) -> None:
+        self._found, current = found, self.table.currentRow()
+        with QSignalBlocker(self.table):
+            self.table.setRowCount(len(found))
+            for line, (source, recording, failure) in enumerate(found):
+                cells = (
+                    (recording.tracker, _contents(recording)) if recording else ("cannot be read", failure)
+                )
+                for place, text in enumerate((source.observer, source.name, *cells)):
+                    item = QTableWidgetItem(text if len(text) < 50 or place != 1 else f"…{text[-48:]}")
+                    if place:
+                        item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
+                    self.table.setItem(line, place, item)
+            self.table.selectRow(min(max(current, 0), len(found) - 1))
+        self._preview()
+
+    def _preview(self) -> None:
+        def show(text: str, picture: Array | None = None) -> None:
+            self.about.setPlainText(text)
+            self.picture.set_picture(picture, "No scene video" if self._found else "No recordings yet")
+
+        found = self._found[at] if 0 <= (at := self.table.currentRow()) < len(self._found) else None
+        self._columns_button.setEnabled(found is not None and found.source.path.is_file())
+        if found is None or (recording := found.recording) is None:
+            self.wizard.main.jobs.cancel("wizard picture")
+            show(found.failure if found else "")
+        else:
+            self.work(
+                "Reading",
+                lambda *_: (about(recording), _still(recording)),
+                lambda both: show(*both),
+                show,
+                "picture",
+            )
+
+
+def _read_all(draft: Study, progress: Progress) -> list[_Found]:
+    return [
+        _Found(source, None, chain) if isinstance(chain, str) else _Found(source, chain.recording)
+        for source, chain, _ in (chains(draft, progress) if sources(draft) else ())
+    ]
+
+
+def _contents(recording: Recording) -> str:
+    gaze = f"gaze {recording.gaze.valid.mean():.0%} valid" if recording.gaze else "pupil positions only"
+    video = "video" if recording.video else "no video"
+    return f"{recording.duration_s:.0f} s, {gaze}, {video}, {len(recording.events)} events"
+
+
+def _still(recording: Recording) -> Array | None:
+    with contextlib.suppress(GazecastError):
+        if video := recording.video:
+            return video.picture(3 * len(video.time_s) // 4)
+    return None

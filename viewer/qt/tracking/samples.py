@@ -1,0 +1,263 @@
+"""The dock that shows samples and fixations, and follows the detector's sliders."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QComboBox, QGridLayout, QPlainTextEdit, QScrollBar, QSlider, QWidget
+
+from gazecast.analysis.arrays import Floats
+from gazecast.analysis.errors import GazecastError, NotComputable, counted
+from gazecast.analysis.progress import Progress
+from gazecast.analysis.study.study import Study
+from gazecast.analysis.tracking.description import describe, gaze_of
+from gazecast.analysis.tracking.fixations import FixationParameters, Fixations, detect_fixations
+from gazecast.analysis.tracking.importing import trace
+from gazecast.analysis.tracking.readers import read_recording
+from gazecast.analysis.tracking.readers.options import Columns, ReadOptions
+from gazecast.analysis.tracking.readers.table import UnmappedColumns
+from gazecast.analysis.tracking.recording import Recording, Samples
+from gazecast.viewer.plots.tracking import draw_fixations
+from gazecast.viewer.qt.results import ResultView
+from gazecast.viewer.qt.tracking import actions, calibrations
+from gazecast.viewer.qt.tracking.actions import show_below
+from gazecast.viewer.qt.tracking.columns import ask_columns
+from gazecast.viewer.qt.widgets import button, column, holding, label, row, tip
+
+if TYPE_CHECKING:
+    from gazecast.viewer.qt.window import Window
+
+_SPANS_S = (2, 5, 10, 30, 120)
+_TICKS_PER_S = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """Samples to show: a whole recording, or one trial as the import sees it."""
+
+    title: str
+    gaze: Samples
+    about: str
+    vendor: Floats | None = None
+
+
+class DetectorControls(QWidget):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.parameters = FixationParameters()
+        self.detector = QComboBox()
+        self.detector.addItem("Adaptive detector", "adaptive")
+        self.detector.addItem("The paper's detector", "paper")
+        self.detector.currentIndexChanged.connect(lambda: self._edit(detector=self.detector.currentData()))
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setVerticalSpacing(2)
+        grid.addWidget(self.detector, 0, 0, 1, 3)
+        self.sliders: dict[str, QSlider] = {}
+        self._values = {}
+        # Each slider's title, and its range and step in thousandths of the parameter's unit.
+        ranges = {"radius_deg": ("Radius ρ", 100, 3000, 50), "min_duration_s": ("Shortest τ", 20, 400, 10)}
+        for line, (name, (title, low, high, step)) in enumerate(
+            (ranges | {"max_gap_s": ("Gap", 0, 300, 5)}).items(), 1
+        ):
+            slider = self.sliders[name] = QSlider(Qt.Orientation.Horizontal)
+            slider.setRange(low, high)
+            slider.setSingleStep(step)
+            slider.setPageStep(5 * step)
+            slider.setToolTip(tip(FixationParameters.model_fields[name].description or ""))
+            slider.valueChanged.connect(
+                lambda at, name=name, step=step: self._edit(**{name: round(at / step) * step / 1000})
+            )
+            self._values[name] = label()
+            self._values[name].setMinimumWidth(self.fontMetrics().horizontalAdvance("000 ms"))
+            for place, widget in enumerate((label(title), slider, self._values[name])):
+                grid.addWidget(widget, line, place)
+        self.set_parameters(self.parameters)
+
+    def set_parameters(self, parameters: FixationParameters) -> None:
+        self.parameters = parameters
+        with QSignalBlocker(self.detector):
+            self.detector.setCurrentIndex(self.detector.findData(parameters.detector))
+        for name, slider in self.sliders.items():
+            value = parameters.shortest_s if name == "min_duration_s" else getattr(parameters, name)
+            with QSignalBlocker(slider):
+                slider.setValue(round(1000 * value))
+            self._values[name].setText(f"{value:g}°" if name == "radius_deg" else f"{1000 * value:g} ms")
+        for widget in (self.sliders["radius_deg"], self._values["radius_deg"]):
+            widget.setEnabled(parameters.detector == "paper")
+
+    def _edit(self, **changes: object) -> None:
+        self.set_parameters(self.parameters.changed(**changes))
+        self.changed.emit()
+
+
+class SamplesView(QWidget):
+    def __init__(self, window: "Window") -> None:
+        super().__init__()
+        self._window = window
+        self._stretches: list[Stretch] = []
+        self._action: Callable[[], object] = lambda: None
+        self.found: Fixations | None = None
+        self.chooser, self.span, self.controls = QComboBox(), QComboBox(), DetectorControls()
+        self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        for seconds in _SPANS_S:
+            self.span.addItem(f"{seconds} s at a time", seconds)
+        self.span.setCurrentIndex(2)
+        self.position = QScrollBar(Qt.Orientation.Horizontal)
+        self.action_button, self.summary = (
+            button("", lambda: self._action()),
+            label(role="verdict", wrap=True),
+        )
+        self.result = ResultView(window, "fixations", lambda: None, self.span)
+        self.result.verdict.hide()
+        self.result.caption.hide()
+        self.canvas, self.table = self.result.add_plot("Plot"), self.result.add_table()
+        self.about = QPlainTextEdit(readOnly=True)
+        self.result.tabs.addTab(self.about, "Recording")
+        self.dropped = label(role="muted", wrap=True)
+        side = holding(
+            column(
+                self.chooser, self.controls, self.summary, self.dropped, None, self.action_button, margin=6
+            )
+        )
+        side.setFixedWidth(250)
+        plots = column(self.result, self.position, grow=self.result)
+        self.setLayout(row(side, plots, grow=plots))
+        self.chooser.currentIndexChanged.connect(self._choose)
+        self.controls.changed.connect(self._detect)
+        self.span.currentIndexChanged.connect(self._draw)
+        self.position.valueChanged.connect(self._draw)
+
+    def present(self, stretches: list[Stretch], verb: str, action: Callable[[], object]) -> None:
+        """Show these, with one button whose title is `verb`."""
+        self._stretches, self._action = stretches, action
+        self.action_button.setText(verb)
+        self.action_button.setVisible(bool(verb))
+        with QSignalBlocker(self.chooser):
+            self.chooser.clear()
+            self.chooser.addItems([stretch.title for stretch in stretches])
+        self._choose()
+
+    @property
+    def _stretch(self) -> Stretch:
+        return self._stretches[self.chooser.currentIndex()]
+
+    def _choose(self) -> None:
+        self.found = None
+        self.position.setValue(0)
+        self.about.setPlainText(self._stretch.about)
+        count = sum(self._stretch.gaze.dropped.values())
+        self.dropped.setText(
+            f"{counted(count, 'sample')} dropped; the Recording tab says why." if count else ""
+        )
+        self._detect()
+
+    def _detect(self) -> None:
+        gaze, parameters = self._stretch.gaze, self.controls.parameters
+        self._window.jobs.start(
+            "samples", "Finding fixations", lambda _: detect_fixations(gaze, parameters), self._show
+        )
+
+    def _show(self, found: Fixations) -> None:
+        self.found = found
+        self.summary.setText(found.summary())
+        self.table.set_table(found.table)
+        self._draw()
+
+    def _draw(self) -> None:
+        if (found := self.found) is not None:
+            span_s, total_s, vendor = (
+                self.span.currentData(),
+                float(found.samples.time_s[-1]),
+                self._stretch.vendor,
+            )
+            with QSignalBlocker(self.position):
+                self.position.setRange(0, max(0, int(np.ceil((total_s - span_s) * _TICKS_PER_S))))
+                self.position.setPageStep(span_s * _TICKS_PER_S)
+            self.position.setVisible(total_s > span_s)
+            start_s = self.position.value() / _TICKS_PER_S
+            self.canvas.plot(
+                lambda figure: draw_fixations(
+                    figure, found, vendor, (start_s, min(total_s, start_s + span_s))
+                )
+            )
+
+
+def about(recording: Recording) -> str:
+    facts = [f"{name}: {fact}" for name, fact in describe(recording).items()]
+    notes = [
+        remark[0].upper() + remark[1:] if " " in remark[:12] else remark for remark in recording.remarks()
+    ]
+    return "\n".join([recording.tracker, *facts, "", *notes]).strip()
+
+
+def show_recording(window: "Window", path: Path, columns: Columns | None = None) -> None:
+    def map_columns() -> None:
+        ask_columns(window, window.jobs, path, columns, lambda chosen: show_recording(window, path, chosen))
+
+    def read(progress: Progress) -> tuple[Recording, Stretch] | None:
+        try:
+            recording = read_recording(path, ReadOptions(columns=columns), progress)
+        except UnmappedColumns:
+            return None
+        if recording.tracker.startswith("Table") and recording.gaze is None and columns is None:
+            return None  # Pupil positions need a scale.
+        return recording, Stretch(path.name, gaze_of(recording), about(recording), recording.vendor_fixations)
+
+    def show(found: tuple[Recording, Stretch] | None) -> None:
+        if found is None:
+            map_columns()
+        elif found[0].tracker.startswith("Table"):
+            _dock(window).present([found[1]], "Columns…", map_columns)
+        else:
+            verb = "Calibrations" if vars(found[0]).get("screen_calibrations") else ""
+            _dock(window).present([found[1]], verb, lambda: calibrations.show_path(window, path))
+
+    window.jobs.start("recording", f"Reading {path.name}", read, show)
+
+
+def show_study(window: "Window") -> None:
+    study = window.study
+
+    def show(stretches: list[Stretch]) -> None:
+        view = _dock(window)
+        view.controls.set_parameters(study.resolve(FixationParameters))
+
+        def apply() -> None:
+            if window.study.path != study.path:
+                raise GazecastError(f"These trials belong to {study.name}, which is no longer open.")
+            window.session.open(window.study.save_parameters(view.controls.parameters))
+            actions.import_again(window)
+
+        view.present(stretches, "Import with these settings", apply)
+
+    window.jobs.start("recording", "Reading the recordings", lambda progress: _trials(study, progress), show)
+
+
+def _trials(study: Study, progress: Progress) -> list[Stretch]:
+    stretches, causes = [], []
+    for traced in trace(study, progress):
+        causes += [traced.failure, *(record.problem for record, _ in traced.trials)]
+        for record, gaze in traced.trials:
+            if gaze is not None:
+                title = " · ".join(
+                    filter(None, (record.observer, record.object, record.view, record.condition))
+                )
+                where = f"{record.recording}, from {record.start_s:.2f} s to {record.end_s:.2f} s."
+                text = [where, "Angles count from the object's centre, and the head's movement is taken out."]
+                stretches.append(Stretch(title, gaze.steadied, "\n".join([*text, "", *traced.dropped])))
+    if not stretches:
+        raise NotComputable(f"No trial has gaze: {next(filter(None, causes), 'there are no trials')}.")
+    return stretches
+
+
+def _dock(window: "Window") -> SamplesView:
+    view = window.docks.widget("samples")
+    view = view if isinstance(view, SamplesView) else SamplesView(window)
+    show_below(window, "samples", "Samples and fixations", view)
+    return view

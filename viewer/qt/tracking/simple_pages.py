@@ -1,0 +1,267 @@
+"""The wizard's pages for meshes, trials, calibration and the import itself."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from gazecast.analysis.arrays import Array
+from gazecast.analysis.errors import GazecastError, NotComputable, counted, listed
+from gazecast.analysis.gaze.mapping import map_fixations
+from gazecast.analysis.geometry.mesh_file import READERS
+from gazecast.analysis.geometry.placement import Placement
+from gazecast.analysis.progress import Progress, portion
+from gazecast.analysis.study.study import Study
+from gazecast.analysis.tracking.drafts import with_meshes
+from gazecast.analysis.tracking.fixations import FixationParameters
+from gazecast.analysis.tracking.import_log import TRIAL_IDS, is_foreign
+from gazecast.analysis.tracking.importing import cause_of, chains, preview_import
+from gazecast.analysis.tracking.overlay import portrait
+from gazecast.analysis.tracking.placing import is_placed
+from gazecast.analysis.tracking.review import study_calibrations
+from gazecast.analysis.tracking.settings import located, name_within, tracking_settings
+from gazecast.viewer.plots.tracking import draw_timeline
+from gazecast.viewer.qt.forms import ParameterForm
+from gazecast.viewer.qt.results import PlotCanvas, TableView
+from gazecast.viewer.qt.tracking import actions
+from gazecast.viewer.qt.tracking.calibrations import CalibrationView
+from gazecast.viewer.qt.tracking.page import Page
+from gazecast.viewer.qt.tracking.picture import PictureView
+from gazecast.viewer.qt.widgets import ShortLabel, button, column, label, name_list, row
+
+if TYPE_CHECKING:
+    from gazecast.viewer.qt.tracking.wizard import Wizard
+
+
+def _say_problems(wizard: "Wizard", problems: list[str]) -> None:
+    wizard.banner.hide()
+    if problems:
+        more = [f"And {len(problems) - 3:,} more"] * (len(problems) > 3)
+        wizard.banner.say("\n".join(f"{problem}." for problem in problems[:3] + more))
+
+
+class MeshesPage(Page):
+    title = "Meshes"
+    advice = (
+        "Add the files that the objects were printed from. A file's name is its object's name, by which "
+        "trials refer to it. New files are copied into the study when you import."
+    )
+
+    def __init__(self, wizard: "Wizard") -> None:
+        super().__init__(wizard)
+        self.names, self.picture, self.facts = name_list(), PictureView(), label(role="muted")
+        self.names.setFixedWidth(220)
+        self.names.currentRowChanged.connect(self._preview)
+        shown = column(self.picture, self.facts, grow=self.picture)
+        self.setLayout(row(column(button("Add meshes…", self._add), self.names), shown, grow=shown))
+
+    def refresh(self) -> None:
+        self.names.clear()
+        self.names.addItems(self.draft.objects)
+        self.picture.set_picture(None, "No meshes yet")
+        self.facts.clear()
+        self.names.setCurrentRow(0)
+
+    def _add(self) -> None:
+        def done(draft: Study) -> None:
+            self.wizard.draft = draft
+            self.wizard.banner.hide()
+            self.refresh()
+
+        if paths := actions.ask_files(
+            self, "Add meshes", f"Meshes ({' '.join(f'*{kind}' for kind in READERS)})"
+        ):
+            self.work("Reading the meshes", lambda draft, _: with_meshes(draft, paths), done, key="meshes")
+
+    def _preview(self, at: int) -> None:
+        def draw(draft: Study, _: Progress) -> tuple[Array, str]:
+            mesh = draft.mesh_file(draft.objects[at]).mesh
+            size = " × ".join(f"{side:.4g}" for side in np.ptp(mesh.bounds, axis=0))
+            facts = f"{len(mesh):,} vertices; {size} in the file's units; seen along −z with y up"
+            return portrait(mesh, Placement(), mesh.centre, 560)[0], facts
+
+        def show(found: tuple[Array, str]) -> None:
+            self.picture.set_picture(found[0])
+            self.facts.setText(found[1])
+
+        if 0 <= at < len(self.draft.objects):
+            self.work("Drawing the mesh", draw, show)
+
+
+class TrialsPage(Page):
+    title = "Trials"
+    advice = (
+        "A trial starts at an event that names a mesh, such as 'owl' or 'owl front'. Or give a table with the "
+        "columns observer, object, start_s and, if you like, view, condition and end_s."
+    )
+
+    def __init__(self, wizard: "Wizard") -> None:
+        super().__init__(wizard)
+        self._source, self.table, self.canvas = ShortLabel(), TableView(), PlotCanvas(wizard.main.session)
+        self._events_button = button("Use the events", lambda: self.change(trials=None))
+        clocks = {
+            "auto": "whichever fits",
+            "recording": "from the recording's start",
+            "tracker": "on the tracker's clock",
+        }
+        forms = row(
+            self.settings_form(["trial_s"]),
+            self.settings_form(["table_clock"], {"table_clock": clocks}),
+            None,
+        )
+        origin = row(
+            self._source, self._events_button, button("Use a table…", self._choose), grow=self._source
+        )
+        layout = column(origin, forms, self.canvas, self.table)
+        for part in (self.canvas, self.table):
+            layout.setStretchFactor(part, 1)
+        self.setLayout(layout)
+
+    def refresh(self) -> None:
+        stated = tracking_settings(self.draft).trials
+        name = stated or "trials.csv" * located(self.draft.path, "trials.csv").is_file()
+        self._source.setText(f"Trials come from {name or 'the events in each recording'}.")
+        self._events_button.setVisible(bool(stated))
+        self.work("Finding the trials", _find_trials, lambda found: self._show(*found))
+
+    def _choose(self) -> None:
+        if paths := actions.ask_files(self, "Choose the table of trials", actions.TABLES):
+            self.change(trials=name_within(self.draft.path, paths[0].resolve()))
+
+    def _show(self, sessions: dict[str, Any], table: pl.DataFrame, problems: list[str]) -> None:
+        self.table.set_table(table)
+        self.canvas.plot(lambda figure: draw_timeline(figure, sessions))
+        _say_problems(self.wizard, problems)
+
+
+def _find_trials(draft: Study, progress: Progress) -> tuple[dict[str, Any], pl.DataFrame, list[str]]:
+    sessions, rows, problems = {}, [], []
+    seen: Counter[str] = Counter()
+    for source, chain, _ in chains(draft, progress):
+        try:
+            if isinstance(chain, str):
+                raise NotComputable(chain)
+            seen[source.observer] += 1
+            title = source.observer + f" ({seen[source.observer]})" * (seen[source.observer] > 1)
+            sessions[title] = chain.recording.duration_s, chain.trials, chain.blocks
+            rows += [{"observer": source.observer} | vars(trial) for trial in chain.trials]
+            problems += [f"{source.name}: {remark}" for remark in chain.trial_remarks()]
+        except GazecastError as error:
+            problems.append(f"{source.name}: {cause_of(error, source)}")
+    return sessions, pl.DataFrame(rows), problems
+
+
+class CalibrationPage(Page):
+    title = "Calibration"
+    advice = (
+        "Events such as 'calibration 1' and 'validation 1' mark looks at the rig's cards. "
+        "Each trial uses the last calibration before it. Without any, the tracker's own gaze is used."
+    )
+
+    def __init__(self, wizard: "Wizard") -> None:
+        super().__init__(wizard)
+        self.view = CalibrationView(wizard.main)
+        sources = {
+            "auto": "the rig, if it was used",
+            "calibration": "a calibration",
+            "tracker": "the tracker's own",
+        }
+        choices = self.settings_form(["gaze", "eye", "limit_deg"], {"gaze": sources})
+        body = column(self.view, None)
+        body.setStretchFactor(self.view, 100)
+        self.setLayout(
+            column(row(choices, self.settings_form(["family", "marker_mm"]), None), body, grow=body)
+        )
+
+    def refresh(self) -> None:
+        self.work(
+            "Calibrating",
+            lambda draft, progress: study_calibrations(draft, progress, refit=False),
+            self.view.present,
+            lambda message: self.view.present(None, message),
+        )
+
+
+class ImportPage(Page):
+    title = "Import"
+    advice = (
+        "This is what the import will give. Import saves your choices in study.toml and writes fixations.csv."
+    )
+
+    def __init__(self, wizard: "Wizard") -> None:
+        super().__init__(wizard)
+        titles = {"detector": {"adaptive": "adaptive", "paper": "the paper's"}}
+        self.form = ParameterForm(wizard.detection, choices=titles)
+        self.form.changed.connect(self._detect_with)
+        self.verdict, self.table = label(role="verdict", wrap=True), TableView()
+        self.setLayout(column(row(self.form, None), self.verdict, self.table, grow=self.table))
+
+    def enter(self) -> None:
+        self.form.set_parameters(self.wizard.detection)
+        self._detect_with(self.wizard.detection)
+
+    def refresh(self) -> None:
+        detection = self.wizard.detection
+        self.verdict.setText("Working…")
+
+        def failed(message: str) -> None:
+            self._show("", pl.DataFrame(), [])
+            self.wizard.complain(message)
+
+        self.work(
+            "Importing",
+            lambda draft, progress: _try(draft, detection, progress),
+            lambda r: self._show(*r),
+            failed,
+        )
+
+    def _detect_with(self, detection: FixationParameters) -> None:
+        self.wizard.detection = detection
+        self.form.show_only(
+            {*FixationParameters.model_fields} - {"radius_deg" * (detection.detector != "paper")}
+        )
+        self.refresh()
+
+    def _show(self, verdict: str, table: pl.DataFrame, problems: list[str]) -> None:
+        self.verdict.setText(verdict)
+        self.table.set_table(table)
+        _say_problems(self.wizard, problems)
+
+
+def _try(
+    draft: Study, detection: FixationParameters, progress: Progress
+) -> tuple[str, pl.DataFrame, list[str]]:
+    stated = FixationParameters(**detection.model_dump())
+    result = preview_import(draft, stated, portion(progress, 0, 0.8))
+    problems, count = result.problems(), len(result.study.fixations)
+    if is_foreign(draft):
+        problems.insert(0, "fixations.csv was not written by an import, and will be kept under another name")
+    table = pl.DataFrame(
+        [record.model_dump(exclude={"recording", "start_s", "end_s"}) for record in result.trials],
+        infer_schema_length=None,
+    )
+    if not count:
+        return "No fixations were found.", table, problems
+    landed = map_fixations(result.study, None, portion(progress, 0.8, 1)).with_columns(
+        on_object=pl.col("hit") != "miss"
+    )
+    ids = [name for name in TRIAL_IDS if name in landed.columns]
+    table = table.join(
+        landed.group_by(ids).agg(pl.col("on_object").sum()), on=ids, how="left", maintain_order="left"
+    )
+    share = landed["on_object"].sum() / count
+    unplaced = [
+        f"{r.object} {r.view}".strip() for r in result.trials if not is_placed(draft, r.object, r.view)
+    ]
+    if unplaced and share < 0.7:
+        problems.append(f"Few fixations land, and {listed(dict.fromkeys(unplaced))} have no placement yet")
+    trials = sum(bool(record.fixations) for record in result.trials)
+    table = table.select(
+        *TRIAL_IDS, "fixations", "on_object", pl.exclude(*TRIAL_IDS, "fixations", "on_object")
+    )
+    return (
+        f"{counted(count, 'fixation')} in {counted(trials, 'trial')}; {share:.0%} land on their object.",
+        table,
+        problems,
+    )

@@ -1,0 +1,140 @@
+"""The import wizard. It edits a draft of the study, and writes nothing before its last button."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QDialog, QStackedWidget
+
+from gazecast.analysis.errors import GazecastError
+from gazecast.analysis.progress import Progress
+from gazecast.analysis.study.study import Study
+from gazecast.analysis.tracking.drafts import draft_in, save_draft
+from gazecast.analysis.tracking.fixations import FixationParameters
+from gazecast.analysis.tracking.importing import Imported, import_study
+from gazecast.analysis.tracking.settings import tracking_settings
+from gazecast.viewer.qt.jobs import JobStatus
+from gazecast.viewer.qt.tracking import actions, names_recordings
+from gazecast.viewer.qt.tracking.placement_page import PlacementPage
+from gazecast.viewer.qt.tracking.recordings_page import RecordingsPage
+from gazecast.viewer.qt.tracking.simple_pages import CalibrationPage, ImportPage, MeshesPage, TrialsPage
+from gazecast.viewer.qt.widgets import Banner, button, column, label, name_list, row
+
+if TYPE_CHECKING:
+    from gazecast.viewer.qt.window import Window
+
+
+class Wizard(QDialog):
+    def __init__(self, main: "Window") -> None:
+        super().__init__(main)
+        self.setWindowTitle("Import recordings")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.main = main
+        self.draft: Study | None = None
+        self.original: Study | None = None
+        self.detection = FixationParameters()
+        self.banner, self._heading, self._advice = (
+            Banner(),
+            label(role="title"),
+            label(role="muted", wrap=True),
+        )
+        kinds = (RecordingsPage, MeshesPage, TrialsPage, CalibrationPage, PlacementPage, ImportPage)
+        self.pages = [kind(self) for kind in kinds]
+        self.steps, self._stack = name_list(), QStackedWidget()
+        self.steps.setFixedWidth(130)
+        self.steps.setSpacing(3)
+        for number, page in enumerate(self.pages, 1):
+            self.steps.addItem(f"{number}  {page.title}")
+            self._stack.addWidget(page)
+        self.back_button = button("Back", lambda: self.steps.setCurrentRow(self.steps.currentRow() - 1))
+        self.next_button = button("Next", self._next)
+        self._simulated = label("Simulated data", "badge")
+        body = column(
+            row(self._heading, None, self._simulated),
+            self._advice,
+            self.banner,
+            self._stack,
+            grow=self._stack,
+        )
+        middle = row(self.steps, body, grow=body)
+        middle.setSpacing(14)
+        buttons = row(
+            JobStatus(main.jobs), None, button("Cancel", self.reject), self.back_button, self.next_button
+        )
+        self.setLayout(column(middle, buttons, margin=12, grow=middle))
+        self.steps.currentRowChanged.connect(self._enter)
+        self.finished.connect(self._stop_jobs)
+        main.closing.connect(self.reject)
+        self.resize(QSize(1180, 720).boundedTo(main.size() - QSize(40, 60)))
+        self.steps.setCurrentRow(0)
+
+    def start_in(self, folder: Path) -> None:
+        def read(_: Progress) -> tuple[Study, FixationParameters]:
+            draft = draft_in(folder)
+            tracking_settings(draft)
+            return draft, draft.resolve(FixationParameters)
+
+        def begin(found: tuple[Study, FixationParameters]) -> None:
+            self.draft = self.original = found[0]
+            self.detection = found[1]
+            self._enter()
+
+        self.main.jobs.start("wizard open", "Opening", read, begin, self.complain)
+
+    def complain(self, message: str) -> None:
+        self.banner.say(message, "error")
+
+    def _enter(self) -> None:
+        step = self.steps.currentRow()
+        page = self.pages[step]
+        self._stop_jobs(but="wizard open")
+        self.banner.hide()
+        self._heading.setText(page.title)
+        self._simulated.setVisible(self.draft is not None and self.draft.settings.simulated)
+        self._advice.setText(page.advice)
+        self._stack.setCurrentWidget(page)
+        self.steps.setEnabled(self.draft is not None)
+        self.next_button.setEnabled(self.draft is not None)
+        self.back_button.setEnabled(step > 0)
+        self.next_button.setText("Import" if page is self.pages[-1] else "Next")
+        if self.draft is not None:
+            page.enter()
+
+    def _next(self) -> None:
+        if self.steps.currentRow() < len(self.pages) - 1:
+            self.steps.setCurrentRow(self.steps.currentRow() + 1)
+            return
+        draft, original, detection = self.draft, self.original, self.detection
+        assert draft is not None and original is not None
+
+        def run(progress: Progress) -> Imported:
+            if not draft.objects:
+                raise GazecastError("Add the meshes first.")
+            study = save_draft(draft, original)
+            if detection != study.resolve(FixationParameters):
+                study = study.save_parameters(detection)
+            return import_study(study, None, progress, replace=True)
+
+        def finish(result: Imported) -> None:
+            self.accept()
+            actions.show_import(self.main, result)
+
+        self._stop_jobs()
+        self.main.jobs.start("wizard import", "Importing", run, finish, self.complain)
+
+    def _stop_jobs(self, *_: object, but: str = "") -> None:
+        for key in list(self.main.jobs.running):
+            if key.startswith(("wizard", "columns")) and key != but:
+                self.main.jobs.cancel(key)
+
+
+def open_wizard(window: "Window") -> None:
+    """Go on with the open study if it has recordings or no gaze yet. Otherwise the user chooses a folder."""
+    wizard, study = Wizard(window), window.session.study
+    if (
+        study
+        and study.path.is_dir()
+        and (names_recordings(study) or not (len(study.fixations) or study.gaze_map_paths))
+    ):
+        wizard.start_in(study.path)
+    wizard.open()
