@@ -1,5 +1,6 @@
 """Commands that take recordings to a study."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
@@ -11,16 +12,17 @@ from gazecast.analysis.files.output import suffix_among
 from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.analysis.study.fixations import distinct
 from gazecast.analysis.study.settings import Exclusion
-from gazecast.analysis.study.study import Study
+from gazecast.analysis.study.study import Study, open_study
 from gazecast.analysis.tracking import quality as measures
 from gazecast.analysis.tracking.description import describe, gaze_of
 from gazecast.analysis.tracking.fixations import FixationParameters, detect_fixations
 from gazecast.analysis.tracking.importing import import_study, refuse_inside_recording
 from gazecast.analysis.tracking.markers import SHEET_MARKER_MM, Family
-from gazecast.analysis.tracking.readers import read_recording
+from gazecast.analysis.tracking.readers import is_recording, is_tracker_file, read_recording
 from gazecast.analysis.tracking.readers.columns import read_columns
 from gazecast.analysis.tracking.readers.options import ReadOptions
 from gazecast.analysis.tracking.review import calibrations_in
+from gazecast.analysis.tracking.settings import input_paths
 from gazecast.cli.common import (
     FLATTENED,
     Output,
@@ -107,7 +109,7 @@ def import_(
         Go on although fixations.csv was not written by an import. It is kept under another name.
     """
     before = opened(study, output)
-    _check_outputs([before.fixations_path], output)
+    _check_outputs(input_paths(before), output)
     with progress_bar() as progress:
         result = import_study(before, parameters, progress, replace=replace)
     after = result.study
@@ -138,7 +140,7 @@ def calibrate(
     """
     if limit_deg is not None and not 0 < limit_deg <= 90:
         raise GazecastError("--limit-deg must lie between 0 and 90.")
-    _check_outputs([path, path / "fixations.csv", path / "trials.csv"], output, plot)
+    _check_outputs([path] if is_recording(path) else input_paths(open_study(path)), output, plot)
     with progress_bar() as progress:
         review = calibrations_in(path, limit_deg, progress)
     if review.simulated:
@@ -178,7 +180,7 @@ def markers(
     """
     from gazecast.viewer.export.marker_sheets import write_marker_sheets
 
-    _check_outputs([], output)
+    refuse_inside_recording(output)
     pages = write_marker_sheets(output, family, marker_mm, paper)
     say(f"Wrote {output}: {counted(pages, 'page')}. Print at 100%, and check the ruler.")
     if (family, marker_mm) != ("tag36h11", SHEET_MARKER_MM):
@@ -220,6 +222,7 @@ def quality(
     if not (0 <= (max_loss or 0) <= 1 and (max_error_deg or 0) >= 0):
         raise GazecastError("--max-loss must lie between 0 and 1, and --max-error-deg must not be negative.")
     current = opened(study, output)
+    _check_outputs(input_paths(current), output)
     if measures.trial_quality(current).is_empty():
         raise FileError(study, "it has no trials yet; run `gazecast import` first")
     taken_back, left_out = (_rules(current, names, object, reason) for names in (include, exclude))
@@ -243,10 +246,10 @@ def _rules(study: Study, observers: tuple[str, ...], object_name: str | None, re
     return [Exclusion(observer=observer, object=named, reason=reason) for observer in observers]
 
 
-def _check_outputs(inputs: list[Path | None], table: Path | None, plot: Path | None = None) -> None:
+def _check_outputs(inputs: Sequence[Path | None], table: Path | None, plot: Path | None = None) -> None:
     """Refuse, before any work, to write over an input or into a recording."""
-    from gazecast.analysis.tracking.readers import is_tracker_file
-
+    if table:
+        suffix_among(table, (".csv", ".txt"))
     if plot:
         suffix_among(plot, (".png", ".pdf", ".svg"))
     for output in filter(None, (table, plot)):

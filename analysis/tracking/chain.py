@@ -48,6 +48,8 @@ class TrialGaze:
     rays: Samples
     steadied: Samples
     """The same directions as seen when facing the object, in which a moving head leaves a fixation still."""
+    reach: Floats
+    """Each eye's distance from the object, at which rays are averaged."""
     data_loss: float
     pose_loss: float
 
@@ -55,7 +57,11 @@ class TrialGaze:
         """The fixations, with each one's eye and direction on the stage."""
         found = detect_fixations(self.steadied, parameters)
         assert self.rays.origins is not None
-        return found, found.means(self.rays.origins), unit(found.means(self.rays.values))
+        return (
+            found,
+            found.means(self.rays.origins),
+            unit(found.means(self.rays.values * self.reach[:, None])),
+        )
 
 
 class Chain:
@@ -212,18 +218,22 @@ class Chain:
         directions = rotate(rotations, gaze.values)
         eyes = positions if gaze.origins is None else positions + rotate(rotations, gaze.origins)
         time_s = gaze.time_s - trial.start_s
-        steadied = Samples(time_s, rotate(self._facing(trial, eyes), directions))
-        loss = gaze.loss(trial.start_s, trial.end_s)
-        return TrialGaze(Samples(time_s, directions, eyes), steadied, loss, float(unposed.mean()))
+        sights = self._sights(trial, eyes)
+        # Head-like frames that face the object. Errors in a marker's tilt cancel in them.
+        facing = frame_towards(sights, self.study.settings.up_vector) * [[1], [-1], [1]]
+        rays, steadied = Samples(time_s, directions, eyes), Samples(time_s, rotate(facing, directions))
+        return TrialGaze(
+            rays, steadied, length(sights), gaze.loss(trial.start_s, trial.end_s), float(unposed.mean())
+        )
 
-    def _facing(self, trial: Trial, eyes: Floats) -> Floats:
-        """Head-like frames that look from each eye at the object. Errors in a marker's tilt cancel in them."""
+    def _sights(self, trial: Trial, eyes: Floats) -> Floats:
+        """From each eye to the object's centre. From within the object, such as a room, along -z."""
         mesh = self.study.mesh_file(trial.object).mesh
         placement = self.study.settings.placement(trial.object, trial.view)
         sights = placement.to_world(mesh.centre) - eyes
-        if not (length(sights) > placement.scale * mesh.diagonal / 2)[np.isfinite(sights[:, 0])].all():
-            sights = np.array([0.0, 0.0, -1.0])  # From within the object there is nothing to face.
-        return np.asarray(frame_towards(sights, self.study.settings.up_vector) * [[1], [-1], [1]])
+        if (length(sights) <= placement.scale * mesh.diagonal / 2).any():
+            return np.broadcast_to([0.0, 0.0, -1.0], eyes.shape)
+        return np.asarray(sights)
 
     @cached_property
     def _given_poses(self) -> PoseTrack | None:

@@ -121,12 +121,18 @@ class TrialVideo:
         return outline_mesh(self.mesh)
 
     def _gazed_point(self, time_s: float) -> Floats | None:
-        """The gaze at the object's distance. The eye is beside the camera, so a direction alone has no pixel."""
+        """Where the gaze meets the object, or passes it. The eye is beside the camera, so depth matters."""
         near = self.rays.between(time_s - 0.025, time_s + 0.025) if self.rays else None
         if near is None or near.origins is None or not near.valid.any():
             return None
         eye, direction = near.origins[near.valid].mean(axis=0), near.values[near.valid].mean(axis=0)
-        return np.asarray(eye + direction * length(self.placement.to_world(self.mesh.centre) - eye))
+        placed = self.placement
+        (hit,) = (
+            ray_caster(self.mesh).cast(placed.to_mesh(eye), placed.directions_to_mesh(direction[None])).point
+        )
+        return np.asarray(
+            eye + direction * length(placed.to_world(self.mesh.centre if np.isnan(hit[0]) else hit) - eye)
+        )
 
 
 @kernel

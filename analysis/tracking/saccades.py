@@ -96,6 +96,8 @@ def between_saccades(
     spike = (peaks[ends] > peaks[starts]) & ~real
     spikes = _covered(len(time_s), starts[spike] + 1, ends[spike])
     moving = _covered(len(fast), starts[real], ends[real])
+    places_deg = places_deg[np.maximum.accumulate(np.arange(len(spikes)) * ~spikes)]
+    trace = _Trace(time_s, places_deg, gaps)
     moving[_hidden_steps(_Trace(time_s, places_deg, moving), moving, interval_s)] = True
     first, last = _runs(~moving)
     # A wide window smears each saccade into its neighbours. Give them back the samples that lie with them.

@@ -128,6 +128,14 @@ def sources(study: Study) -> list[Source]:
     return list(found.values())
 
 
+def input_paths(study: Study) -> list[Path]:
+    """The recordings and tables that an import reads, and the files that it keeps."""
+    settings = tracking_settings(study)
+    names = (settings.trials or "trials.csv", settings.stage, settings.camera, settings.columns_file)
+    files = [located(study.path, name) for name in (*filter(None, names), "fixations.csv", "import.json")]
+    return files + [source.path for source in sources(study)]
+
+
 def with_tracking(study: Study, **changes: Any) -> Study:
     """The study with these `[tracking]` values, in memory only. None removes a value."""
     values = {name: value for name, value in (study.settings.tracking | changes).items() if value is not None}

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QGridLayout, QSlider
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QGridLayout, QSlider, QWidget
 
 from gazecast.analysis.arrays import Array, Floats
 from gazecast.analysis.errors import GazecastError
@@ -90,10 +90,9 @@ class PlacementPage(Page):
     def _lay_out(self) -> None:
         grid = QGridLayout()
         grid.setSpacing(4)
-        axes = [label(axis, "muted") for axis in ("", "x: right", "y: up", "z: nearer")]
-        for line, widgets in enumerate(
-            (axes, [label("Turn"), *self.turn], [label("Shift, mm"), *self.shift])
-        ):
+        axes: list[QWidget] = [label(axis, "muted") for axis in ("", "x: right", "y: up", "z: nearer")]
+        lines: list[list[QWidget]] = [axes, [label("Turn"), *self.turn], [label("Shift, mm"), *self.shift]]
+        for line, widgets in enumerate(lines):
             for place, widget in enumerate(widgets):
                 grid.addWidget(widget, line, place)
         for place, widget in enumerate((label("Height"), self.height_mm, label("or scale"), self.scale)):
