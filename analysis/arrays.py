@@ -64,3 +64,8 @@ def frame_towards(forward: Floats, up: Floats) -> Floats:
     along_up = length(right)[..., None] < 1e-6
     right = unit(np.where(along_up, np.cross(forward, np.roll(up, 1, axis=-1) * [1, -1, 1]), right))
     return np.stack([right, np.cross(right, forward), forward], axis=-2)
+
+
+def is_constant(values: Floats) -> bool:
+    """Whether the values differ by rounding at most."""
+    return len(values) == 0 or bool(np.ptp(values) <= 1e-12 * np.abs(values).max())

@@ -1,10 +1,14 @@
 """Compiled loops, and threads to run them in."""
 
+import contextlib
 import functools
 import os
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
+
+import threadpoolctl
 
 from gazecast.analysis.progress import Progress, silent
 
@@ -13,6 +17,9 @@ Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+_blas_lock, _blas_users = threading.Lock(), 0
+_blas_limit: Any = None
 
 
 class _Kernel:
@@ -50,12 +57,29 @@ def in_threads(
     pool = ThreadPoolExecutor(CORES)
     try:
         results: list[Result] = []
-        for result in pool.map(work, items):
+        for result in pool.map(work, items) if len(items) > 1 else map(work, items):
             results.append(result)
             progress(len(results) / len(items), message)
         return results
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextlib.contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """For work on small matrices, where BLAS's threads gain nothing and, on a busy machine, lose tenfold."""
+    global _blas_users, _blas_limit
+    with _blas_lock:
+        if _blas_users == 0:
+            _blas_limit = threadpoolctl.threadpool_limits(1, "blas")
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:  # The limit holds for the whole process, so the last job to end lifts it.
+            _blas_users -= 1
+            if _blas_users == 0:
+                _blas_limit.restore_original_limits()
 
 
 def spans(count: int, size: int) -> list[slice]:

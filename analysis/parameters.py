@@ -40,6 +40,13 @@ class Parameters(Record):
                 taken.update(own)
         return found
 
+    @classmethod
+    def names_in(cls, section: str) -> set[str]:
+        """The fields that any loaded class keeps in a section."""
+        return {*cls.sections().get(section, [])}.union(
+            *(sub.names_in(section) for sub in cls.__subclasses__())
+        )
+
     def describe(self, *names: str) -> str:
         """The named fields, or all, as 'title value unit' for captions."""
         fields = type(self).model_fields

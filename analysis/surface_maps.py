@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazecast.analysis.arrays import Bools, Floats
+from gazecast.analysis.arrays import Bools, Floats, is_constant
 from gazecast.analysis.errors import NotComputable
 from gazecast.analysis.gaze.heatmap import HeatMapParameters, heat_map, pooled_heat_map
 from gazecast.analysis.gaze.mapping import ObjectGaze, selected_gaze
@@ -88,7 +88,7 @@ def surface_map(
             return SurfaceMap(title, quantity, heat.density, detail, has_outliers=True)
         gaze = selected_gaze(study, object_name, choice.selection, parameters)
         return SurfaceMap(title, quantity, heat.density, detail, "never visible", gaze=gaze)
-    values = saliency_map(study, object_name, choice.name, progress)
+    values = saliency_map(study, object_name, choice.name, choice.selection.view, progress)
     model = BUILT_IN.get(choice.name)
     quantity, signed = (model.quantity, model.signed) if model else ("saliency", False)
     return SurfaceMap(
@@ -113,7 +113,7 @@ def _difference(
     areas = refinement.fine.vertex_areas[known]
 
     def standardised(shown: SurfaceMap) -> tuple[Floats, Floats]:
-        if not known.any() or np.ptp(shown.detail[known]) == 0:
+        if is_constant(shown.detail[known]):
             raise NotComputable(
                 f"{shown.title} is constant on '{object_name}', so there is no difference to show."
             )

@@ -1,5 +1,6 @@
 """The `gazecast` command. Each command's module is imported only when it runs, so that help is quick."""
 
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -35,6 +36,12 @@ _COMMANDS = {
         "map": ("maps:map_", "Find where each fixation lands on its object."),
         "heatmap": ("maps:heatmap", "Compute an object's gaze density."),
     },
+    "Statistics": {
+        "consistency": ("statistics:consistency", "Test whether observers look at the same places."),
+        "permutation": ("statistics:permutation", "Test whether a map is higher where people look."),
+        "score": ("statistics:score", "Score a model against gaze."),
+        "sweep": ("statistics:sweep", "Show how stable a test's verdict is."),
+    },
     "Recordings": {
         "markers": ("tracking:markers", "Write the markers to print."),
         "fixations": ("tracking:fixations", "Detect fixations in a recording."),
@@ -68,6 +75,7 @@ def window(path: Path | None = None, /) -> None:
     if path is not None and not path.exists():
         raise FileError(path, "there is no such file, folder or command; see `gazecast --help`")
     if has_display():
+        gc.disable()  # A fifth of the start-up time. The window collects garbage itself.
         from gazecast.viewer.qt.application import run
 
         run(path)

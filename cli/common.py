@@ -83,11 +83,15 @@ def print_table(table: pl.DataFrame, most_rows: int = PRINTED_ROWS) -> None:
         say(f"… and {len(filled) - len(head):,} more rows")
 
 
-def deliver(table: pl.DataFrame, output: Path | None, most_rows: int = PRINTED_ROWS) -> None:
-    """Write the table if asked to, and print it."""
+def save_table(table: pl.DataFrame, output: Path | None) -> None:
     if output is not None:
         suffix_among(output, (".csv", ".txt"))
         write_table(output, table)
+
+
+def deliver(table: pl.DataFrame, output: Path | None, most_rows: int = PRINTED_ROWS) -> None:
+    """Write the table if asked to, and print it."""
+    save_table(table, output)
     print_table(table, most_rows)
     if output is not None:
         say(f"Wrote {output}")

@@ -130,7 +130,7 @@ def test_the_demo_is_seeded_labelled_and_overwrites_nothing(tmp_path):
 
 
 def test_simulated_observers_are_like_the_papers(monkeypatch):
-    monkeypatch.setattr("gazecast.analysis.study.simulator.observers._SHARE_ON_SPOTS", 1.0)
+    monkeypatch.setattr("gazecast.analysis.study.simulator.observers._SHARES_ON_SPOTS", (1, 1))
     mesh = sculpt("pebble", 6).mesh
     nose = mesh.vertices[[np.argmax(mesh.vertices[:, 2])]]
     fixations = simulate_fixations(

@@ -35,7 +35,7 @@ def _likely_cause(mesh: Mesh, eyes: Floats, directions: Floats) -> str:
         size_deg = np.degrees(2 * np.arctan2(mesh.diagonal / 2, np.median(length(other_eyes - mesh.centre))))
         if not _PLAUSIBLE_SIZE_DEG[0] < size_deg < _PLAUSIBLE_SIZE_DEG[1]:
             return 0.0  # An eye inside or against the mesh hits it whatever the direction.
-        return float((ray_caster(mesh).cast(other_eyes, other_directions).triangle >= 0).mean())
+        return float(ray_caster(mesh).meets(other_eyes, other_directions).mean())
 
     shares = {cause: hit_share(*rays) for cause, rays in _corrections(mesh, eyes, directions)}
     best = max(shares.values())

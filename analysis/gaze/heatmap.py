@@ -25,16 +25,12 @@ CUTOFF_SIGMAS = 4.0  # The Gaussian has fallen to 0.03% there.
 _BLOCK = 128  # Neighbouring vertices that are tested against a cone together.
 
 
-class HeatMapParameters(MappingParameters):
+class SmoothingParameters(MappingParameters):
     section: ClassVar[str] = "heatmap"
 
     sigma_deg: float = parameter(
         0.8, "σ", "Width of the Gaussian around each ray, in visual angle.", unit="°", ge=0.05, le=15
     )
-    weight: Literal["duration", "count"] = parameter(
-        "duration", "weight", "What each fixation adds: its time within the window, or one."
-    )
-    equal_observers: bool = parameter(False, "equal observers", "Give every observer the same total weight.")
     pooled_sigma_percent: float = parameter(
         1.5,
         "pooled σ",
@@ -43,6 +39,13 @@ class HeatMapParameters(MappingParameters):
         ge=0,
         le=20,
     )
+
+
+class HeatMapParameters(SmoothingParameters):
+    weight: Literal["duration", "count"] = parameter(
+        "duration", "weight", "What each fixation adds: its time within the window, or one."
+    )
+    equal_observers: bool = parameter(False, "equal observers", "Give every observer the same total weight.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +92,7 @@ def heat_map(
 
 
 def pooled_heat_map(
-    study: Study, object_name: str, parameters: HeatMapParameters | None = None, progress: Progress = silent
+    study: Study, object_name: str, parameters: SmoothingParameters | None = None, progress: Progress = silent
 ) -> HeatMap:
     """The object's file in `gaze_maps/`, smoothed along the surface."""
     dwell, mesh = pooled_dwell(study, object_name), study.mesh_file(object_name).mesh
@@ -126,6 +129,14 @@ def fixation_weights(gaze: ObjectGaze, parameters: HeatMapParameters, selection:
         totals = np.bincount(observer, weights)
         weights = weights * divide(totals[totals > 0].mean(), totals)[observer]
     return np.asarray(weights)
+
+
+def count_density(mesh: Mesh, gaze: ObjectGaze, sigma_deg: float) -> Floats:
+    """Fixations per area at the vertices of a welded mesh."""
+    refinement = refine(mesh)
+    return refinement.gather_density(
+        ray_density(refinement.fine, gaze, 1.0 * gaze.points.landed, sigma_deg)[0]
+    )
 
 
 def ray_density(

@@ -47,6 +47,10 @@ class RayCaster:
         a, b, c = self._mesh.vertices[self._mesh.triangles[triangle].T]
         return Hits(triangle, np.where(met[:, None], a + u * (b - a) + v * (c - a), np.nan))
 
+    def meets(self, origins: Floats, directions: Floats) -> Bools:
+        """Whether each ray meets the mesh, which is quicker to find than where."""
+        return np.asarray(self._scene.test_occlusions(self._rays(self._local(origins), directions)).numpy())
+
     def visible(self, points: Floats, eyes: Floats) -> Bools:
         """Whether nothing lies between each point of the surface and its eye. One eye may serve all."""
         if len(points) == 0:

@@ -7,9 +7,10 @@ from pathlib import Path
 from gazecast.analysis import cache
 from gazecast.analysis.arrays import Floats
 from gazecast.analysis.errors import GazecastError, NotComputable, listed
+from gazecast.analysis.gaze.viewing import Viewing, viewing_of
 from gazecast.analysis.geometry.curvature import mean_curvature
-from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.progress import Progress, silent
+from gazecast.analysis.saliency import baselines
 from gazecast.analysis.saliency.lee import SCALES, lee_saliency
 from gazecast.analysis.study.map_files import read_levels
 from gazecast.analysis.study.study import Study, file_state
@@ -18,41 +19,56 @@ from gazecast.analysis.study.study import Study, file_state
 @dataclass(frozen=True)
 class Model:
     title: str
-    compute: Callable[[Mesh, Progress], Floats]
+    compute: Callable[[Viewing, Progress], Floats]
     quantity: str = "saliency"
     signed: bool = False
 
 
 def _lee_scale(row: int) -> Model:
     return Model(
-        f"Lee, scale {SCALES[row]}ε", lambda mesh, progress: lee_saliency(mesh, progress=progress).scales[row]
+        f"Lee, scale {SCALES[row]}ε",
+        lambda seen, progress: lee_saliency(seen.mesh, progress=progress).scales[row],
     )
 
 
 BUILT_IN = {
     "lee": Model(
-        "Mesh saliency (Lee)", lambda mesh, progress: lee_saliency(mesh, progress=progress).saliency
+        "Mesh saliency (Lee)", lambda seen, progress: lee_saliency(seen.mesh, progress=progress).saliency
     ),
     **{f"lee-{scale}": _lee_scale(row) for row, scale in enumerate(SCALES)},
     "lee-paper": Model(
-        "Lee, vertices weighted equally",
-        lambda mesh, progress: lee_saliency(mesh, by_area=False, progress=progress).saliency,
+        "Lee, unweighted",
+        lambda seen, progress: lee_saliency(seen.mesh, by_area=False, progress=progress).saliency,
     ),
     "mean-curvature": Model(
         "Mean curvature",
-        lambda mesh, _: mean_curvature(mesh)[0] * mesh.diagonal,
+        lambda seen, _: mean_curvature(seen.mesh)[0] * seen.mesh.diagonal,
         "curvature × diagonal",
         signed=True,
     ),
+    "centre-bias": Model("Centre bias", lambda seen, _: baselines.centre_bias(seen)),
+    "facing": Model("Facing the viewer", lambda seen, _: baselines.facing_viewer(seen)),
+    "sideways": Model("Facing sideways", lambda seen, _: baselines.sideways(seen)),
+}
+OTHER_OBSERVERS = "others"
+"""In the permutation test: the heat map of half of the observers, tested on the rest."""
+_RESERVED = {
+    "gaze",
+    "pooled",
+    "difference",
+    "shape",
+    "sequence",
+    "permuted",
+    "surrogate",
+    "contrast",
+    OTHER_OBSERVERS,
 }
 
 
 def imported_models(study: Study) -> dict[str, dict[str, Path]]:
     """Files by model and object. A folder with a built-in model's name is called 'saliency/<name>'."""
     return {
-        f"saliency/{name}"
-        if name in BUILT_IN or name in ("gaze", "pooled", "difference", "shape")
-        else name: paths
+        f"saliency/{name}" if name in BUILT_IN or name in _RESERVED else name: paths
         for name, paths in study.saliency_paths.items()
     }
 
@@ -68,12 +84,18 @@ def check_model(study: Study, model: str) -> None:
         raise GazecastError(f"There is no model '{model}'; there are {listed(known, 30)}.")
 
 
-def saliency_map(study: Study, object_name: str, model: str = "lee", progress: Progress = silent) -> Floats:
-    """A model's values at the object's welded vertices. NaN is unknown."""
+def saliency_map(
+    study: Study,
+    object_name: str,
+    model: str = "lee",
+    views: tuple[str, ...] = (),
+    progress: Progress = silent,
+) -> Floats:
+    """A model's values at the object's welded vertices, for these views or all. NaN is unknown."""
     check_model(study, model)
     object_name, mesh_file = study.object_named(object_name), study.mesh_file(object_name)
     if model in BUILT_IN:
-        return BUILT_IN[model].compute(mesh_file.mesh, progress).astype(float)
+        return BUILT_IN[model].compute(viewing_of(study, object_name, views), progress).astype(float)
     if (path := imported_models(study)[model].get(object_name)) is None:
         raise NotComputable(f"The model '{model}' has no map for '{object_name}'.")
     states = file_state(path), file_state(study.mesh_paths[object_name])

@@ -51,7 +51,15 @@ class Settings(Record):
     exclusions: tuple[Exclusion, ...] = ()
     parameters: dict[
         Literal[
-            "mapping", "heatmap", "consistency", "permutation", "scores", "sweep", "compare", "fixations"
+            "mapping",
+            "heatmap",
+            "tests",
+            "consistency",
+            "permutation",
+            "scores",
+            "sweep",
+            "compare",
+            "fixations",
         ],
         dict[str, Any],
     ] = Field(default_factory=dict)

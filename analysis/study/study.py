@@ -94,11 +94,11 @@ class Study:
         """Parameters from, in this order: what was set in `given`, `study.toml`, and the defaults."""
         saved: dict[str, Any] = {}
         for section, values in self.settings.parameters.items():
-            if known := kind.sections().get(section):
-                if unknown := set(values) - set(known):
-                    cause = f"[parameters.{section}] has no {listed(unknown)}; it takes {listed(known, 20)}"
+            if wanted := kind.sections().get(section):
+                if unknown := set(values) - (known := Parameters.names_in(section)):
+                    cause = f"[parameters.{section}] has no {listed(unknown)}; it takes {listed(sorted(known), 20)}"
                     raise FileError(self.settings_path, cause)
-                saved |= values
+                saved |= {name: value for name, value in values.items() if name in wanted}
         try:
             kind.model_validate(saved)
         except ValidationError as error:
@@ -114,13 +114,16 @@ class Study:
     def save_parameters(self, parameters: Parameters) -> "Study":
         """Make these the study's defaults."""
         changed = parameters.model_dump(mode="json", exclude_defaults=True)
-        sections = {section: names for section, names in parameters.sections().items() if section}
-        return self.save_settings(
-            {
-                ("parameters", section): {name: changed[name] for name in names if name in changed} or None
-                for section, names in sections.items()
-            }
-        )
+        changes: dict[Key, Any] = {}
+        for section, names in parameters.sections().items():
+            earlier = next(
+                (values for name, values in self.settings.parameters.items() if name == section), {}
+            )
+            values = earlier | {name: changed.get(name) for name in names}
+            changes["parameters", section] = {
+                name: value for name, value in values.items() if value is not None
+            } or None
+        return self.save_settings(changes)
 
     def with_fixations(self, fixations: Fixations) -> "Study":
         """The same study with other fixations, in memory only. Each must name an object with a mesh."""

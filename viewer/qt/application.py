@@ -1,9 +1,11 @@
 """Starting the window."""
 
+import gc
 import signal
 import sys
 from pathlib import Path
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from gazecast.viewer.qt.jobs import message_for
@@ -18,6 +20,16 @@ def run(path: Path | None = None) -> None:
     # An error in a slot would otherwise only reach the terminal.
     sys.excepthook = lambda _, error, __: window.show_error(message_for(error))
     signal.signal(signal.SIGINT, lambda *_: window.close())
+    _collect_garbage_here(window)
     window.opener.open(path)
     window.show()
     application.exec()
+
+
+def _collect_garbage_here(window: Window) -> None:
+    """Left alone, the collector runs in any thread, and Qt and VTK objects crash when freed in a worker."""
+    gc.disable()
+    gc.freeze()  # The libraries' objects never die. Skipping them keeps each collection brief.
+    timer = QTimer(window, interval=3000)
+    timer.timeout.connect(lambda: gc.collect() if gc.get_count()[0] > 2000 else None)
+    timer.start()

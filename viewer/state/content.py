@@ -8,8 +8,10 @@ from gazecast.analysis.arrays import Array, frame_towards, unit
 from gazecast.analysis.errors import FileError, NotComputable
 from gazecast.analysis.gaze.heatmap import pooled_heat_map
 from gazecast.analysis.gaze.mapping import ObjectGaze, selected_gaze
+from gazecast.analysis.gaze.viewing import viewing_of
 from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.geometry.shells import Surface, surface_of
+from gazecast.analysis.parallel import single_threaded_blas
 from gazecast.analysis.progress import Progress, silent, steps
 from gazecast.analysis.study.study import Study, open_study
 from gazecast.analysis.surface_maps import MapChoice, SurfaceMap, map_titles, surface_map
@@ -44,6 +46,7 @@ class Content:
     from_eye: Camera | None
 
 
+@single_threaded_blas()
 def prepare(
     study: Study, object_name: str, look: Look, progress: Progress = silent, *, strict: bool = False
 ) -> Content:
@@ -89,8 +92,9 @@ def _cameras(study: Study, object_name: str, gaze: ObjectGaze) -> tuple[Camera, 
         side = unit(towards[gaze.fixations.view == view].mean(axis=0)) + 1e-3 * towards[typical]
         home = Camera.facing(mesh, mesh.centre + _HOME_DISTANCE * mesh.diagonal * side, up)
         return home, Camera.facing(mesh, eyes[typical], up)
-    front = np.array([0.0, -up[2], 1 - abs(up[2])])
-    side = frame_towards(-front, up).T @ [0.4, 0.25, -0.9]
+    viewing = viewing_of(study, object_name)
+    up = viewing.up
+    side = frame_towards(-viewing.front, up).T @ [0.4, 0.25, -0.9]
     if object_name in study.gaze_map_paths:
         try:
             heat = np.nan_to_num(pooled_heat_map(study, object_name).density)

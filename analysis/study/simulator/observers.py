@@ -20,7 +20,8 @@ VIEWS = {
 }
 CONDITIONS = ("look", "grasp")
 
-_SHARE_ON_SPOTS = 0.8
+_FIRST_LOOK_S = 1.5  # Until then the strongest spots prevail, whatever the task.
+_SHARES_ON_SPOTS = 0.95, 0.75  # During the first look, and after it.
 _SHARE_OF_ERROR_PER_TRIAL = 0.3  # Of the error's variance: a calibration is off for a whole trial.
 
 
@@ -42,7 +43,7 @@ def simulate_fixations(stimuli: dict[str, Stimulus], observers: int, rng: np.ran
             duration_s = 0.1 + rng.gamma(4, 0.06, 40)
             onset_s = rng.uniform(0.05, 0.2) + np.cumsum(duration_s + 0.04) - duration_s - 0.04
             count = int((onset_s + duration_s < TRIAL_S).sum())
-            targets = _targets(stimulus, VIEWS[view].to_mesh(eye), condition, count, rng)
+            targets = _targets(stimulus, VIEWS[view].to_mesh(eye), condition, onset_s[:count], rng)
             direction = _with_error(unit(VIEWS[view].to_world(targets) - eye), rng)
             ids = f"p{observer + 1:02}", name, view, CONDITIONS[condition]
             times = onset_s[:count].round(3), duration_s[:count].round(3)
@@ -57,17 +58,21 @@ def simulate_fixations(stimuli: dict[str, Stimulus], observers: int, rng: np.ran
     return Fixations(*map(np.concatenate, zip(*trials, strict=True)))
 
 
-def _targets(stimulus: Stimulus, eye: Floats, condition: int, count: int, rng: np.random.Generator) -> Floats:
-    mesh, caster = stimulus.mesh, ray_caster(stimulus.mesh)
+def _targets(
+    stimulus: Stimulus, eye: Floats, condition: int, onset_s: Floats, rng: np.random.Generator
+) -> Floats:
+    mesh, caster, count = stimulus.mesh, ray_caster(stimulus.mesh), len(onset_s)
     # Wandering gaze is uniform over the silhouette: surface points weighted by their projected area.
     drawn = rng.choice(len(mesh), 40 * count, p=mesh.vertex_areas / mesh.vertex_areas.sum())
     points = mesh.vertices[drawn]
     facing = dot(mesh.normals[drawn], unit(eye - points)).clip(0) * caster.visible(points, eye)
     targets = rng.choice(points, count, p=facing / facing.sum())
-    pulls = stimulus.pulls[:, condition] * caster.visible(stimulus.spots, eye)
-    if pulls.any():
-        on_spot = rng.random(count) < _SHARE_ON_SPOTS
-        targets[on_spot] = rng.choice(stimulus.spots, on_spot.sum(), p=pulls / pulls.sum())
+    pulls = stimulus.pulls * caster.visible(stimulus.spots, eye)[:, None]
+    phases = (onset_s < _FIRST_LOOK_S, pulls[:, 0] ** 3), (onset_s >= _FIRST_LOOK_S, pulls[:, condition])
+    for (during, pull), share in zip(phases, _SHARES_ON_SPOTS, strict=True):
+        if pull.any():
+            on_spot = during & (rng.random(count) < share)
+            targets[on_spot] = rng.choice(stimulus.spots, on_spot.sum(), p=pull / pull.sum())
     return targets
 
 

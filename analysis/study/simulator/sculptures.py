@@ -24,7 +24,7 @@ def _eyes(clay: Clay, x: float, y: float, radius: float, pull: float = 3) -> lis
     clay.ball(socket, (1.35 * radius, 1.2 * radius, radius), 2, pair=True, cut=True)
     clay.ball(centre, radius, 0.6, pair=True)
     clay.ball(clay.front(x, y, 0.1 * radius), 0.42 * radius, 0.6, pair=True, cut=True)
-    return [Spot(clay.front(side * x, y), pull, pull / 3) for side in (1, -1)]
+    return [Spot(clay.front(side * x, y, 0.3 * radius), pull, pull / 3) for side in (1, -1)]
 
 
 def bust(clay: Clay) -> list[Spot]:
@@ -170,7 +170,7 @@ def elephant(clay: Clay) -> list[Spot]:
     clay.limb([(0, 90, 40, 13), (0, 68, 58, 9.5), (3, 38, 56, 7), (16, 28, 68, 5.5), (24, 46, 74, 4.8)], 5)
     clay.limb([(14, 79, 38, 4.2), (20, 66, 52, 3.4), (23, 72, 68, 1.3)], 1, pair=True)
     clay.limb([(0, 78, -62, 3), (0, 66, -73, 2.2), (0, 40, -71, 3)])
-    return [*spots, Spot((23, 44, 78), 2.5, 1), Spot((-52, 95, 15), 0.5, 2)]
+    return [*spots, Spot((23, 44, 78), 4.5, 1), Spot((-52, 95, 15), 0.5, 2)]
 
 
 def teapot(clay: Clay) -> list[Spot]:
@@ -180,7 +180,7 @@ def teapot(clay: Clay) -> list[Spot]:
     clay.limb([(-44, 30, 0, 13), (-68, 38, 0, 9), (-70, 68, 0, 6), (-83, 82, 0, 5.5)], 5)
     clay.ball((-87, 86, 0), 5.5, 1, cut=True)
     clay.limb([(40, 68, 0, 5), (72, 82, 0, 5), (90, 56, 0, 5), (72, 28, 0, 4.5), (46, 22, 0, 5)], 4)
-    return [Spot((-81, 80, 5), 3, 0.5), Spot((0, 106, 9), 3, 1), Spot((81, 60, 5), 1, 5)]
+    return [Spot((-81, 80, 5), 3, 0.5), Spot((0, 106, 9), 4, 1), Spot((81, 60, 5), 1, 5)]
 
 
 def vase(clay: Clay) -> list[Spot]:
@@ -219,7 +219,9 @@ def knot(clay: Clay) -> list[Spot]:
     clay.limb(np.column_stack([x, y, -19 * np.sin(3 * t), 10 + 1.5 * np.cos(3 * t)]))
     clay.ball((0, 0, 0), (66, 13, 34), 4)
     crossings = [(0, 30.5), (27, 78), (-27, 78)]
-    return [Spot(clay.front(x, y), 2, 1) for x, y in crossings] + [Spot(clay.front(0, 125), 0.2, 3)]
+    return [Spot(clay.front(x, y), 2 if x else 3.5, 1) for x, y in crossings] + [
+        Spot(clay.front(0, 125), 0.2, 3)
+    ]
 
 
 def pebble(clay: Clay) -> list[Spot]:

@@ -1,0 +1,89 @@
+"""An object's silhouette from one eye, with coordinates in which uniform gaze is uniform."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gazecast.analysis import cache
+from gazecast.analysis.arrays import Floats, angle_deg, divide, frame_towards, unit
+from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.geometry.raycast import ray_caster
+
+_SECTORS, _RINGS = 200, 80
+
+
+@dataclass(frozen=True, eq=False)
+class Silhouette:
+    """A polar raster about the silhouette's centroid.
+
+    A place has two coordinates from 0 to 1: the share of the area in the sectors before it, and the share
+    of its own sector's area that lies nearer to the centroid. That keeps areas in proportion and the
+    centre in the centre, whatever holes and bays the shape has.
+    """
+
+    eye: Floats
+    frame: Floats
+    reach_rad: float
+    covered: Floats
+    """Solid angle of the object in each sector and ring."""
+
+    @property
+    def spread_deg(self) -> float:
+        """The silhouette's standard deviation along one axis."""
+        radii = (np.arange(_RINGS) + 0.5) * self.reach_rad / _RINGS
+        return float(np.degrees(np.sqrt(np.average(radii**2, weights=self.covered.sum(axis=0)) / 2)))
+
+    def coordinates(self, points: Floats) -> Floats:
+        x, y, z = self.frame @ (points - self.eye).T
+        sector, along_sector = np.divmod(np.arctan2(y, x) / (2 * np.pi) * _SECTORS, 1)
+        radius = np.minimum(np.arctan2(np.hypot(x, y), z) / self.reach_rad, 1 - 1e-9)
+        rows = self.covered[sector.astype(int) % _SECTORS]
+        inward = (rows * np.clip(radius[:, None] * _RINGS - np.arange(_RINGS), 0, 1)).sum(axis=1)
+        around = np.interp(sector % _SECTORS + along_sector, np.arange(_SECTORS + 1), self._before_sector())
+        return np.column_stack([around, divide(inward, rows.sum(axis=1), 0.5)])
+
+    def directions(self, coordinates: Floats) -> Floats:
+        """Unit rays from the eye to the places with these coordinates."""
+        around, outward = np.clip(coordinates, 1e-9, 1 - 1e-9).T
+        sector = np.interp(around, self._before_sector(), np.arange(_SECTORS + 1))
+        rows = self.covered[sector.astype(int)]
+        wanted = (outward * rows.sum(axis=1))[:, None] - (rows.cumsum(axis=1) - rows)
+        rings = np.where(rows > 0, np.clip(divide(wanted, rows), 0, 1), wanted > 0).sum(axis=1)
+        return _rays(self.frame, sector * 2 * np.pi / _SECTORS, rings * self.reach_rad / _RINGS)
+
+    def _before_sector(self) -> Floats:
+        return np.asarray(np.append(0, self.covered.sum(axis=1).cumsum()) / self.covered.sum())
+
+
+def silhouette(mesh: Mesh, eye: Floats, up: Floats) -> Silhouette:
+    def raster(aim: Floats, sectors: int, rings: int) -> tuple[Floats, float, Floats, Floats]:
+        frame = frame_towards(aim, up)
+        some = mesh.vertices[:: len(mesh) // 3000 + 1]
+        reach_rad = min(1.08 * np.radians(angle_deg(some - eye, aim).max()), np.pi)
+        around, radius = np.meshgrid(
+            (np.arange(sectors) + 0.5) * 2 * np.pi / sectors,
+            (np.arange(rings) + 0.5) * reach_rad / rings,
+            indexing="ij",
+        )
+        rays = _rays(frame, around.ravel(), radius.ravel())
+        met = ray_caster(mesh).meets(eye, rays).reshape(around.shape)
+        return (
+            frame,
+            reach_rad,
+            rays,
+            np.sin(radius) * (met if met.any() else 1),
+        )  # Seen edge-on, it meets no ray.
+
+    def compute() -> Silhouette:
+        _, _, rays, covered = raster(mesh.centre - eye + 1e-12, _SECTORS // 3, _RINGS // 3)
+        frame, reach_rad, _, covered = raster(unit(covered.ravel() @ rays), _SECTORS, _RINGS)
+        return Silhouette(eye, frame, reach_rad, covered)
+
+    return cache.remembered(("silhouette", mesh.digest, eye, up), compute)
+
+
+def _rays(frame: Floats, around: Floats, radius: Floats) -> Floats:
+    local = np.column_stack(
+        [np.sin(radius) * np.cos(around), np.sin(radius) * np.sin(around), np.cos(radius)]
+    )
+    return np.asarray(local @ frame)

@@ -1,0 +1,33 @@
+"""Simple rules that any model of gaze must beat."""
+
+import numpy as np
+
+from gazecast.analysis.arrays import Floats, angle_deg
+from gazecast.analysis.gaze.viewing import Viewing
+from gazecast.analysis.geometry.silhouette import silhouette
+
+_FLOOR = 0.01  # A baseline rules no place out, so that information gain against it is finite.
+
+
+def centre_bias(viewing: Viewing) -> Floats:
+    """A Gaussian in visual angle about the silhouette's centroid, as wide as the silhouette."""
+    values = np.zeros(len(viewing.mesh))
+    for eye, share in viewing.viewpoints():
+        shape = silhouette(viewing.mesh, eye, viewing.up)
+        values += share * np.exp(
+            -0.5 * (angle_deg(viewing.mesh.vertices - eye, shape.frame[2]) / shape.spread_deg) ** 2
+        )
+    return values + _FLOOR
+
+
+def sideways(viewing: Viewing) -> Floats:
+    """Faces that look sideways, as they would face someone who walks around the object."""
+    return np.asarray(np.sqrt(np.maximum(1 - (viewing.mesh.normals @ viewing.up) ** 2, 0)) + _FLOOR)
+
+
+def facing_viewer(viewing: Viewing) -> Floats:
+    """Gaze that is uniform over the picture. Without a viewpoint, the viewer is taken to stand in front."""
+    if len(viewing.eyes) == 0:
+        mesh = viewing.mesh
+        viewing = Viewing.of(mesh, viewing.up, (mesh.centre + 3 * mesh.diagonal * viewing.front)[None])
+    return viewing.facing() + _FLOOR

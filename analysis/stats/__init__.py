@@ -1,0 +1,1 @@
+"""The consistency test, the permutation test, scores, sweeps and comparisons."""

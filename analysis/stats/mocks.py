@@ -1,0 +1,164 @@
+"""Mock sequences: an observer's fixations on other objects, carried onto this one."""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from gazecast.analysis import cache
+from gazecast.analysis.arrays import Floats, Ints, divide, frame_towards, sum_by
+from gazecast.analysis.gaze.mapping import MappingParameters, ObjectGaze, map_rays
+from gazecast.analysis.gaze.viewing import SAME_VIEW
+from gazecast.analysis.geometry.silhouette import silhouette
+from gazecast.analysis.geometry.visibility import viewpoints
+from gazecast.analysis.stats.cases import Case, CaseParameters
+from gazecast.analysis.study.study import Study
+
+Carrying: TypeAlias = Literal["aimed", "rescaled", "world"]
+"""aimed: at the same angles from the object's centre. rescaled: at the same place in its silhouette.
+world: in the same direction in the room."""
+
+# Bounds the matrix of all sequences against all. A random subset of the other objects is as fair.
+_MOST_SEQUENCES, _MOST_PER_OBSERVER, _FEWEST_PER_OBSERVER = 3000, 40, 4
+
+
+class Mocks(NamedTuple):
+    """The carried fixations that landed."""
+
+    observer: Ints
+    """Index into `MockSource.observers`."""
+    source: Ints
+    """Index into `MockSource.cases`."""
+    eye: Floats
+    point: Floats
+    vertex: Ints
+    landed_share: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class MockSource:
+    """Holds every case that has single fixations, and carries them onto each other."""
+
+    study: Study
+    cases: list[Case]
+    parameters: CaseParameters
+
+    @cached_property
+    def observers(self) -> Floats:
+        return np.unique(np.concatenate([_gaze(case).fixations.observer for case in self.cases]))
+
+    def observer_index(self, gaze: ObjectGaze) -> Ints:
+        return np.searchsorted(self.observers, gaze.fixations.observer)
+
+    def onto(self, case: Case, carrying: Carrying) -> Mocks:
+        key = ("mocks", self._digest, case.object_name, case.view, carrying)
+        return Mocks(**cache.stored(key, lambda: self._land(case, carrying)._asdict()))
+
+    def sequence(self, case: Case, source: Case, observer: str) -> ObjectGaze:
+        """One observer's sequence from `source` on `case`, aimed as in the paper's test."""
+        own = _gaze(source).fixations.observer == observer
+        rows = np.flatnonzero(self._pool["source"] == self.cases.index(source))[own]
+        eye, direction = self._rays(case, rows, "aimed")
+        fixations = dataclasses.replace(_gaze(source).fixations[own], eye=eye, direction=direction)
+        return ObjectGaze(
+            _gaze(source).rows[own], fixations, map_rays(case.mesh, eye, direction, self._mapping)
+        )
+
+    @cached_property
+    def _mapping(self) -> MappingParameters:
+        return self.study.resolve(MappingParameters, self.parameters)
+
+    @cached_property
+    def _digest(self) -> str:
+        contents = [(case.mesh.digest, _gaze(case).fixations.digest, case.placement) for case in self.cases]
+        return cache.digest(contents, self._mapping, self.parameters.seed, self.study.settings.up)
+
+    @cached_property
+    def _pool(self) -> cache.Arrays:
+        """Every fixation in the terms in which it is carried."""
+        parts = []
+        for index, case in enumerate(self.cases):
+            gaze = _gaze(case)
+            rays = gaze.fixations
+            aim = frame_towards(case.mesh.centre - rays.eye, self._up(case))
+            parts.append(
+                {
+                    "source": np.full(len(gaze), index),
+                    "observer": self.observer_index(gaze),
+                    "aimed": np.einsum("nij,nj->ni", aim, rays.direction),
+                    "world": rays.direction @ case.placement.rotation.T,
+                    "landed": gaze.points.landed,
+                }
+            )
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    @cached_property
+    def _places(self) -> Floats:
+        """Each fixation's coordinates in the silhouette that it was made on."""
+        places = []
+        for case in self.cases:
+            gaze = _gaze(case)
+            places.append(np.full((len(gaze), 2), np.nan))
+            for eye, rows in viewpoints(
+                case.mesh, self._own_eyes(case)[self.observer_index(gaze)], SAME_VIEW
+            ):
+                rows = rows[gaze.points.landed[rows]]
+                places[-1][rows] = silhouette(case.mesh, eye, self._up(case)).coordinates(
+                    gaze.points.point[rows]
+                )
+        return np.concatenate(places)
+
+    def _up(self, case: Case) -> Floats:
+        return case.placement.directions_to_mesh(self.study.settings.up_vector)
+
+    def _own_eyes(self, case: Case) -> Floats:
+        """Each observer's mean eye on this case."""
+        index, count = self.observer_index(_gaze(case)), len(self.observers)
+        return divide(
+            sum_by(index, _gaze(case).fixations.eye, count), np.bincount(index, minlength=count)[:, None]
+        )
+
+    def _land(self, case: Case, carrying: Carrying) -> Mocks:
+        pool, present = self._pool, np.unique(self.observer_index(_gaze(case)))
+        elsewhere = np.array([other.object_name != case.object_name for other in self.cases])
+        available = np.zeros((len(self.observers), len(self.cases)), bool)
+        available[pool["observer"], pool["source"]] = True
+        available &= elsewhere & np.isin(np.arange(len(self.observers)), present)[:, None]
+        most = np.clip(_MOST_SEQUENCES // max(len(present), 1), _FEWEST_PER_OBSERVER, _MOST_PER_OBSERVER)
+        luck = self.parameters.generator(case.object_name, case.view).random(available.shape) + ~available
+        available &= luck.argsort(axis=1).argsort(axis=1) < most
+        rows = np.flatnonzero(
+            available[pool["observer"], pool["source"]] & (pool["landed"] | (carrying != "rescaled"))
+        )
+        eye, direction = self._rays(case, rows, carrying)
+        points = map_rays(case.mesh, eye, direction, self._mapping)
+        landed = points.landed
+        share = np.array(landed.mean() if len(rows) else 0.0)
+        rows, points = rows[landed], points[landed]
+        return Mocks(
+            pool["observer"][rows], pool["source"][rows], eye[landed], points.point, points.vertex, share
+        )
+
+    def _rays(self, case: Case, rows: Ints, carrying: Carrying) -> tuple[Floats, Floats]:
+        observer = self._pool["observer"][rows]
+        eyes = self._own_eyes(case)[observer]
+        if carrying == "world":
+            return eyes, case.placement.directions_to_mesh(self._pool["world"][rows])
+        if carrying == "aimed":
+            aim = frame_towards(case.mesh.centre - eyes, self._up(case))
+            return eyes, np.einsum("nij,ni->nj", aim, self._pool["aimed"][rows])
+        directions, present = np.zeros_like(eyes), self.observer_index(_gaze(case))
+        for eye, group in viewpoints(case.mesh, self._own_eyes(case)[present], SAME_VIEW):
+            there = np.isin(observer, present[group])
+            eyes[there] = eye
+            directions[there] = silhouette(case.mesh, eye, self._up(case)).directions(
+                self._places[rows[there]]
+            )
+        return eyes, directions
+
+
+def _gaze(case: Case) -> ObjectGaze:
+    assert case.gaze is not None
+    return case.gaze

@@ -1,0 +1,153 @@
+"""Surrogate maps: unrelated to gaze, but as smooth and as detailed as the real map.
+
+The surface is cut into a few hundred patches. The map's part that varies between patches is written in
+Moran eigenvectors, which run from broad to narrow waves, and is turned at random within each band of
+similar waves. The rest, which is the fine detail, stays in place with a random sign in each patch.
+Distances are taken through space, so holes, separate parts and bad triangles do not matter.
+"""
+
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy
+
+from gazecast.analysis import cache
+from gazecast.analysis.arrays import Floats, Ints, sum_by
+from gazecast.analysis.parallel import spans
+
+PATCHES = 400
+_BAND_GROWTH = 1.3
+_BLENDED_PATCHES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    areas: Floats
+    """Of the points, adding up to one."""
+    patch: Ints
+    patch_areas: Floats
+    waves: Floats
+    """Columns of values at the patches: orthonormal by area, with mean zero, broadest first."""
+    blend: Any
+    """The sparse matrix that interpolates from patches to points."""
+
+    @property
+    def bands(self) -> list[slice]:
+        edges = [0]
+        while edges[-1] < self.waves.shape[1]:
+            edges.append(max(edges[-1] + 2, round(_BAND_GROWTH * edges[-1])))
+        return [slice(*pair) for pair in itertools.pairwise(edges)]
+
+    def amplitudes(self, values: Floats) -> Floats:
+        return np.asarray(sum_by(self.patch, values * self.areas, len(self.patch_areas)) @ self.waves)
+
+    def synthesis(self, amplitudes: Floats) -> Floats:
+        return np.asarray(self.blend @ (self.waves @ amplitudes))
+
+
+def basis_for(points: Floats, areas: Floats) -> Basis:
+    return cache.remembered(
+        ("basis", points, areas), lambda: _basis(points, areas / areas.sum()), 80 * len(points)
+    )
+
+
+class Surrogates:
+    """Surrogates of one map. All works on the map's normal scores, so its skew does not matter."""
+
+    def __init__(self, basis: Basis, values: Floats) -> None:
+        self._basis, self._values = basis, values
+        self.scores = _normal_scores(basis, values)
+        self._amplitudes = basis.amplitudes(self.scores)
+        self._detail = self.scores - basis.synthesis(self._amplitudes)
+
+    def test(self, weights: Floats, count: int, rng: np.random.Generator) -> tuple[float, Floats]:
+        """The mean normal score under the gaze, and the same for `count` surrogates."""
+        basis = self._basis
+        contrast = weights / weights.sum() - basis.areas
+        gaze = (basis.blend.T @ contrast) @ basis.waves
+        details = sum_by(basis.patch, contrast * self._detail, len(basis.patch_areas))
+        null = np.zeros(count)
+        for band in basis.bands:
+            # Only the turned band's component along the gaze matters: one coordinate on a sphere.
+            half = (len(gaze[band]) - 1) / 2
+            along = 2 * (rng.beta(half, half, count) if half else rng.integers(2, size=count)) - 1
+            null += np.linalg.norm(self._amplitudes[band]) * np.linalg.norm(gaze[band]) * along
+        for part in spans(count, 2000):
+            coins = rng.integers(256, size=(len(null[part]), len(details) // 8 + 1), dtype=np.uint8)
+            null[part] += np.unpackbits(coins, axis=1, count=len(details)) @ (2 * details) - details.sum()
+        return float(contrast @ self.scores), null
+
+    def sample(self, rng: np.random.Generator) -> Floats:
+        """One surrogate, given the real map's values by rank."""
+        basis, turned = self._basis, rng.normal(size=len(self._amplitudes))
+        for band in basis.bands:
+            turned[band] *= np.linalg.norm(self._amplitudes[band]) / np.linalg.norm(turned[band])
+        scores = (
+            basis.synthesis(turned) + self._detail * rng.choice([-1, 1], len(basis.patch_areas))[basis.patch]
+        )
+        order = np.argsort(self.scores)
+        return np.asarray(
+            np.interp(_ranked(basis, np.argsort(scores)), self.scores[order], self._values[order])
+        )
+
+
+def _normal_scores(basis: Basis, values: Floats) -> Floats:
+    """Ranks by area, on the normal scale.
+
+    Ties are ranked by how high the map is nearby. A map that is zero but for a few spots would otherwise be
+    far from normal, and one cluster of gaze that met a spot by chance would look significant.
+    """
+    order = np.argsort(values)
+    if (np.diff(values[order]) == 0).any():
+        amplitudes = basis.amplitudes(np.searchsorted(values[order], values))
+        nearby = basis.synthesis(amplitudes * np.exp(-np.arange(len(amplitudes)) / 20))
+        order = np.lexsort((nearby, values))
+    scores = _ranked(basis, order)
+    return np.asarray(scores - scores @ basis.areas)
+
+
+def _ranked(basis: Basis, order: Ints) -> Floats:
+    scores = np.empty(len(order))
+    scores[order] = scipy.special.ndtri(
+        np.clip(np.cumsum(basis.areas[order]) - basis.areas[order] / 2, 1e-9, 1 - 1e-9)
+    )
+    return scores
+
+
+def _basis(points: Floats, areas: Floats) -> Basis:
+    patch = _patches(points, areas)
+    count = int(patch.max()) + 1
+    patch_areas = sum_by(patch, areas, count)
+    centres = sum_by(patch, points * areas[:, None], count) / patch_areas[:, None]
+    distances = scipy.spatial.distance.cdist(centres, centres)
+    reach = 4 * distances / distances.max()
+    root = np.sqrt(patch_areas)
+    centring = np.eye(count) - np.outer(root, root)
+    # Any smooth kernel has nearly these eigenvectors. The last one is the constant that centring removes.
+    moran = centring @ (root[:, None] * (1 + reach) * np.exp(-reach) * root) @ centring - np.outer(root, root)
+    waves = np.linalg.eigh(moran)[1][:, :0:-1] / root[:, None]
+    apart, nearest = scipy.spatial.cKDTree(centres).query(points, min(_BLENDED_PATCHES, count), workers=-1)
+    shares = np.maximum(1 - apart / (1.001 * apart[:, -1:]), 0) ** 2
+    shares /= shares.sum(axis=1, keepdims=True)
+    starts = np.arange(0, shares.size + 1, shares.shape[1])
+    blend = scipy.sparse.csr_array((shares.ravel(), nearest.ravel(), starts), shape=(len(points), count))
+    return Basis(areas, patch, patch_areas, waves, blend)
+
+
+def _patches(points: Floats, areas: Floats) -> Ints:
+    """Compact patches of about equal area, by halving each along its longest side again and again."""
+    patch = np.zeros(len(points), np.int32)
+    pending, count = [(np.arange(len(points)), min(PATCHES, max(len(points) // 2, 3)))], 0
+    while pending:
+        members, wanted = pending.pop()
+        if wanted == 1 or len(members) == 1:
+            patch[members], count = count, count + 1
+            continue
+        along = points[members, np.argmax(np.ptp(points[members[:: len(members) // 200 + 1]], axis=0))]
+        members = members[np.argsort(along)]
+        area = np.cumsum(areas[members])
+        cut = np.clip(np.searchsorted(area, area[-1] * (wanted // 2) / wanted), 1, len(members) - 1)
+        pending += [(members[:cut], wanted // 2), (members[cut:], wanted - wanted // 2)]
+    return patch
