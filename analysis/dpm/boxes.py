@@ -11,7 +11,7 @@ from gazecast.analysis.parallel import kernel
 
 def sides(boxes: Floats) -> Floats:
     """Width and height."""
-    return boxes[..., 2:] - boxes[..., :2] + 1
+    return np.asarray(boxes[..., 2:] - boxes[..., :2] + 1)
 
 
 def areas(boxes: Floats) -> Floats:

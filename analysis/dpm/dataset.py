@@ -56,6 +56,11 @@ class Dataset:
     samples: tuple[Sample, ...]
     absent: int = 0
     """How many images the files name that are not there."""
+    simulated: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.folder.resolve().name + " (simulated)" * self.simulated
 
     @property
     def box_counts(self) -> dict[str, int]:
@@ -89,7 +94,8 @@ class Dataset:
         """What is skipped, for the user."""
         blind = len(self.samples) - len(usable(self.samples, with_gaze))
         skipped = {"named in the data set but absent": self.absent, "without fixations": blind}
-        return [f"Skipped {counted(count, 'image')} {why}." for why, count in skipped.items() if count]
+        notes = [f"Skipped {counted(count, 'image')} {why}." for why, count in skipped.items() if count]
+        return ["Simulated data."] * self.simulated + notes
 
 
 def usable(samples: Iterable[Sample], with_gaze: bool) -> list[Sample]:

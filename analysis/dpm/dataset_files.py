@@ -16,6 +16,7 @@ from gazecast.analysis.files.input import entry_named, visible_entries
 from gazecast.analysis.files.tables import Table, read_table
 from gazecast.analysis.progress import Progress, silent
 
+SIMULATED_MARK = "simulated.txt"
 BOX_COLUMNS = ("xmin", "ymin", "xmax", "ymax")
 _YES, _NO = ["1", "1.0", "1,0", "true", "yes", "y", "x"], ["", "0", "0.0", "0,0", "false", "no", "n"]
 
@@ -61,10 +62,14 @@ def _read_general(folder: Path) -> Dataset:
     filled = (labels != "") | ~np.isnan(boxes).all(axis=1)
     table.refuse(filled & (labels == ""), "class is empty")
     table.refuse(filled & np.isnan(boxes).any(axis=1), "a side of the box has no value")
-    table.refuse((boxes[:, 2:] < boxes[:, :2]).any(axis=1), "xmax or ymax is less than xmin or ymin")
+    table.refuse(
+        (boxes[:, 2] < boxes[:, 0]) | (boxes[:, 3] < boxes[:, 1]), "xmax or ymax is less than xmin or ymin"
+    )
     flags = np.strings.lower(table.texts("difficult", allow_empty=True))
     table.refuse(~np.isin(flags, _YES + _NO), "difficult is '{}', and must be 0 or 1", "difficult")
     difficult = np.isin(flags, _YES)
+    if not filled.any():
+        raise FileError(table.path, "it has no boxes")
     box_rows = _rows_by_image(table, paths)
     if not box_rows.keys() & paths.keys():
         cause = f"none of its images ({listed(box_rows, 3)}) is in images/, which has {listed(paths, 3)}"
@@ -85,7 +90,8 @@ def _read_general(folder: Path) -> Dataset:
         samples.append(
             Sample(path.stem, path, tuple(labels[rows].tolist()), boxes[rows], difficult[rows], own)
         )
-    return Dataset(folder, tuple(samples), len((box_rows.keys() | gaze_rows.keys()) - paths.keys()))
+    absent = len((box_rows.keys() | gaze_rows.keys()) - paths.keys())
+    return Dataset(folder, tuple(samples), absent, entry_named(folder, SIMULATED_MARK).exists())
 
 
 def _images(folder: Path) -> dict[str, Path]:

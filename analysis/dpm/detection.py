@@ -98,7 +98,7 @@ def score_terms(model: Model, picture: Picture, detections: Detections) -> pl.Da
         by_term = vectors.weight_vector(view) * (vectors.term_of_weights(view) == np.arange(4)[:, None])
         terms[rows] = vectors.feature_vectors(model, levels, placements[rows], INTERVAL) @ by_term.T
         terms[rows, vectors.OCTAVE] += view.bias
-    return pl.DataFrame(dict(zip(TERMS, terms.T, strict=True)))
+    return pl.DataFrame(terms, [f"{term}_score" for term in TERMS], orient="row")
 
 
 def _check_channels(model: Model, picture: Picture) -> None:

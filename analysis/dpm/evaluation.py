@@ -47,6 +47,19 @@ class Evaluation:
     images: int
     objects: int
     notes: tuple[str, ...]
+    simulated: bool
+
+    @property
+    def verdict(self) -> str:
+        """The result in one sentence, in points of AP."""
+        last = self.table.row(-1, named=True)
+        scores = " and ".join(
+            f"{100 * curve.ap:.1f} for {kind}" for kind, curve in zip(self.kinds, self.curves, strict=True)
+        )
+        if "gain" not in last:
+            return f"AP on {self.label} is {scores}."
+        gain, low, high = (100 * last[name] for name in ("gain", "gain_low", "gain_high"))
+        return f"AP on {self.label} is {scores}: a change of {gain:+.1f} (95% interval {low:+.1f} to {high:+.1f})."
 
     @property
     def table(self) -> pl.DataFrame:
@@ -109,7 +122,7 @@ def evaluate(
     by_image = in_threads(judge, samples, progress, f"Detecting in {len(samples):,} test images")
     curves = [precision_recall(own, objects, parameters) for own in zip(*by_image, strict=True)]
     kinds, notes = tuple(model.kind for model in models), tuple(dataset.notes(with_gaze))
-    return Evaluation(label, kinds, tuple(curves), len(samples), int(objects.sum()), notes)
+    return Evaluation(label, kinds, tuple(curves), len(samples), int(objects.sum()), notes, dataset.simulated)
 
 
 def outcomes(boxes: Floats, truth: Floats, difficult: Bools) -> Ints:

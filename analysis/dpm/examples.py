@@ -21,7 +21,7 @@ class Examples:
 
     def __init__(self, view: View, gaze_scale: float, most_positives: int, negative_bytes: int) -> None:
         terms = vectors.term_of_weights(view)
-        self.scale = np.float32([1, gaze_scale, _DEFORMATION_PENALTY**-0.5, 1])[terms]
+        self.scale = np.array([1, gaze_scale, _DEFORMATION_PENALTY**-0.5, 1], np.float32)[terms]
         self.floor = np.full(len(terms), -np.inf, np.float32)
         quadratic = np.flatnonzero(terms == vectors.DEFORMATION)[::2]
         self.floor[quadratic] = LEAST_QUADRATIC / self.scale[quadratic]

@@ -46,7 +46,7 @@ def hog(planes: Floats, *cells_px: int) -> list[Floats]:
     _gradients(planes, magnitude, orientation)
     features = []
     for cell_px in cells_px:
-        rows, columns = (rounded(size / cell_px) for size in magnitude.shape)
+        rows, columns = rounded(planes.shape[1] / cell_px), rounded(planes.shape[2] / cell_px)
         histograms = np.zeros((2 * ORIENTATIONS, rows + 2, columns + 2), np.float32)
         _vote(magnitude, orientation, cell_px, histograms)
         channels = np.zeros((HOG_CHANNELS, max(rows - 2, 0), columns + 2), np.float32)

@@ -86,5 +86,5 @@ def with_parts(view: View, count: int, gaze_scale: float) -> View:
         view,
         parts=(parts * _PART_NORM / norms * scale).astype(np.float32),
         anchors=np.array([[columns.start, rows.start] for rows, columns in places], np.int64),
-        deformation=np.tile(np.float32(_FIRST_DEFORMATION), (count, 1)),
+        deformation=np.full((count, 4), _FIRST_DEFORMATION, np.float32),
     )

@@ -19,6 +19,7 @@ CELL_PX = 8
 PART_CELLS = 6
 REACH_CELLS = 4  # how far a part may move from its anchor
 MOST_CELLS = 40  # along one side of a filter
+STAGES = ("Warped boxes", "Left and right", "Mixture", "Parts", "All negatives")
 
 
 def mirrored_channels(count: int) -> Ints:
@@ -113,6 +114,13 @@ class Model:
     @property
     def kind(self) -> str:
         return "GazeDPM" if self.gaze_channels else "DPM"
+
+    @property
+    def description(self) -> str:
+        record = self.training
+        source = f"{record.positives:,} boxes of {record.source}" if record else "voc-release5"
+        structure = f"{len(self.components)} components of {self.part_count} parts"
+        return f"{self.kind} for {self.label}: {structure}, from {source}"
 
     @property
     def parameters(self) -> TrainingParameters:

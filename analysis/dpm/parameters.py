@@ -1,5 +1,7 @@
 """GazeDPM's settings."""
 
+from typing import Literal
+
 from gazecast.analysis.parameters import Parameters, parameter
 
 
@@ -28,3 +30,17 @@ class EvaluationParameters(Parameters):
         2000, "Resamples", "Bootstrap resamples of the images, for the interval.", ge=100, le=100_000
     )
     seed: int = parameter(0, "Seed", "Seed of the bootstrap.", ge=0, le=2**31 - 1)
+
+
+class StudyImageParameters(Parameters):
+    section = "dpm_images"
+
+    source: Literal["rendered", "frames"] = parameter(
+        "rendered", "Pictures", "Rendered from each trial's eye, or taken from its scene video."
+    )
+    trials: int = parameter(40, "Trials per object", "At most this many become images.", ge=8, le=10_000)
+    seed: int = parameter(0, "Seed", "Seed of the framing, the light and the backdrop.", ge=0, le=2**31 - 1)
+
+
+class StudyDetectorParameters(StudyImageParameters):
+    object: str = parameter("", "Object to find", "The other objects are its negatives.")

@@ -8,7 +8,7 @@ import numpy as np
 from gazecast.analysis.arrays import Floats, Ints, groups
 from gazecast.analysis.dpm import initial, positives, svm, vectors
 from gazecast.analysis.dpm.examples import Examples
-from gazecast.analysis.dpm.model import HOG_CHANNELS, Model, mirrored
+from gazecast.analysis.dpm.model import HOG_CHANNELS, STAGES, Model, mirrored
 from gazecast.analysis.dpm.parameters import TrainingParameters
 from gazecast.analysis.dpm.positives import Positive, Surroundings
 from gazecast.analysis.dpm.pyramid import Level, Picture, cell_size_px
@@ -17,7 +17,6 @@ from gazecast.analysis.errors import NotComputable
 from gazecast.analysis.parallel import in_threads, spans
 from gazecast.analysis.progress import Progress, portion
 
-STAGES = ("Warped boxes", "Left and right", "Mixture", "Parts", "All negatives")
 WARPED, LEFT_RIGHT, MIXTURE, PARTS, ALL_NEGATIVES = range(len(STAGES))
 
 NEGATIVE_BYTES = 1_200_000_000
@@ -78,7 +77,7 @@ class Trainer:
         done = 0
         for batch in batches:
             start, done = done, done + len(batch)
-            share = portion(progress, *(0.2 + 0.8 * count / len(negatives) for count in (start, done)))
+            share = portion(progress, 0.2 + 0.8 * start / len(negatives), 0.2 + 0.8 * done / len(negatives))
             self._mine(state.model, batch, share)
             state = self._solve(state, stage >= MIXTURE, portion(share, 1, 1))
         self._examples_of = np.concatenate([examples.records for examples in self._examples])
@@ -103,7 +102,7 @@ class Trainer:
                 f"Too few boxes of '{model.label}' fit a root filter to train {len(model.views)} aspect "
                 "clusters. Use fewer clusters, or larger images."
             )
-        return [(self.positives[at], best[at][views[at]]) for at in np.flatnonzero(placed)]
+        return [(self.positives[at], best[at][views[at]]) for at in np.flatnonzero(placed).tolist()]
 
     def _around(self, model: Model, positive: Positive) -> Surroundings:
         if (around := self._surroundings.get(positive)) is None:

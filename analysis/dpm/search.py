@@ -141,6 +141,7 @@ def _add_parts(scores: Floats, responses: Floats, geometry: Ints, anchors: Ints,
     rows, columns = size + 2 * padding + 3 - shape
     stride = (columns + 2 * REACH_CELLS + 15) // 16 * 16
     top, left = REACH_CELLS + padding + 2 - shape
+    skip_y, skip_x = np.maximum(shape - 2 - padding, 0)  # A part can be larger than a small root's padding.
     # Roots probe every second row only, so even and odd rows are kept apart, each as one line.
     half = rows // 2 + REACH_CELLS + 2
     halves = np.full((2, half, stride), -np.inf, np.float32)
@@ -167,10 +168,11 @@ def _add_parts(scores: Floats, responses: Floats, geometry: Ints, anchors: Ints,
         count = (end_y - first_y) * stride
         for part in range(anchors.shape[1] if count and end_x > first_x else 0):
             response = responses[2 * (component // 2 * anchors.shape[1] + part) + component % 2]
-            for row in range(size[0] + shape[0] - 1):
-                at = np.uint64((top + row) // 2 * stride + left)
-                for column in range(response.shape[1]):
-                    lines[(top + row) % 2, at + np.uint64(column)] = response[row, column]
+            for row in range(skip_y, size[0] + shape[0] - 1 - skip_y):
+                source = response[row, skip_x : response.shape[1] - skip_x]
+                target = halves[(top + row) % 2, (top + row) // 2, left + skip_x :]
+                for column in range(len(source)):
+                    target[column] = source[column]
             for axis in range(2):
                 quadratic, linear = deformation[component, part, 2 * axis : 2 * axis + 2]
                 for move in range(2 * REACH_CELLS + 1):
@@ -181,9 +183,9 @@ def _add_parts(scores: Floats, responses: Floats, geometry: Ints, anchors: Ints,
             _best_move(even, odd, stride, costs[1], down[:count])
             _best_move(down, down[1:], 2, costs[0], across[:count])
             for row in range(end_y - first_y):
-                source, target = np.uint64(row * stride + x), np.uint64(first_x)
-                for column in range(end_x - first_x):
-                    score[first_y + row, target + np.uint64(column)] += across[source + np.uint64(2 * column)]
+                probed, own = across[row * stride + x :], score[first_y + row, first_x:end_x]
+                for column in range(len(own)):
+                    own[column] += probed[2 * column]
 
 
 @kernel

@@ -114,8 +114,8 @@ def _ascend(
     count, zeros = len(rows), np.zeros_like(floor)
     centre, free = np.zeros_like(floor), np.zeros_like(floor)
     positives = np.flatnonzero(labels > 0)
-    for example in positives:
-        _add(centre, 1 / len(positives), vectors[rows[example]], zeros)
+    for row in rows[positives]:
+        _add(centre, 1 / len(positives), vectors[row], zeros)
     curvature = np.empty(count)
     for example in range(count):
         curvature[example] = gain * _distance_squared(vectors[rows[example]], centre)
@@ -168,4 +168,4 @@ def _ascend(
     bias = offset + stiffness * imbalance - _score(centre, zeros, free, floor)
     for example in range(count):
         scores[example] = _score(vectors[rows[example]], zeros, free, floor) + bias
-    return bias
+    return float(bias)

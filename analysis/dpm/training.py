@@ -11,7 +11,7 @@ from gazecast.analysis.cache import Arrays, digest, stored
 from gazecast.analysis.dpm import boxes, initial, positives, rounds
 from gazecast.analysis.dpm.dataset import Dataset, GazeMaps, Sample, density_maps, usable
 from gazecast.analysis.dpm.images import read_image
-from gazecast.analysis.dpm.model import HOG_CHANNELS, Model, Training, View
+from gazecast.analysis.dpm.model import HOG_CHANNELS, STAGES, Model, Training, View
 from gazecast.analysis.dpm.model_file import view_arrays, views_from
 from gazecast.analysis.dpm.parameters import TrainingParameters
 from gazecast.analysis.dpm.positives import Positive
@@ -31,6 +31,7 @@ _ROUNDS = {
 }
 _IMAGES_PER_ROUND = 80
 _DENSITY_SAMPLES_PER_CELL = 4
+_THRESHOLD_SHARE = 0.25
 
 
 def train(
@@ -82,7 +83,7 @@ def train(
     ]
     marks = 0.02 + 0.95 * np.cumsum([0, *efforts]) / sum(efforts)
     for number, (stage, images) in enumerate(plan):
-        message = f"{rounds.STAGES[stage]} (round {number + 1} of {len(plan)})"
+        message = f"{STAGES[stage]} (round {number + 1} of {len(plan)})"
         share = portion(progress, marks[number], marks[number + 1], message)
         share(0.0, "")
         arrays = stored((key, number), partial(_run_round, trainer, state, stage, images, share))
@@ -95,8 +96,9 @@ def train(
         trainer, state.model, portion(progress, 0.97, 1, "Box prediction")
     )
     names = tuple(sample.name for sample in chosen)
-    source = dataset.folder.resolve().name
-    record = Training(parameters, source, names, contents, placed_count, history, densities[0], densities[1:])
+    record = Training(
+        parameters, dataset.title, names, contents, placed_count, history, densities[0], densities[1:]
+    )
     return replace(model, training=record)
 
 
@@ -184,7 +186,9 @@ def _finish(trainer: Trainer, model: Model, progress: Progress) -> tuple[Model, 
     )
     by_view = ([in_roots[row] for row in rows] for rows in groups(components // 2))
     densities = [np.mean(own, axis=0) for own in (in_boxes, *by_view)]
-    threshold = float(np.quantile([found.scores[0] for _, found in placed], 0.05))
+    # New objects score far lower than those trained on, so the threshold stays near the negatives' margin.
+    weakest = np.quantile([found.scores[0] for _, found in placed], 0.05)
+    threshold = float(-1 + _THRESHOLD_SHARE * (weakest + 1))
     return (
         replace(model, threshold=threshold, box_weights=box_weights),
         int(is_original.sum()),

@@ -1,0 +1,117 @@
+"""A data set from a 3D study: an image per trial, the object's outline as its box, the projected fixations."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from PIL import Image
+
+from gazecast.analysis.arrays import dot, groups
+from gazecast.analysis.dpm.boxes import areas, clipped
+from gazecast.analysis.dpm.dataset_files import BOX_COLUMNS, SIMULATED_MARK
+from gazecast.analysis.dpm.parameters import StudyImageParameters
+from gazecast.analysis.dpm.rendering import Shot, rendered_shot
+from gazecast.analysis.errors import NotComputable
+from gazecast.analysis.files.output import new_folder, write_text
+from gazecast.analysis.files.tables import write_table
+from gazecast.analysis.gaze.mapping import DIRECT, ObjectGaze, selected_gaze
+from gazecast.analysis.gaze.selection import Selection
+from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.parallel import in_threads
+from gazecast.analysis.progress import Progress, silent, steps
+from gazecast.analysis.study.study import Study
+from gazecast.analysis.tracking.study_links import has_recordings, trial_video
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    name: str
+    """Of its image. It is a number, since ids may hold anything."""
+    mesh: Mesh
+    gaze: ObjectGaze
+    seed: tuple[int, int]
+
+
+def write_study_dataset(
+    study: Study, folder: Path, parameters: StudyImageParameters | None = None, progress: Progress = silent
+) -> None:
+    """Write it into a new or empty folder. Each object is a class, and the others are its negatives."""
+    parameters = parameters or StudyImageParameters()
+    viewed = [name for name in study.objects if study.included[study.rows_of(name)].any()]
+    if len(viewed) < 2:
+        raise NotComputable("A data set needs fixations on two objects or more: one to find, and the rest.")
+    if parameters.source == "frames" and not has_recordings(study):
+        raise NotComputable("Scene frames need the recordings that the fixations were imported from.")
+    shoot = partial(_scene_frame if parameters.source == "frames" else _rendered, study)
+    written: list[tuple[pl.DataFrame, pl.DataFrame]] = []
+    with new_folder(folder) as draft:
+        (draft / "images").mkdir()
+        for name, share in steps(viewed, progress, "Taking pictures of {}"):
+            trials = _trials(study, name, viewed.index(name), parameters)
+            written += filter(None, in_threads(lambda own: _write(draft, own, shoot(own)), trials, share))
+        if not written:
+            raise NotComputable("No trial gives a picture that shows its object.")
+        for file_name, tables in zip(("boxes.csv", "fixations.csv"), zip(*written, strict=True), strict=True):
+            write_table(draft / file_name, pl.concat(tables))
+        if study.settings.simulated:
+            write_text(draft / SIMULATED_MARK, "These images and fixations come from a simulated study.\n")
+
+
+def _trials(study: Study, object_name: str, number: int, parameters: StudyImageParameters) -> list[_Trial]:
+    gaze, mesh = selected_gaze(study, object_name, Selection()), study.mesh_file(object_name).mesh
+    ids = np.column_stack([gaze.fixations.observer, gaze.fixations.view, gaze.fixations.condition])
+    rows = groups(np.unique(ids, axis=0, return_inverse=True)[1].ravel())
+    chosen = np.sort(np.random.default_rng(parameters.seed).permutation(len(rows))[: parameters.trials])
+    return [
+        _Trial(
+            f"object{number + 1:02}-trial{at + 1:03}",
+            mesh,
+            gaze[rows[at]],
+            (parameters.seed, number << 20 | at),
+        )
+        for at in chosen.tolist()
+    ]
+
+
+def _rendered(study: Study, trial: _Trial) -> Shot | None:
+    rays = trial.gaze.fixations
+    up = study.settings.placement(rays.object[0], rays.view[0]).directions_to_mesh(study.settings.up_vector)
+    return rendered_shot(trial.mesh, rays.eye.mean(axis=0), up, np.random.default_rng(trial.seed))
+
+
+def _scene_frame(study: Study, trial: _Trial) -> Shot | None:
+    """One frame only, from mid-trial: near copies would land in both halves of the split."""
+    rays = trial.gaze.fixations
+    video = trial_video(study, rays.observer[0], rays.object[0], rays.view[0], rays.condition[0])
+    if video is None:
+        return None
+    for share in (0.5, 0.3, 0.7):
+        image, camera = video.frame(share * video.duration_s)
+        if camera:
+            break
+    return camera and Shot(image, lambda points: camera.pixels(video.placement.to_world(points)) + 0.5)
+
+
+def _write(folder: Path, trial: _Trial, shot: Shot | None) -> tuple[pl.DataFrame, pl.DataFrame] | None:
+    """Save the image, and return its rows of boxes and fixations."""
+    if shot is None:
+        return None
+    outline, rays = shot.project(trial.mesh.vertices), trial.gaze.fixations
+    whole = np.concatenate([np.floor(outline.min(axis=0)) + 1, np.ceil(outline.max(axis=0))])
+    box = clipped(whole, (len(shot.image), shot.image.shape[1]))
+    if not areas(box) > areas(whole) / 2:
+        return None
+    # A ray that passes the object is followed to where it comes nearest to the centre.
+    passing = rays.eye + rays.direction * dot(trial.mesh.centre - rays.eye, rays.direction)[:, None]
+    x, y = shot.project(
+        np.where(trial.gaze.points.hit[:, None] == DIRECT, trial.gaze.points.point, passing)
+    ).T
+    Image.fromarray(shot.image).save(folder / "images" / f"{trial.name}.jpg", quality=92)
+    box_row = {"image": trial.name, "class": str(rays.object[0])} | dict(
+        zip(BOX_COLUMNS, map(int, box), strict=True)
+    )
+    gaze = {"observer": rays.observer, "x": x.round(2), "y": y.round(2)}
+    times = {"duration_s": rays.duration_s, "onset_s": rays.onset_s}
+    return pl.DataFrame([box_row]), pl.DataFrame({"image": trial.name, **gaze, **times}).drop_nans()

@@ -1,0 +1,214 @@
+"""GazeDPM's commands."""
+
+import contextlib
+import math
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+from cyclopts import App, Parameter
+
+from gazecast.analysis.dpm.dataset_files import read_dataset, read_image_fixations
+from gazecast.analysis.dpm.density import ImageFixations
+from gazecast.analysis.dpm.model_file import load_model, save_model
+from gazecast.analysis.dpm.parameters import EvaluationParameters, StudyImageParameters, TrainingParameters
+from gazecast.analysis.errors import Cancelled, FileError, GazecastError, counted
+from gazecast.analysis.files.input import entry_named
+from gazecast.analysis.files.output import replacing, suffix_among
+from gazecast.analysis.progress import portion
+from gazecast.cli.common import (
+    FLATTENED,
+    Output,
+    RequiredOutput,
+    StudyPath,
+    deliver,
+    opened,
+    progress_bar,
+    say,
+    warn,
+)
+
+app = App(name="dpm", help="GazeDPM: detect objects in images with the help of gaze.")
+
+ModelName: TypeAlias = Annotated[
+    str,
+    Parameter(name="model", help="A .npz or voc-release5 .mat file, or cat, dog, cat-plain or dog-plain."),
+]
+DatasetPath: TypeAlias = Annotated[
+    Path, Parameter(name="dataset", help="A POET folder, or one with images/, boxes.csv and fixations.csv.")
+]
+Plot: TypeAlias = Annotated[Path | None, Parameter(help="Also draw the result, as .png, .pdf or .svg.")]
+
+
+@app.command(sort_key=0)
+def detect(
+    model: ModelName,
+    image: Path,
+    /,
+    *,
+    fixations: Path | None = None,
+    threshold: float | None = None,
+    output: Output = None,
+    plot: Plot = None,
+) -> None:
+    """Find objects in one image. Boxes are 1-based and inclusive, best first.
+
+    Parameters
+    ----------
+    image
+        A JPEG, PNG, BMP, TIFF, WebP or PPM file.
+    fixations
+        A table with x, y and duration_s, or a data set that holds the image. A gaze model needs it.
+    threshold
+        The score to exceed, as in --threshold=-0.9. By default the model's own.
+    """
+    from gazecast.analysis.dpm import detection, inspection
+    from gazecast.analysis.dpm.images import read_image
+
+    if threshold is not None and math.isnan(threshold):
+        raise GazecastError("The threshold must be a number.")
+    _check_outputs([Path(model), image, fixations, *_tables_in(fixations)], output, plot)
+    loaded = load_model(model)
+    if loaded.gaze_channels and fixations is None:
+        raise FileError(
+            model, "this model was trained with gaze and needs fixations; give them with --fixations"
+        )
+    gaze = read_image_fixations(fixations, image) if fixations else ImageFixations.none()
+    if fixations and not loaded.gaze_channels:
+        warn(["This is a plain DPM, so the fixations do not affect it."])
+    picture = detection.picture_for(loaded, read_image(image), gaze)
+    least = loaded.threshold if threshold is None else threshold
+    with progress_bar() as progress:
+        found = detection.detect(loaded, picture, least, progress)
+        terms = detection.score_terms(loaded, picture, found)
+    say(f"{loaded.label}: {counted(len(found), 'detection')} above {least:.3g}")
+    deliver(found.table.hstack(terms), output)
+    if plot:
+        from gazecast.viewer.export.dpm import save_detections
+
+        findings = inspection.Findings(loaded.kind, found, terms)
+        save_detections(inspection.Inspection.of(picture.image, [findings], gaze, loaded), least, plot)
+        say(f"Wrote {plot}")
+
+
+@app.command(sort_key=1)
+def train(
+    dataset: DatasetPath,
+    /,
+    *,
+    label: Annotated[str, Parameter(name="--class", help="The class to find.")],
+    output: RequiredOutput,
+    parameters: Annotated[TrainingParameters | None, FLATTENED] = None,
+) -> None:
+    """Train a model on half of a data set. After an interruption, the same command goes on from there."""
+    from gazecast.analysis.dpm import training
+
+    _check_outputs([], output, None, (".npz",))
+    with progress_bar() as progress:
+        loaded = read_dataset(dataset, portion(progress, 0, 0.02))
+        model = training.train(loaded, label, parameters, portion(progress, 0.02, 1))
+    save_model(output, model)
+    assert model.training
+    say(f"{model.description}, in {counted(len(model.training.images), 'training image')}")
+    for note in loaded.notes(model.gaze_channels > 0):
+        say(note)
+    say(f"Wrote {output}")
+
+
+@app.command(sort_key=2)
+def evaluate(
+    model: ModelName,
+    dataset: DatasetPath,
+    /,
+    *,
+    baseline: str | None = None,
+    parameters: Annotated[EvaluationParameters | None, FLATTENED] = None,
+    output: Output = None,
+    plot: Plot = None,
+) -> None:
+    """Average precision, from 0 to 1 with its 95% interval, on the images that the model was not trained on.
+
+    Parameters
+    ----------
+    baseline
+        A second model of the class. The gain over it gets a paired interval.
+    """
+    from gazecast.analysis.dpm import evaluation
+
+    models = [load_model(name) for name in (baseline, model) if name]
+    with progress_bar() as progress:
+        loaded = read_dataset(dataset, portion(progress, 0, 0.05))
+        _check_outputs([*_tables_in(dataset), *(sample.path for sample in loaded.samples)], output, plot)
+        result = evaluation.evaluate(models, loaded, parameters, portion(progress, 0.05, 1))
+    for note in result.notes:
+        say(note)
+    deliver(result.table, output)
+    if plot:
+        from gazecast.viewer.export.dpm import save_precision_recall
+
+        save_precision_recall(result, plot)
+        say(f"Wrote {plot}")
+
+
+@app.command(sort_key=3)
+def filters(model: ModelName, /, *, output: RequiredOutput, mirror_images: bool = False) -> None:
+    """Draw a model's filters, as .png, .pdf or .svg.
+
+    Parameters
+    ----------
+    mirror_images
+        Also draw each component's mirror image.
+    """
+    from gazecast.viewer.export.dpm import save_filters
+
+    loaded = load_model(model)
+    save_filters(loaded, output, mirror_images=mirror_images)
+    say(f"{loaded.description}\nWrote {output}")
+
+
+@app.command(sort_key=4, name="dataset")
+def dataset_(
+    study: StudyPath,
+    folder: Path,
+    /,
+    *,
+    parameters: Annotated[StudyImageParameters | None, FLATTENED] = None,
+) -> None:
+    """Turn a 3D study into a data set, with one image per trial and one class per object.
+
+    Parameters
+    ----------
+    folder
+        A new or empty folder to write it into.
+    """
+    from gazecast.analysis.dpm.from_study import write_study_dataset
+
+    loaded = opened(study)
+    with progress_bar() as progress:
+        write_study_dataset(loaded, folder, parameters, progress)
+    written = read_dataset(folder)
+    say(
+        f"Wrote {counted(len(written.samples), 'image')} of {counted(len(written.box_counts), 'object')} to {folder}"
+    )
+
+
+def _tables_in(folder: Path | None) -> list[Path]:
+    return [entry_named(folder, name) for name in ("boxes.csv", "fixations.csv")] if folder else []
+
+
+def _check_outputs(
+    inputs: list[Path | None],
+    output: Path | None,
+    plot: Path | None,
+    suffixes: tuple[str, ...] = (".csv", ".txt"),
+) -> None:
+    """Fail now, and not after the work, if a result cannot be written or would replace an input."""
+    for path in filter(None, (output, plot)):
+        if path is plot:
+            from gazecast.viewer.plots.style import FIGURE_SUFFIXES as suffixes
+
+        suffix_among(path, suffixes)
+        if path.exists() and any(source and source.exists() and path.samefile(source) for source in inputs):
+            raise FileError(path, "it is one of the inputs, which are never overwritten")
+        with contextlib.suppress(Cancelled), replacing(path) as temporary:
+            temporary.touch()
+            raise Cancelled  # The trial file is dropped, and an earlier result stays.

@@ -1,0 +1,34 @@
+"""GazeDPM's figures as files."""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from gazecast.analysis.dpm.evaluation import Evaluation
+from gazecast.analysis.dpm.inspection import Inspection
+from gazecast.analysis.dpm.model import Model
+from gazecast.viewer.plots.dpm_curves import draw_precision_recall
+from gazecast.viewer.plots.dpm_detections import draw_detections
+from gazecast.viewer.plots.dpm_filters import draw_filters, filters_aspect
+from gazecast.viewer.plots.style import save_plot
+
+_WIDTH_MM = 180
+
+
+def save_filters(model: Model, path: Path, *, mirror_images: bool = False) -> None:
+    def draw(figure: Figure) -> None:
+        draw_filters(figure, model, mirror_images=mirror_images)
+        figure.suptitle(model.description, size="medium")
+
+    save_plot(draw, path, (_WIDTH_MM, 25 + (_WIDTH_MM - 18) * filters_aspect(model) * (1 + mirror_images)))
+
+
+def save_detections(inspection: Inspection, threshold: float, path: Path, *, parts: bool = True) -> None:
+    height, width = inspection.image.shape[:2]
+    panels = len(inspection.findings) + bool(inspection.fixations)
+    size_mm = _WIDTH_MM, 16 + min(_WIDTH_MM * height / width / panels, 160)
+    save_plot(lambda figure: draw_detections(figure, inspection, threshold, parts=parts), path, size_mm)
+
+
+def save_precision_recall(evaluation: Evaluation, path: Path) -> None:
+    save_plot(lambda figure: draw_precision_recall(figure, evaluation), path, (130, 80))

@@ -1,0 +1,62 @@
+"""The dock that shows a model's filters."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from gazecast.analysis.dpm.model import Model
+from gazecast.analysis.dpm.model_file import save_model
+from gazecast.viewer.export.dpm import save_filters
+from gazecast.viewer.plots.dpm_filters import draw_filters
+from gazecast.viewer.plots.style import FIGURE_SUFFIXES
+from gazecast.viewer.qt.dpm.choices import Choice, DetectorChoice
+from gazecast.viewer.qt.dpm.workbench import Workbench
+from gazecast.viewer.qt.results import PlotCanvas
+from gazecast.viewer.qt.widgets import ShortLabel, button, column, icon_button, row
+
+
+class FiltersView(QWidget):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self._bench = bench
+        self.detector, self.kind = DetectorChoice(bench), Choice("Model", 7)
+        self.mirror_images = QCheckBox("Mirror images")
+        self.caption, self.canvas = ShortLabel("muted"), PlotCanvas(bench.window.session)
+        tools = row(
+            self.detector,
+            self.kind,
+            self.mirror_images,
+            None,
+            button("Save model…", self._save),
+            icon_button("tray-arrow-down", "Export this figure…", self._export),
+        )
+        self.setLayout(column(tools, self.canvas, self.caption, margin=6, grow=self.canvas))
+        bench.detector_changed.connect(self._follow_detector)
+        self.kind.currentIndexChanged.connect(self._draw)
+        self.mirror_images.toggled.connect(self._draw)
+        self._follow_detector()
+
+    @property
+    def model(self) -> Model:
+        return self._bench.detector.models[self.kind.currentIndex()]
+
+    def _follow_detector(self) -> None:
+        kinds = [model.kind for model in self._bench.detector.models]
+        self.kind.offer(kinds, kinds[-1])
+        self._draw()
+
+    def _draw(self) -> None:
+        self.caption.setText(self.model.description)
+        self.canvas.plot(
+            partial(draw_filters, model=self.model, mirror_images=self.mirror_images.isChecked())
+        )
+
+    def _save(self) -> None:
+        model = self.model
+        name = f"{model.label}-{model.kind.lower()}"
+        self._bench.window.export(name, (".npz",), lambda path, _: save_model(path, model))
+
+    def _export(self) -> None:
+        if path := self._bench.window.ask_export_path(f"{self.model.label}-filters", FIGURE_SUFFIXES):
+            save_filters(self.model, path, mirror_images=self.mirror_images.isChecked())
+            self._bench.window.announce(f"Wrote {path}")

@@ -1,0 +1,167 @@
+"""What GazeDPM's docks share, the data set and the detectors, and the ways to get them."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from gazecast.analysis.cache import digest
+from gazecast.analysis.dpm import library
+from gazecast.analysis.dpm.dataset import Dataset, Sample
+from gazecast.analysis.dpm.dataset_files import read_dataset, read_image_fixations
+from gazecast.analysis.dpm.density import ImageFixations
+from gazecast.analysis.dpm.images import IMAGE_SUFFIXES
+from gazecast.analysis.dpm.model import Model
+from gazecast.analysis.dpm.model_file import load_model
+from gazecast.analysis.dpm.parameters import StudyDetectorParameters, StudyImageParameters
+from gazecast.analysis.errors import counted
+from gazecast.analysis.progress import Progress
+from gazecast.viewer.qt.docks import BOTTOM
+from gazecast.viewer.qt.forms import ParameterDialog
+
+if TYPE_CHECKING:
+    from gazecast.viewer.qt.window import Window
+
+_TITLES = {"filters": "Filters", "detections": "Detections", "training": "Train and evaluate"}
+_SHARE_OF_HEIGHT = 0.62
+_STUDY_EXPLANATION = (
+    "Each trial becomes an image, with the object's outline as its box and the fixations projected into it. "
+    "A DPM and a GazeDPM then learn to find one object among the others."
+)
+
+
+class Workbench(QObject):
+    detector_changed = Signal()
+    images_changed = Signal()
+
+    def __init__(self, window: "Window") -> None:
+        super().__init__(window)
+        self.window = window
+        self.detectors = library.known_detectors()
+        self.detector = self.detectors[0]
+        self.dataset: Dataset | None = None
+        self.loose: Sample | None = None
+        """An image opened by itself, whose boxes are unknown."""
+
+    def show(self, name: str) -> Any:
+        """Raise a dock, and return its content."""
+        key = f"dpm-{name}"
+        content = self.window.docks.widget(key)
+        dock = self.window.docks.show(key, _TITLES[name], content or self._build(name), BOTTOM)
+        if content is None and dock.height() < (height_px := round(_SHARE_OF_HEIGHT * self.window.height())):
+            self.window.resizeDocks([dock], [height_px], Qt.Orientation.Vertical)
+        return dock.widget()
+
+    def choose(self, title: str) -> None:
+        self.detector = next(detector for detector in self.detectors if detector.title == title)
+        self.detector_changed.emit()
+
+    def add_models(self, models: Sequence[Model]) -> None:
+        self.detectors = library.with_models(self.detectors, models)
+        self.choose(library.title_of(models[-1]))
+
+    def ask_models(self) -> None:
+        def opened(models: list[Model]) -> None:
+            self.add_models(models)
+            self.show("filters")
+
+        if names := QFileDialog.getOpenFileNames(self.window, "Open models", filter="Models (*.npz *.mat)")[
+            0
+        ]:
+            self.window.jobs.start(
+                "dpm models", "Reading", lambda _: [load_model(name) for name in names], opened
+            )
+
+    def ask_dataset(self) -> None:
+        def opened() -> None:
+            docks = (self.window.docks.get(f"dpm-{name}") for name in ("detections", "training"))
+            if not any(dock and dock.isVisible() for dock in docks):
+                self.show("detections")
+
+        if folder := QFileDialog.getExistingDirectory(self.window, "Open POET, or a folder with boxes.csv"):
+            self._load(lambda progress: read_dataset(Path(folder), progress), opened)
+
+    def ask_image(self) -> None:
+        kinds = f"Images ({' '.join(f'*{suffix}' for suffix in IMAGE_SUFFIXES)});;All files (*)"
+        if not (name := QFileDialog.getOpenFileName(self.window, "Open an image", filter=kinds)[0]):
+            return
+        path, question = Path(name), "Open its fixations (x, y, duration_s), or cancel to go without"
+        table = QFileDialog.getOpenFileName(
+            self.window, question, str(path.parent), "Tables (*.csv *.txt *.tsv)"
+        )[0]
+
+        def opened(fixations: ImageFixations) -> None:
+            self.loose = Sample(path.stem, path, (), np.zeros((0, 4)), np.zeros(0, bool), fixations)
+            self.images_changed.emit()
+            self.show("detections")
+
+        def read(_: Progress) -> ImageFixations:
+            return read_image_fixations(Path(table), path) if table else ImageFixations.none()
+
+        self.window.jobs.start("dpm image", "Reading the fixations", read, opened)
+
+    def ask_study(self) -> None:
+        from gazecast.analysis.tracking.study_links import has_recordings
+
+        study = self.window.study
+        viewed = [name for name in study.objects if len(study.rows_of(name))]
+        if not viewed:
+            self.window.show_error("The open study has no single fixations to project into images.")
+            return
+
+        def run(chosen: StudyDetectorParameters) -> None:
+            from gazecast.analysis.dpm.from_study import write_study_dataset
+
+            pictures = StudyImageParameters(**chosen.model_dump(exclude={"object"}))
+            key = digest(study.fingerprint, study.settings.tracking, study.settings.simulated, pictures)
+            name = "".join(letter if letter.isalnum() else "-" for letter in study.name[:40])
+            folder = library.own_folder("datasets") / f"{name}-{key[:6]}"
+
+            def make(progress: Progress) -> Dataset:
+                if not folder.exists():
+                    write_study_dataset(study, folder, pictures, progress)
+                return read_dataset(folder)
+
+            self._load(
+                make, lambda: self.show("training").train(chosen.object, then=lambda: self.show("detections"))
+            )
+
+        shown = self.window.session.object_name
+        sources = {"rendered": "Rendered views"} | (
+            {"frames": "Scene frames"} if has_recordings(study) else {}
+        )
+        ParameterDialog(
+            self.window,
+            "Train on this study",
+            _STUDY_EXPLANATION,
+            StudyDetectorParameters(object=shown if shown in viewed else viewed[0]),
+            run,
+            names=["object", "source", "trials", "seed"],
+            choices={"object": {name: name for name in viewed}, "source": sources},
+            verb="Train",
+        )
+
+    def _load(self, read: Callable[[Progress], Dataset], then: Callable[[], object]) -> None:
+        def done(dataset: Dataset) -> None:
+            self.dataset, self.loose = dataset, None
+            self.images_changed.emit()
+            self.window.announce(f"{counted(len(dataset.samples), 'image')} in {dataset.folder}")
+            then()
+
+        self.window.jobs.start("dpm data set", "Reading the data set", read, done)
+
+    def _build(self, name: str) -> QWidget:
+        if name == "filters":
+            from gazecast.viewer.qt.dpm.filters import FiltersView
+
+            return FiltersView(self)
+        if name == "detections":
+            from gazecast.viewer.qt.dpm.detections import DetectionsView
+
+            return DetectionsView(self)
+        from gazecast.viewer.qt.dpm.training import TrainingView
+
+        return TrainingView(self)
