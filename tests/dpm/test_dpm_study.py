@@ -3,10 +3,17 @@ import pytest
 
 from gazecast.analysis.dpm.dataset_files import read_dataset
 from gazecast.analysis.dpm.from_study import write_study_dataset
+from gazecast.analysis.dpm.images import read_image
 from gazecast.analysis.dpm.parameters import StudyImageParameters
 from gazecast.analysis.dpm.rendering import rendered_shot
 from gazecast.analysis.errors import NotComputable
 from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.study.simulator.raw import write_raw_study
+from gazecast.analysis.study.simulator.raw_session import NO_NOISE
+from gazecast.analysis.study.study import open_study
+from gazecast.analysis.tracking.importing import import_study
+from gazecast.analysis.tracking.overlay import outline
+from gazecast.analysis.tracking.study_links import trial_video
 
 UP = np.array([0.0, 1, 0])
 
@@ -53,3 +60,26 @@ def test_studies_that_give_no_data_set_say_why(small_demo, tmp_path):
     with pytest.raises(NotComputable, match="need the recordings"):
         write_study_dataset(small_demo, tmp_path / "set", StudyImageParameters(source="frames"))
     assert not list(tmp_path.iterdir())
+
+
+def test_scene_frames_show_the_object_in_its_box_under_its_fixations(tmp_path):
+    trials = [[("cat", "left"), ("owl", "front")]]
+    write_raw_study(
+        tmp_path / "raw", observers=1, blocks=trials, trial_s=2, noise=NO_NOISE, frame_rate_hz=5, cell_mm=2.6
+    )
+    import_study(open_study(tmp_path / "raw"))
+    study = open_study(tmp_path / "raw")
+    write_study_dataset(study, tmp_path / "set", StudyImageParameters(source="frames"))
+    samples = read_dataset(tmp_path / "set").samples
+    assert [sample.labels for sample in samples] == [("cat",), ("owl",)]
+    for sample, (name, view) in zip(samples, trials[0], strict=True):
+        video = trial_video(study, "p01", name, view, "")
+        image, camera = video.frame(video.duration_s / 2)
+        assert np.abs(read_image(sample.path).astype(int) - image).mean() < 3
+        traced = np.concatenate(outline(camera, video.mesh, video.placement, image.shape[1::-1]))
+        assert sample.boxes[0] == pytest.approx([*traced.min(axis=0) + 1, *traced.max(axis=0) + 1], abs=2.5)
+        position_px = sample.fixations.position_px
+        assert (
+            len(position_px) > 2
+            and np.mean((position_px > sample.boxes[0, :2]) & (position_px < sample.boxes[0, 2:])) > 0.9
+        )

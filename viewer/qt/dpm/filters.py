@@ -46,7 +46,7 @@ class FiltersView(QWidget):
         self._draw()
 
     def _draw(self) -> None:
-        self.caption.setText(self.model.description)
+        self.caption.setText(f"{self.model.description}. Each even component mirrors the one before it.")
         self.canvas.plot(
             partial(draw_filters, model=self.model, mirror_images=self.mirror_images.isChecked())
         )

@@ -55,7 +55,7 @@ class TrainingView(QStackedWidget):
                 source, row(label("Class"), self.label, grow=self.label), form, self.train_button, grow=form
             )
         )
-        inputs.setFixedWidth(self.form.sizeHint().width() + 30)
+        inputs.setFixedWidth(self.form.minimumSizeHint().width() + 24)
         outputs = column(
             row(DetectorChoice(bench), self.evaluate_button, None, margin=2), self.result, grow=self.result
         )
