@@ -31,7 +31,9 @@ class _Kernel:
         import numba
 
         namespace = self.function.__globals__
-        for name in self.function.__code__.co_names:
+        code = self.function.__code__
+        comprehensions = [part for part in code.co_consts if isinstance(part, type(code))]
+        for name in {name for part in (code, *comprehensions) for name in part.co_names}:
             if isinstance(callee := namespace.get(name), _Kernel):
                 namespace[name] = callee.compiled
         # Reordered sums let loops use SIMD. NaN and infinity keep their meaning.

@@ -1,8 +1,10 @@
 """Every map that can be shown on an object, by name, with what a legend needs."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from gazecast.analysis.arrays import Bools, Floats, is_constant
 from gazecast.analysis.errors import NotComputable
@@ -15,6 +17,9 @@ from gazecast.analysis.progress import Progress, portion, silent
 from gazecast.analysis.saliency.models import BUILT_IN, model_titles, saliency_map
 from gazecast.analysis.study.study import Study
 
+EVIDENCE = ("sequence", "tested", "permuted", "surrogate", "contrast")
+"""Maps that a test's dock puts into the views."""
+
 
 class MapChoice(Record):
     """A map by its name in `map_titles`, and for gaze the fixations that it is made from."""
@@ -23,6 +28,8 @@ class MapChoice(Record):
     selection: Selection = Selection()
     model: str = "lee"
     """The model that 'difference' subtracts."""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """For the maps in `EVIDENCE`: the parameters of their test."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +80,10 @@ def surface_map(
     refinement, title = refine(mesh), map_titles(study).get(choice.name, "Gaze")
     if choice.name == "shape":
         return SurfaceMap(title, "", np.zeros(len(mesh)), np.zeros(len(refinement.fine)))
+    if choice.name in EVIDENCE:
+        from gazecast.analysis.stats.evidence import evidence_map
+
+        return evidence_map(study, object_name, choice, progress)
     if choice.name == "difference":
         return _difference(study, object_name, choice, parameters, progress)
     if choice.name in ("gaze", "pooled"):

@@ -40,6 +40,7 @@ _COMMANDS = {
         "consistency": ("statistics:consistency", "Test whether observers look at the same places."),
         "permutation": ("statistics:permutation", "Test whether a map is higher where people look."),
         "score": ("statistics:score", "Score a model against gaze."),
+        "compare": ("statistics:compare", "Find where two groups or conditions look differently."),
         "sweep": ("statistics:sweep", "Show how stable a test's verdict is."),
     },
     "Recordings": {

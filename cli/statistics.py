@@ -6,6 +6,8 @@ import polars as pl
 
 from gazecast.analysis.errors import NotComputable, listed
 from gazecast.analysis.gaze.diagnosis import miss_warning
+from gazecast.analysis.stats import comparison
+from gazecast.analysis.stats.comparison import ComparisonParameters
 from gazecast.analysis.stats.consistency import ConsistencyParameters, consistency_test
 from gazecast.analysis.stats.permutation import PermutationParameters, permutation_test
 from gazecast.analysis.stats.result import NOTHING, Result
@@ -83,6 +85,20 @@ def sweep(
         tested=pl.col("p").count(), significant=pl.col("significant").sum()
     )
     conclude(loaded, result, output, counts)
+
+
+def compare(
+    study: StudyPath,
+    /,
+    *,
+    parameters: Annotated[ComparisonParameters | None, FLATTENED] = None,
+    output: Output = None,
+) -> None:
+    """Find where two groups, conditions or views draw different gaze, by a cluster test over observers."""
+    loaded = opened(study, output)
+    with progress_bar() as progress:
+        result = comparison.compare(loaded, parameters, progress)
+    conclude(loaded, result, output, result.table)
 
 
 def conclude(study: Study, result: Result, output: Output, *shown: pl.DataFrame) -> None:

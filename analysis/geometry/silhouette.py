@@ -51,6 +51,16 @@ class Silhouette:
         rings = np.where(rows > 0, np.clip(divide(wanted, rows), 0, 1), wanted > 0).sum(axis=1)
         return _rays(self.frame, sector * 2 * np.pi / _SECTORS, rings * self.reach_rad / _RINGS)
 
+    def offsets(self, points: Floats) -> Floats:
+        """Each point's place to the right of and above the centroid, in units of the silhouette's spread."""
+        seen = (points - self.eye) @ self.frame.T
+        return np.asarray(np.degrees(np.arctan2(seen[:, :2], seen[:, 2:])) / self.spread_deg)
+
+    def towards(self, offsets: Floats) -> Floats:
+        """The inverse of `offsets`, as unit rays."""
+        slopes = np.tan(np.radians(np.clip(offsets * self.spread_deg, -89, 89)))
+        return unit(slopes @ self.frame[:2] + self.frame[2])
+
     def _before_sector(self) -> Floats:
         return np.asarray(np.append(0, self.covered.sum(axis=1).cumsum()) / self.covered.sum())
 

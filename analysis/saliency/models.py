@@ -58,6 +58,7 @@ _RESERVED = {
     "difference",
     "shape",
     "sequence",
+    "tested",
     "permuted",
     "surrogate",
     "contrast",

@@ -126,7 +126,7 @@ def _test(case: Case, source: MockSource, parameters: ConsistencyParameters) -> 
             f"It needs {FEWEST_OBSERVERS} observers with a fixation on the object, and has {len(observers)}."
         )
     # Each way of carrying is fair to another kind of gaze that ignores the object's features.
-    carryings: list[Carrying] = ["aimed", "rescaled"]
+    carryings: list[Carrying] = ["aimed", "scaled", "fitted"]
     if source.onto(case, "world").landed_share >= 0.7 * source.onto(case, "aimed").landed_share > 0:
         carryings.append("world")
     nulls = [

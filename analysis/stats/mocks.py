@@ -16,9 +16,9 @@ from gazecast.analysis.geometry.visibility import viewpoints
 from gazecast.analysis.stats.cases import Case, CaseParameters
 from gazecast.analysis.study.study import Study
 
-Carrying: TypeAlias = Literal["aimed", "rescaled", "world"]
-"""aimed: at the same angles from the object's centre. rescaled: at the same place in its silhouette.
-world: in the same direction in the room."""
+Carrying: TypeAlias = Literal["aimed", "world", "scaled", "fitted"]
+"""aimed: at the same angles from the object's centre. world: in the same direction in the room.
+scaled: enlarged or shrunk with the silhouette. fitted: at the same place within the silhouette's shape."""
 
 # Bounds the matrix of all sequences against all. A random subset of the other objects is as fair.
 _MOST_SEQUENCES, _MOST_PER_OBSERVER, _FEWEST_PER_OBSERVER = 3000, 40, 4
@@ -96,18 +96,17 @@ class MockSource:
 
     @cached_property
     def _places(self) -> Floats:
-        """Each fixation's coordinates in the silhouette that it was made on."""
+        """Each fixation's coordinates and offsets in the silhouette that it was made on."""
         places = []
         for case in self.cases:
             gaze = _gaze(case)
-            places.append(np.full((len(gaze), 2), np.nan))
+            places.append(np.full((len(gaze), 4), np.nan))
             for eye, rows in viewpoints(
                 case.mesh, self._own_eyes(case)[self.observer_index(gaze)], SAME_VIEW
             ):
                 rows = rows[gaze.points.landed[rows]]
-                places[-1][rows] = silhouette(case.mesh, eye, self._up(case)).coordinates(
-                    gaze.points.point[rows]
-                )
+                shape, points = silhouette(case.mesh, eye, self._up(case)), gaze.points.point[rows]
+                places[-1][rows] = np.hstack([shape.coordinates(points), shape.offsets(points)])
         return np.concatenate(places)
 
     def _up(self, case: Case) -> Floats:
@@ -130,7 +129,7 @@ class MockSource:
         luck = self.parameters.generator(case.object_name, case.view).random(available.shape) + ~available
         available &= luck.argsort(axis=1).argsort(axis=1) < most
         rows = np.flatnonzero(
-            available[pool["observer"], pool["source"]] & (pool["landed"] | (carrying != "rescaled"))
+            available[pool["observer"], pool["source"]] & (pool["landed"] | (carrying in ("aimed", "world")))
         )
         eye, direction = self._rays(case, rows, carrying)
         points = map_rays(case.mesh, eye, direction, self._mapping)
@@ -153,8 +152,9 @@ class MockSource:
         for eye, group in viewpoints(case.mesh, self._own_eyes(case)[present], SAME_VIEW):
             there = np.isin(observer, present[group])
             eyes[there] = eye
-            directions[there] = silhouette(case.mesh, eye, self._up(case)).directions(
-                self._places[rows[there]]
+            shape, places = silhouette(case.mesh, eye, self._up(case)), self._places[rows[there]]
+            directions[there] = (
+                shape.directions(places[:, :2]) if carrying == "fitted" else shape.towards(places[:, 2:])
             )
         return eyes, directions
 

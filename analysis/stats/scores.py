@@ -64,10 +64,10 @@ class ScoreResult:
         versus = (
             ""
             if baseline_cc is None
-            else f", against {baseline_cc:.2f} for the baseline ({baseline.lower()})"
+            else f", against {baseline_cc:z.2f} for the baseline ({baseline.lower()})"
         )
-        ceiling = "" if ceiling_cc is None else f" and {ceiling_cc:.2f} between observers"
-        return f"{title} correlates with gaze at {cc:.2f} on average{versus}{ceiling}."
+        ceiling = "" if ceiling_cc is None else f" and {ceiling_cc:z.2f} between observers"
+        return f"{title} correlates with gaze at {cc:z.2f} on average{versus}{ceiling}."
 
 
 @single_threaded_blas()

@@ -27,9 +27,8 @@ class Basis:
     areas: Floats
     """Of the points, adding up to one."""
     patch: Ints
-    patch_areas: Floats
     waves: Floats
-    """Columns of values at the patches: orthonormal by area, with mean zero, broadest first."""
+    """Columns of values at the patches. Blended, they are orthonormal by area with mean zero, broadest first."""
     blend: Any
     """The sparse matrix that interpolates from patches to points."""
 
@@ -41,7 +40,7 @@ class Basis:
         return [slice(*pair) for pair in itertools.pairwise(edges)]
 
     def amplitudes(self, values: Floats) -> Floats:
-        return np.asarray(sum_by(self.patch, values * self.areas, len(self.patch_areas)) @ self.waves)
+        return np.asarray((self.blend.T @ (values * self.areas)) @ self.waves)
 
     def synthesis(self, amplitudes: Floats) -> Floats:
         return np.asarray(self.blend @ (self.waves @ amplitudes))
@@ -67,7 +66,7 @@ class Surrogates:
         basis = self._basis
         contrast = weights / weights.sum() - basis.areas
         gaze = (basis.blend.T @ contrast) @ basis.waves
-        details = sum_by(basis.patch, contrast * self._detail, len(basis.patch_areas))
+        details = sum_by(basis.patch, contrast * self._detail, len(basis.waves))
         null = np.zeros(count)
         for band in basis.bands:
             # Only the turned band's component along the gaze matters: one coordinate on a sphere.
@@ -84,9 +83,7 @@ class Surrogates:
         basis, turned = self._basis, rng.normal(size=len(self._amplitudes))
         for band in basis.bands:
             turned[band] *= np.linalg.norm(self._amplitudes[band]) / np.linalg.norm(turned[band])
-        scores = (
-            basis.synthesis(turned) + self._detail * rng.choice([-1, 1], len(basis.patch_areas))[basis.patch]
-        )
+        scores = basis.synthesis(turned) + self._detail * rng.choice([-1, 1], len(basis.waves))[basis.patch]
         order = np.argsort(self.scores)
         return np.asarray(
             np.interp(_ranked(basis, np.argsort(scores)), self.scores[order], self._values[order])
@@ -125,15 +122,18 @@ def _basis(points: Floats, areas: Floats) -> Basis:
     reach = 4 * distances / distances.max()
     root = np.sqrt(patch_areas)
     centring = np.eye(count) - np.outer(root, root)
-    # Any smooth kernel has nearly these eigenvectors. The last one is the constant that centring removes.
-    moran = centring @ (root[:, None] * (1 + reach) * np.exp(-reach) * root) @ centring - np.outer(root, root)
-    waves = np.linalg.eigh(moran)[1][:, :0:-1] / root[:, None]
+    # Any smooth kernel has nearly these eigenvectors. The first is made the constant.
+    moran = centring @ (root[:, None] * (1 + reach) * np.exp(-reach) * root) @ centring + np.outer(root, root)
+    waves = np.linalg.eigh(moran)[1][:, ::-1] / root[:, None]
     apart, nearest = scipy.spatial.cKDTree(centres).query(points, min(_BLENDED_PATCHES, count), workers=-1)
     shares = np.maximum(1 - apart / (1.001 * apart[:, -1:]), 0) ** 2
     shares /= shares.sum(axis=1, keepdims=True)
     starts = np.arange(0, shares.size + 1, shares.shape[1])
     blend = scipy.sparse.csr_array((shares.ravel(), nearest.ravel(), starts), shape=(len(points), count))
-    return Basis(areas, patch, patch_areas, waves, blend)
+    # Orthogonal as blended: else the detail would share variance with the waves, and the null would lack it.
+    overlaps = waves.T @ (blend.T @ blend.multiply(areas[:, None])).toarray() @ waves
+    waves = np.linalg.solve(np.linalg.cholesky(overlaps + 1e-9 * np.eye(count)), waves.T).T
+    return Basis(areas, patch, waves[:, 1:], blend)
 
 
 def _patches(points: Floats, areas: Floats) -> Ints:

@@ -172,7 +172,7 @@ def _picture(
 
 
 def _draw_picture(axes: Axes, picture: Array, content: Content, panel: PanelContent, camera: Camera) -> None:
-    half_height, half_width = np.array(picture.shape[:2]) / min(picture.shape[:2])
+    half_height, half_width = np.array(picture.shape[:2]) / (2 * camera.scale_px(*picture.shape[1::-1]))
     axes.imshow(
         picture,
         extent=(-half_width, half_width, -half_height, half_height),

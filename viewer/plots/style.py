@@ -1,6 +1,7 @@
 """One style for every plot, in a dock or in a file."""
 
 import contextlib
+import textwrap
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -52,9 +53,17 @@ def save_figure(figure: Figure, path: Path, dpi: float, *, transparent: bool = F
         figure.savefig(temporary, format=suffix[1:], dpi=dpi, transparent=transparent, **options)
 
 
-def save_plot(draw: Draw, path: Path, size_mm: tuple[float, float] = (180, 100), dpi: float = 300) -> None:
-    """Draw a plot for print and write it."""
+def plotted(draw: Draw, size_mm: tuple[float, float], note: str = "") -> Figure:
+    """A plot for print, with a note in small type below it. Call it inside `plot_style`."""
+    figure = Figure(figsize=(size_mm[0] / MM_PER_INCH, size_mm[1] / MM_PER_INCH), layout="constrained")
+    draw(figure)
+    if note := note.strip(" ·"):
+        figure.supxlabel(textwrap.fill(note, round(0.8 * size_mm[0])), size=6, color=LIGHT.muted)
+    return figure
+
+
+def save_plot(
+    draw: Draw, path: Path, size_mm: tuple[float, float] = (180, 100), dpi: float = 300, note: str = ""
+) -> None:
     with plot_style():
-        figure = Figure(figsize=(size_mm[0] / MM_PER_INCH, size_mm[1] / MM_PER_INCH), layout="constrained")
-        draw(figure)
-        save_figure(figure, path, dpi)
+        save_figure(plotted(draw, size_mm, note), path, dpi)

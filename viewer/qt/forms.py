@@ -140,7 +140,7 @@ def _editor(field: FieldInfo, choices: Mapping[str, str] | None) -> _Editor:
         box = QCheckBox()
         return _Editor(box, box.isChecked, box.setChecked, box.toggled)
     if get_origin(kind) is tuple:
-        items = QLineEdit(placeholderText="separated by commas")
+        items = QLineEdit(placeholderText="all, or a list with commas")
         return _Editor(
             items,
             lambda: [item.strip() for item in items.text().split(",") if item.strip()],

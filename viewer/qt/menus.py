@@ -95,6 +95,7 @@ def install(window: "Window") -> None:
         Command(
             "View", "Add a view", session.add_panel, "Ctrl++", "view-grid-plus-outline", "Add view", any_study
         ),
+        Command("View", "Gaze beside saliency", session.show_first_maps, "G", needs=any_study),
         Command("View", "Remove the last view", session.remove_panel, "Ctrl+-", needs=any_study),
         Command(
             "View",

@@ -17,7 +17,7 @@ from gazecast.viewer.state.session import Session
 
 _ORBIT_DEG_PER_PX = 0.4
 _CLICK_PX = 4
-_PICK_RADIUS = 0.05  # In halves of the view's shorter side.
+_PICK_RADIUS = 0.05  # In the camera's units of place.
 _KEYS = (QEvent.Type.KeyPress, QEvent.Type.KeyRelease)
 
 
@@ -93,8 +93,10 @@ class Pointer(QObject):
 
     def _place(self, position: QPointF) -> tuple[float, float] | None:
         for view in self._stage.rectangles:
-            if view.contains(position.toPoint()):
-                offset = (position - view.toRectF().center()) * (2 / min(view.width(), view.height()))
+            if self._session.camera and view.contains(position.toPoint()):
+                offset = (position - view.toRectF().center()) / self._session.camera.scale_px(
+                    view.width(), view.height()
+                )
                 return offset.x(), -offset.y()
         return None
 
@@ -107,7 +109,7 @@ class Pointer(QObject):
             or event.modifiers() & Qt.KeyboardModifier.ShiftModifier
             or (event.buttons() & Qt.MouseButton.RightButton and not self.brush)
         ):
-            step *= 2 / min(view.width(), view.height())
+            step /= camera.scale_px(view.width(), view.height())
             self._session.camera = camera.panned(-step.x(), step.y())
         else:
             self._session.camera = camera.orbited(-_ORBIT_DEG_PER_PX * step.x(), _ORBIT_DEG_PER_PX * step.y())

@@ -11,7 +11,7 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QTableView, QTabWidget, QWidget
 
 from gazecast.analysis.files.tables import cell_text, filled_columns, table_text, write_table
-from gazecast.viewer.plots.style import FIGURE_SUFFIXES, Draw, plot_style, save_plot
+from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH, Draw, plot_style, save_plot
 from gazecast.viewer.qt.widgets import Banner, button, column, holding, icon_button, label, row
 from gazecast.viewer.state.session import Session
 
@@ -43,6 +43,10 @@ class PlotCanvas(FigureCanvasQTAgg):
         self.mpl_connect(
             "button_press_event", lambda event: getattr(event, "inaxes", None) and clicked(event)
         )
+
+    def resizeEvent(self, event: Any) -> None:
+        self._outdated = True  # A plot chooses its arrangement and font size by the room that it has.
+        super().resizeEvent(event)  # type: ignore[no-untyped-call]
 
     def showEvent(self, event: Any) -> None:
         super().showEvent(event)  # type: ignore[no-untyped-call]
@@ -128,6 +132,7 @@ class ResultView(QWidget):
     def __init__(self, window: "Window", name: str, run_again: Callable[[], object], *tools: QWidget) -> None:
         super().__init__()
         self._window, self._name = window, name
+        self.simulated = window.session.study is not None and window.session.study.settings.simulated
         self.stale = Banner(button("Run again", run_again), closable=False)
         self.verdict, self.caption = label(role="verdict", wrap=True), label(role="muted", wrap=True)
         self.tabs = QTabWidget(documentMode=True)
@@ -166,5 +171,9 @@ class ResultView(QWidget):
             and shown.drawing
             and (path := self._window.ask_export_path(name, FIGURE_SUFFIXES))
         ):
-            save_plot(shown.drawing, path)  # Here, since Matplotlib is not safe in two threads.
+            size_mm = (shown.figure.get_size_inches() * MM_PER_INCH).clip(90)
+            note = f"{self.caption.text()}{' · simulated data' * self.simulated}"
+            save_plot(
+                shown.drawing, path, tuple(size_mm), note=note
+            )  # Here: Matplotlib is not safe in two threads.
             self._window.announce(f"Wrote {path}")

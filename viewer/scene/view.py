@@ -75,9 +75,8 @@ class View:
         lens.SetPosition(camera.position)
         lens.SetFocalPoint(camera.target)
         lens.SetViewUp(camera.frame[1])
-        lens.SetViewAngle(camera.angle_deg)
-        lens.SetUseHorizontalViewAngle(width_px < height_px)
-        self.marks.resize(min(width_px, height_px))
+        lens.SetViewAngle(camera.field_of_view_deg(width_px, height_px))
+        self.marks.resize(round(2 * camera.scale_px(width_px, height_px)))
         if self.surface is not None:
             mesh = self.surface.mesh
             depths = (

@@ -19,19 +19,37 @@ class Camera(Record):
     up: Triple
     """The axis that the camera orbits about."""
     angle_deg: float
-    """The field of view across the picture's shorter side."""
-
-    @classmethod
-    def framing(cls, points: Floats, target: Floats, position: Floats, up: Floats) -> Self:
-        """A camera at `position` whose field of view just holds the points."""
-        seen = (points - position) @ frame_towards(target - position, up).T
-        half_width = (np.abs(seen[:, :2]).max(axis=1) / np.maximum(seen[:, 2], 1e-12)).max()
-        angle_deg = min(np.degrees(2 * np.arctan(_MARGIN * half_width)), 100.0)
-        return cls(position=tuple(position), target=tuple(target), up=tuple(up), angle_deg=angle_deg)
+    """The height of a box that every picture holds whole, as an angle. Places are given in halves of it."""
+    aspect: float = 1.0
+    """That box's width per height."""
 
     @classmethod
     def facing(cls, mesh: Mesh, position: Floats, up: Floats) -> Self:
-        return cls.framing(mesh.vertices[:: len(mesh) // 20_000 + 1], mesh.centre, position, up)
+        """A camera at `position` whose box holds the mesh, also while it turns."""
+        offsets = mesh.vertices[:: len(mesh) // 20_000 + 1] - mesh.centre
+        seen = (offsets + mesh.centre - position) @ frame_towards(mesh.centre - position, up).T
+        half_width, half_height = (np.abs(seen[:, :2]) / np.maximum(seen[:, 2:], 1e-12)).max(axis=0)
+        half_width = max(half_width, length(np.cross(offsets, up)).max() / length(mesh.centre - position))
+        half_height = max(half_height, 0.6 * half_width)
+        angle_deg = min(np.degrees(2 * np.arctan(_MARGIN * half_height)), 100.0)
+        aspect = max(half_width / half_height, 0.3)
+        return cls(
+            position=tuple(position),
+            target=tuple(mesh.centre),
+            up=tuple(up),
+            angle_deg=angle_deg,
+            aspect=aspect,
+        )
+
+    def scale_px(self, width_px: float, height_px: float) -> float:
+        """Pixels per unit of place in a picture of this size."""
+        return max(min(height_px, width_px / self.aspect), 1) / 2
+
+    def field_of_view_deg(self, width_px: float, height_px: float) -> float:
+        """From the top to the bottom of such a picture."""
+        return float(
+            np.degrees(2 * np.arctan(self._half_height * height_px / 2 / self.scale_px(width_px, height_px)))
+        )
 
     @property
     def frame(self) -> Floats:
@@ -55,26 +73,26 @@ class Camera(Record):
         return self._with(position=self.target + self.distance * away)
 
     def panned(self, right: float, up: float) -> Self:
-        """Moved sideways, by halves of the picture's shorter side."""
-        shift = self.distance * self._half_width * (np.array([right, up]) @ self.frame[:2])
+        """Moved sideways, in units of place."""
+        shift = self.distance * self._half_height * (np.array([right, up]) @ self.frame[:2])
         return self._with(position=self.position + shift, target=self.target + shift)
 
     def zoomed(self, factor: float) -> Self:
         """With a narrower field of view. The position stays, so an observer's view remains theirs."""
-        angle_deg = np.degrees(2 * np.arctan(self._half_width / factor))
+        angle_deg = np.degrees(2 * np.arctan(self._half_height / factor))
         return self.model_copy(update={"angle_deg": float(np.clip(angle_deg, 0.05, 120))})
 
     def ray(self, right: float, up: float) -> Floats:
-        """The direction through a place in the picture, in halves of its shorter side from the middle."""
-        return unit(np.array([right * self._half_width, up * self._half_width, 1.0]) @ self.frame)
+        """The direction through a place in the picture, counted from its middle."""
+        return unit(np.array([right * self._half_height, up * self._half_height, 1.0]) @ self.frame)
 
     def project(self, points: Floats) -> Floats:
         """The inverse of `ray`: each point's place (right, up)."""
         seen = (points - self.position) @ self.frame.T
-        return np.asarray(seen[:, :2] / (seen[:, 2:] * self._half_width))
+        return np.asarray(seen[:, :2] / (seen[:, 2:] * self._half_height))
 
     @property
-    def _half_width(self) -> float:
+    def _half_height(self) -> float:
         return float(np.tan(np.radians(self.angle_deg / 2)))
 
     def _with(self, **vectors: Floats) -> Self:

@@ -8,7 +8,7 @@ from psygnal import SignalGroupDescriptor
 from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.study.fixations import distinct
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.surface_maps import MapChoice, map_titles
+from gazecast.analysis.surface_maps import EVIDENCE, MapChoice, map_titles
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import LIGHT, Theme
 from gazecast.viewer.state.content import Content
@@ -30,6 +30,9 @@ class Session:
     selected_row: int | None = None
     """The selected fixation, as its row in the study."""
     theme: Theme = LIGHT
+
+    def __post_init__(self) -> None:
+        self.events.object_name.connect(self._leave_sequences)
 
     def open(self, study: Study) -> None:
         """Show a study. If it is the open one read again, whatever is chosen and still exists stays."""
@@ -69,6 +72,18 @@ class Session:
             self.object_name = object_name
             self.look = self.look.changed(panels=panels or self.look.panels, selection=selection)
 
+    def show_first_maps(self) -> None:
+        if self.study:
+            self.look = self.look.changed(panels=Look.first(self.study).panels)
+
+    def _leave_sequences(self) -> None:
+        """A pair of sequences belongs to one object."""
+        if any(
+            panel.name == "sequence" and panel.options["object"] != self.object_name
+            for panel in self.look.panels
+        ):
+            self.show_first_maps()
+
     def _still_valid(self, study: Study) -> Look:
         def kept(selection: Selection) -> Selection:
             known = {
@@ -84,7 +99,7 @@ class Session:
         panels = [
             panel.changed(selection=kept(panel.selection))
             for panel in self.look.panels
-            if panel.name in map_titles(study)
+            if panel.name in (*map_titles(study), *EVIDENCE)
         ]
         return self.look.changed(
             panels=tuple(panels) or Look.first(study).panels, selection=kept(self.look.selection)
