@@ -43,6 +43,10 @@ _COMMANDS = {
         "compare": ("statistics:compare", "Find where two groups or conditions look differently."),
         "sweep": ("statistics:sweep", "Show how stable a test's verdict is."),
     },
+    "Models": {
+        "leaderboard": ("models:leaderboard", "Rank every model on a study."),
+        "fit": ("models:fit", "Fit the learned model to a study."),
+    },
     "Recordings": {
         "markers": ("tracking:markers", "Write the markers to print."),
         "fixations": ("tracking:fixations", "Detect fixations in a recording."),

@@ -59,6 +59,8 @@ class Settings(Record):
             "scores",
             "sweep",
             "compare",
+            "fit",
+            "leaderboard",
             "fixations",
         ],
         dict[str, Any],

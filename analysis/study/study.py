@@ -39,6 +39,8 @@ class Study:
     """Every row of `fixations.csv`, excluded ones too, in the world frame."""
     file_states: str = ""
     """A digest of the state that the meshes and maps were in."""
+    fitted_model_paths: dict[str, Path] = dataclasses.field(default_factory=dict)
+    """The files in `models/`, by name."""
 
     @property
     def name(self) -> str:
@@ -138,7 +140,7 @@ class Study:
     def input_paths(self) -> list[Path]:
         """Every file that results are computed from."""
         tables = [self.settings_path, self.fixations_path] if self.path.is_dir() else []
-        maps = [self.gaze_map_paths, *self.saliency_paths.values()]
+        maps = [self.gaze_map_paths, self.fitted_model_paths, *self.saliency_paths.values()]
         return [
             *(path for path in tables if path.exists()),
             *(path for paths in (self.mesh_paths, *maps) for path in paths.values()),
@@ -179,6 +181,7 @@ def open_study(path: Path | str) -> Study:
         }
 
     models = {folder.name: maps_in(folder) for folder in visible_entries(entry_named(path, "saliency"))}
+    fitted = _by_stem(entry_named(path, "models"), [".npz"])
     gaze_maps = maps_in(entry_named(path, "gaze_maps"))
     study = Study(
         path,
@@ -188,8 +191,13 @@ def open_study(path: Path | str) -> Study:
         {model: files for model, files in models.items() if files},
         Fixations.none(),
         cache.digest(
-            [file_state(file) for files in (meshes, gaze_maps, *models.values()) for file in files.values()]
+            [
+                file_state(file)
+                for files in (meshes, gaze_maps, fitted, *models.values())
+                for file in files.values()
+            ]
         ),
+        fitted,
     )
     return (
         study.with_fixations(read_fixations(study.fixations_path)) if study.fixations_path.exists() else study

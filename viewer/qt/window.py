@@ -30,7 +30,7 @@ from gazecast.viewer.state.content import Content, prepare
 from gazecast.viewer.state.session import Session
 
 # Each module's `install(window)` adds its commands. It imports its docks and analyses when they are used.
-FEATURES = ("menus", "publishing", "statistics", "tracking", "dpm")
+FEATURES = ("menus", "publishing", "statistics", "saliency", "tracking", "dpm")
 _HINT = "Drag to turn · right-drag to move · wheel to zoom · drop a study or a mesh to open it"
 
 

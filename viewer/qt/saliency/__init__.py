@@ -1,0 +1,1 @@
+"""The leaderboard, fitting a model, and what its features contribute."""
