@@ -80,6 +80,16 @@ def model_titles(study: Study) -> dict[str, str]:
     }
 
 
+def model_of(study: Study, name: str) -> Model | None:
+    """A computed model's title and quantity. None for an imported or unknown one."""
+    return BUILT_IN.get(name)
+
+
+def model_note(study: Study, object_name: str, model: str) -> str:
+    """What a reader must know about this model's map of this object, if anything."""
+    return ""
+
+
 def check_model(study: Study, model: str) -> None:
     if model not in (known := model_titles(study)):
         raise GazecastError(f"There is no model '{model}'; there are {listed(known, 30)}.")
