@@ -230,7 +230,9 @@ def chain(folder, peer):
         planted, recovered = both["error_deg"].median(), both["recovered_deg"].median()
         target = "under 0.1°" if noise is NO_NOISE else f"within 10%; it is {recovered / planted - 1:+.1%}"
         print(
-            f"Whole chain, {name}: {len(both)} of {len(found)} fixations found; {result.problems() or 'no trial left out'}"
+            f"Whole chain, {name}: {len(both)} of {len(found)} fixations found",
+            *result.problems(),
+            sep="\n    ",
         )
         print(f"    median error: planted {planted:.3f}°, recovered {recovered:.3f}° (target: {target})")
 

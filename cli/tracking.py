@@ -84,8 +84,7 @@ def fixations(
         found = detect_fixations(gaze_of(read), parameters)
     say(f"{recording.resolve().name}, {read.duration_s:.1f} s: {found.summary()}")
     for remark in read.remarks():
-        if "scene" not in remark:
-            say(f"Note: {remark}")
+        say(f"Note: {remark}")
     deliver(found.table, output)
     if plot:
         from gazecast.viewer.plots import style, tracking

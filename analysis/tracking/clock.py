@@ -14,6 +14,7 @@ FORWARD_JUMP_S = 60.0
 """A shorter step forward is a gap in the data."""
 _FEWEST_IN_PIECE = 5
 _MOST_PIECES = 200
+_LATEST_S = 1e20
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +33,14 @@ class Clock:
         """The clock of a stream in file order. Video frames within a long gap show that it is no jump."""
         base = int(ticks[len(ticks) // 2]) if ticks.dtype.kind in "iu" and len(ticks) else 0
         times = (ticks - base) * tick_s
-        times = times[np.isfinite(times)]
+        times = times[np.abs(times) < _LATEST_S]
         if not len(times):
             raise GazecastError("it has no valid time")
+        interval = typical_interval_s(np.sort(times))
+        if 0 < interval < 1e-5 or (interval >= 0.5 and len(times) > 2 * _FEWEST_IN_PIECE):
+            raise GazecastError(
+                f"its samples would be {interval:.3g} s apart; check the time column and its unit"
+            )
         frames = np.sort((frame_ticks - base) * tick_s) if frame_ticks is not None else np.zeros(0)
         runs = _runs(times, frames)
         interval = typical_interval_s(np.sort(max(runs, key=len)))

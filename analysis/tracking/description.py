@@ -39,14 +39,19 @@ def describe(recording: Recording) -> dict[str, str]:
 
 
 def gaze_of(recording: Recording) -> Samples:
-    """The tracker's gaze, or else the pupil positions under a new fit of its last calibration."""
-    if recording.gaze is not None and recording.gaze.valid.any():
-        return recording.gaze
+    """The tracker's gaze, or else the pupil positions under a new fit of its best calibration."""
+    own = recording.gaze if recording.gaze and recording.gaze.valid.any() else None
+    if own and not recording.gaze_is_rough:
+        return own
     from gazecast.analysis.tracking.validation import best_eyes, screen_calibrations
 
-    for result in reversed(best_eyes(screen_calibrations(recording))):
+    for result in sorted(
+        best_eyes(screen_calibrations(recording)), key=lambda own: own.accuracy_deg or np.inf
+    ):
         if result.calibration and (pupil := recording.pupils.get(result.eye)):
             return Samples(pupil.time_s, result.calibration.rays(pupil.values), dropped=pupil.dropped)
+    if own:
+        return own
     raise FileError(recording.path, "; ".join(["it has no valid gaze", *recording.remarks()]))
 
 

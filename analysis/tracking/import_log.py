@@ -87,31 +87,26 @@ def rows_of(fixations: Fixations, record: TrialRecord) -> Bools:
     return rows
 
 
+def back_up(study: Study) -> Path:
+    """Copy `fixations.csv` to a new name."""
+    names = (study.path / f"fixations.before-import-{number}.csv" for number in itertools.count(1))
+    backup = next(name for name in names if not name.exists())
+    with replacing(backup) as temporary:
+        shutil.copyfile(study.fixations_path, temporary)
+    return backup
+
+
 def save(
-    study: Study,
-    fixations: Fixations,
-    trials: Sequence[TrialRecord],
-    detection: FixationParameters,
-    *,
-    replace: bool,
-) -> Path | None:
-    """Write both files, and return where a foreign `fixations.csv` was kept."""
-    path, backup, before = study.fixations_path, None, []
-    if is_foreign(study):
-        if not replace:
-            raise FileError(path, "it changed while the import ran, and was left as it is")
-        names = (path.with_name(f"fixations.before-import-{number}.csv") for number in itertools.count(1))
-        backup = next(name for name in names if not name.exists())
-        with replacing(backup) as temporary:
-            shutil.copyfile(path, temporary)
-    elif path.exists():
-        before = [_digest(path)]
+    study: Study, fixations: Fixations, trials: Sequence[TrialRecord], detection: FixationParameters
+) -> None:
+    """Write `fixations.csv` and the log."""
+    path = study.fixations_path
+    before = [_digest(path)] if path.exists() and not is_foreign(study) else []
     with replacing(path) as temporary:
         write_fixations(temporary, fixations)
         # The log goes first and knows both files, so that an interruption leaves neither looking foreign.
         log = ImportLog(written=(_digest(temporary), *before), detection=detection, trials=tuple(trials))
         write_text(study.path / FILE_NAME, log.model_dump_json(indent=1) + "\n")
-    return backup
 
 
 def _digest(path: Path) -> str:

@@ -4,11 +4,11 @@ import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from gazecast.analysis.errors import FileError, GazecastError, NotComputable, counted
+from gazecast.analysis.errors import FileError, GazecastError, NotComputable, counted, listed
 from gazecast.analysis.progress import Progress, portion, silent
 from gazecast.analysis.study.fixations import Fixations
 from gazecast.analysis.study.study import Study, open_study
@@ -17,8 +17,10 @@ from gazecast.analysis.tracking.chain import Chain, TrialGaze
 from gazecast.analysis.tracking.fixations import FixationParameters
 from gazecast.analysis.tracking.import_log import TrialRecord
 from gazecast.analysis.tracking.readers import enclosing_recording
-from gazecast.analysis.tracking.settings import Source, sources
-from gazecast.analysis.tracking.trials import Trial, distinct_repeats
+from gazecast.analysis.tracking.settings import Source, located, sources, tracking_settings
+from gazecast.analysis.tracking.trials import Trial, distinct_repeats, observers_in
+
+_GONE = "it was imported before, and is no longer among the recordings"
 
 
 @dataclass(eq=False)
@@ -133,13 +135,17 @@ def preview_import(
         if traced.failure:
             failures[name] = traced.failure
             # A drive that is unplugged must not take its observers out of the study.
-            if own_records := [
-                r for r in earlier if name in (r.recording, *map(str, Path(r.recording).parents))
-            ]:
+            if own_records := [r for r in earlier if PurePosixPath(r.recording).is_relative_to(name)]:
                 own = [study.fixations[import_log.rows_of(study.fixations, record)] for record in own_records]
                 failures[name] += "; its fixations from the last import are kept"
         parts += own
         records += own_records
+    present = {record.recording for record in records}
+    for name in dict.fromkeys(r.recording for r in earlier if r.fixations and r.recording not in present):
+        remarks[name] = [_GONE]
+    table = located(study.path, tracking_settings(study).trials or "trials.csv")
+    if strangers := observers_in(table) - {source.observer.lower() for source in sources(study)}:
+        remarks[table.name] = [f"there is no recording of {listed(sorted(strangers))}"]
     return Imported(study.with_fixations(joined(parts)), records, failures, remarks)
 
 
@@ -162,10 +168,15 @@ def import_study(
             "move it away, or pass --replace to keep it under another name",
         )
     result = preview_import(study, parameters, progress)
-    if not len(result.study.fixations) or set(result.failures) == set(result.remarks):
+    if not len(result.study.fixations) or all(source.name in result.failures for source in sources(study)):
         raise NotComputable("\n  ".join(["Nothing was imported.", *result.problems()[:20]]))
     chosen = study.resolve(FixationParameters, parameters)
-    backup = import_log.save(study, result.study.fixations, result.trials, chosen, replace=replace)
+    if import_log.is_foreign(study) and not replace:
+        raise FileError(study.fixations_path, "it changed while the import ran, and was left as it is")
+    # The fixations of a recording that is gone could not be made again.
+    keep = import_log.is_foreign(study) or [_GONE] in result.remarks.values()
+    backup = import_log.back_up(study) if keep else None
+    import_log.save(study, result.study.fixations, result.trials, chosen)
     return dataclasses.replace(result, study=open_study(study.path), backup=backup)
 
 

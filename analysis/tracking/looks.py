@@ -49,7 +49,9 @@ def is_look(event: Event) -> bool:
 
 def blocks_of(events: Sequence[Event], trial_starts_s: Sequence[float]) -> list[Block]:
     """The blocks that events such as 'calibration 3' and 'validation' describe. Bare ones count up from 1."""
-    marks = sorted(filter(is_look, events), key=lambda event: event.time_s)
+    marks = sorted(
+        (event for event in events if event.is_timed and is_look(event)), key=lambda event: event.time_s
+    )
     stops = np.sort([*(event.time_s for event in marks), *trial_starts_s, np.inf])
     blocks: list[Block] = []
     previous_s = -np.inf

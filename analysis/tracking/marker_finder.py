@@ -7,7 +7,7 @@ works from a guess alone and is far quicker than a search. Corners are *flat*: o
 import cv2
 import numpy as np
 
-from gazecast.analysis.arrays import Array, Bools, Floats
+from gazecast.analysis.arrays import Array, Bools, Floats, Ints
 from gazecast.analysis.parallel import kernel
 from gazecast.analysis.tracking.lens import Lens, homogeneous
 from gazecast.analysis.tracking.markers import Layout, dictionary, white_cells
@@ -15,6 +15,9 @@ from gazecast.analysis.tracking.markers import Layout, dictionary, white_cells
 # The black square is the unit square, y down. Only its nodes go through the lens model.
 _UNIT = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
 _NODES = np.stack(np.meshgrid([0, 0.5, 1], [0, 0.5, 1]), axis=-1).reshape(9, 2)
+_LOST, _MOVED, _FOUND = range(3)
+"""A marker that has moved far from its guess is measured again from there."""
+_ROUNDS = 3
 
 
 class MarkerFinder:
@@ -37,9 +40,11 @@ class MarkerFinder:
             for number, pixels in zip(ids, corners, strict=True):
                 if (ids == number).sum() == 1:  # Of two copies, neither is known to be the right one.
                     found[self._layout.ids == number] = self._lens.flatten(pixels[0].astype(float))
-            if np.isfinite(found := self.near(grey, found)).any():
+            if np.isfinite(found).any():
                 break
-        return found
+        measured = self.near(grey, found)
+        # Where most edges are too blurred to measure, the detector's rough corners are better than none.
+        return measured if 2 * np.isfinite(measured).sum() >= np.isfinite(found).sum() else found
 
     def near(self, grey: Array, guess: Floats) -> Floats:
         """The markers whose edges lie within about one cell of the guess, and whose codes are right."""
@@ -48,11 +53,14 @@ class MarkerFinder:
         grey.flags.writeable = False  # One array type, so that the kernels are compiled once.
         rows = np.flatnonzero(np.isfinite(guess).all(axis=(1, 2)))
         corners = guess[rows]
-        for last in (False, True):
+        for _ in range(_ROUNDS):
             nodes = self._lens.project(homogeneous(_on_quads(corners, np.tile(_NODES, (len(rows), 1, 1)))))
-            moved, good = _measure(grey, nodes, self._codes[rows], 1 if last else 3, last)
-            rows, corners = rows[good], _on_quads(corners[good], moved[good])
-        found[rows] = corners
+            moved, verdict = _measure(grey, nodes, self._codes[rows])
+            corners = _on_quads(corners, moved)
+            found[rows[verdict == _FOUND]] = corners[verdict == _FOUND]
+            rows, corners = rows[verdict == _MOVED], corners[verdict == _MOVED]
+            if not len(rows):
+                break
         return found
 
 
@@ -100,42 +108,39 @@ def _brightness(grey: Array, x: float, y: float) -> float:
 
 
 @kernel
-def _edge(grey: Array, nodes: Floats, edge: int, cell: float, start: float, end: float, fine: bool) -> Floats:
+def _edge(
+    grey: Array, nodes: Floats, edge: int, cell: float, start: float, end: float, fine: bool
+) -> tuple[float, float, float]:
     """How far outward an edge lies at its start and end, in sides, and its roughness in pixels.
 
     `start` and `end` are the estimate so far. Across the edge, it lies where brightness rises most.
     """
-    origin, along = _UNIT[edge], _UNIT[(edge + 1) % 4] - _UNIT[edge]
-    out_u, out_v = along[1], -along[0]
-    count, steps = (16, 16) if fine else (6, 12)
-    sums = np.zeros(6)
-    side_px = 1.0
+    from_u, from_v = _UNIT[edge, 0], _UNIT[edge, 1]
+    along_u, along_v = _UNIT[(edge + 1) % 4, 0] - from_u, _UNIT[(edge + 1) % 4, 1] - from_v
+    out_u, out_v = along_v, -along_u
+    u, v = from_u + along_u / 2, from_v + along_v / 2
+    x_out, y_out = _pixel(nodes, u + 0.01 * out_u, v + 0.01 * out_v)
+    x_in, y_in = _pixel(nodes, u - 0.01 * out_u, v - 0.01 * out_v)
+    slope_x, slope_y = 50 * (x_out - x_in), 50 * (y_out - y_in)
+    side_px = np.hypot(slope_x, slope_y)
+    count, steps, reach = (12, 12, min(0.75 * cell, 4 / side_px)) if fine else (5, 10, 1.1 * cell)
+    mean = leaning = square = spread = 0.0
     for scan in range(count):
-        share = 0.12 + 0.76 * scan / (count - 1)
-        offset = start + share * (end - start)
-        u, v = origin[0] + share * along[0] + offset * out_u, origin[1] + share * along[1] + offset * out_v
-        x, y = _pixel(nodes, u, v)
-        x_out, y_out = _pixel(nodes, u + 0.01 * out_u, v + 0.01 * out_v)
-        x_in, y_in = _pixel(nodes, u - 0.01 * out_u, v - 0.01 * out_v)
-        slope_x, slope_y = 50 * (x_out - x_in), 50 * (y_out - y_in)
-        side_px = np.hypot(slope_x, slope_y)
-        reach = min(0.75 * cell, 4 / side_px) if fine else 1.1 * cell
+        aside = 0.76 * (scan / (count - 1) - 0.5)
+        offset = start + (0.5 + aside) * (end - start)
+        x, y = _pixel(nodes, u + aside * along_u + offset * out_u, v + aside * along_v + offset * out_v)
         total = moment = 0.0
         before = _brightness(grey, x - reach * slope_x, y - reach * slope_y)
         for step in range(steps):
             at = reach * (2 * (step + 1) / steps - 1)
             now = _brightness(grey, x + at * slope_x, y + at * slope_y)
-            if now > before:
-                total += (now - before) ** 2
-                moment += (now - before) ** 2 * (at - reach / steps)
-            before = now
+            rise = (now - before) ** 2 if now > before else 0.0
+            total, moment, before = total + rise, moment + rise * (at - reach / steps), now
         found = offset + moment / total
-        for term, value in enumerate((1.0, share, share * share, found, share * found, found * found)):
-            sums[term] += value / count
-    tilt = (sums[4] - sums[1] * sums[3]) / (sums[2] - sums[1] ** 2)
-    start = sums[3] - tilt * sums[1]
-    scatter = sums[5] - sums[3] ** 2 - tilt * tilt * (sums[2] - sums[1] ** 2)
-    return np.array([start, start + tilt, np.sqrt(abs(scatter)) * side_px])
+        mean, square = mean + found / count, square + found * found / count
+        leaning, spread = leaning + aside * found / count, spread + aside * aside / count
+    tilt = leaning / spread
+    return mean - tilt / 2, mean + tilt / 2, np.sqrt(abs(square - mean * mean - tilt * leaning)) * side_px
 
 
 @kernel
@@ -158,25 +163,27 @@ def _code_fits(grey: Array, nodes: Floats, code: Bools) -> bool:
 
 
 @kernel
-def _measure(grey: Array, nodes: Floats, codes: Bools, rounds: int, fine: bool) -> tuple[Floats, Bools]:
-    """Each marker's true corners as places of its guessed unit square, and whether they can be trusted."""
-    corners, good = np.empty((len(nodes), 4, 2)), np.ones(len(nodes), np.bool_)
-    cell = 1 / codes.shape[1]
+def _measure(grey: Array, nodes: Floats, codes: Bools) -> tuple[Floats, Ints]:
+    """Each marker's true corners as places of its guessed unit square, and the verdict on it."""
+    corners, verdicts = np.empty((len(nodes), 4, 2)), np.full(len(nodes), _LOST)
+    cell, edges = 1 / codes.shape[1], np.empty((4, 2))
     for row in range(len(nodes)):
-        edges = np.zeros((4, 3))
+        straight = True
         for edge in range(4):
-            for turn in range(rounds):
-                edges[edge] = _edge(
-                    grey, nodes[row], edge, cell, edges[edge, 0], edges[edge, 1], fine or turn == 2
-                )
-            # A ragged edge is partly hidden.
-            good[row] &= edges[edge, 2] < 0.6 and max(abs(edges[edge, 0]), abs(edges[edge, 1])) < 3 * cell
+            start, end, _ = _edge(grey, nodes[row], edge, cell, 0.0, 0.0, False)
+            if max(abs(start), abs(end)) > cell / 2:
+                start, end, _ = _edge(grey, nodes[row], edge, cell, start, end, False)
+            edges[edge, 0], edges[edge, 1], roughness_px = _edge(
+                grey, nodes[row], edge, cell, start, end, True
+            )
+            straight &= roughness_px < 0.6  # A ragged edge is partly hidden.
         for corner in range(4):
             for axis in range(2):
                 # An even edge runs along u, and so places the corner in v.
-                own = corner % 2 != axis
-                outward = edges[corner, 0] if own else edges[corner - 1, 1]
+                outward = edges[corner, 0] if corner % 2 != axis else edges[corner - 1, 1]
                 corners[row, corner, axis] = _UNIT[corner, axis] + outward * (2 * _UNIT[corner, axis] - 1)
-        if fine and good[row]:
-            good[row] = _code_fits(grey, nodes[row], codes[row])
-    return corners, good
+        if straight and np.abs(edges).max() > cell / 5:
+            verdicts[row] = _MOVED
+        elif straight and _code_fits(grey, nodes[row], codes[row]):
+            verdicts[row] = _FOUND
+    return corners, verdicts

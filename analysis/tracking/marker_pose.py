@@ -16,8 +16,9 @@ from gazecast.analysis.tracking.markers import Layout
 from gazecast.analysis.tracking.pose import PoseTrack, rotate
 from gazecast.analysis.tracking.video import SceneVideo
 
-WORST_FIT_PX = 2.0
-"""A marker further than this from where the pose puts it has been moved, or the layout is wrong."""
+# A marker further from where the pose puts it has been moved, or the layout is wrong. The share of the
+# markers' extent allows for a lens that is known only roughly.
+_WORST_FIT_PX, _WORST_FIT_SHARE = 1.5, 0.006
 _CHUNK_FRAMES = 300
 _THOROUGH_EVERY = 20
 _NO_POSES = np.full((2, 7), np.inf)
@@ -32,8 +33,8 @@ def solve_poses(layout: Layout, corners: Floats, focal_px: float) -> Floats:
     seen = np.flatnonzero(np.isfinite(corners).all(axis=(1, 2)))
     fewest = max(1, len(seen) // 2 + 1)
     while len(seen) >= fewest:
-        poses, errors_px = _solve(layout.corners[seen], corners[seen] * focal_px, focal_px)
-        if errors_px.max() <= WORST_FIT_PX:
+        poses, worst = _solve(layout.corners[seen], corners[seen] * focal_px, focal_px)
+        if worst <= 1:
             return poses
         if len(seen) < 3:
             break
@@ -162,24 +163,27 @@ def _flat(points: Floats, pose: Floats) -> Floats:
     return divide(placed[..., :2], placed[..., 2:].clip(0), np.nan)
 
 
-def _solve(points: Floats, pixels: Floats, focal_px: float) -> tuple[Floats, Floats]:
-    """Both poses, and each marker's error under the better one."""
+def _solve(points: Floats, pixels: Floats, focal_px: float) -> tuple[Floats, float]:
+    """Both poses, and the worst marker's error under the better one, as a share of what is allowed."""
     camera, known, seen = np.diag([focal_px, focal_px, 1.0]), points.reshape(-1, 3), pixels.reshape(-1, 2)
     spread = np.linalg.svd(known - known.mean(axis=0), compute_uv=False)
     methods = [cv2.SOLVEPNP_IPPE] * bool(spread[2] < 1e-6 * spread[0]) + [cv2.SOLVEPNP_SQPNP]
     poses, errors_px = _NO_POSES.copy(), np.full((2, len(points)), np.inf)
-    none = np.zeros(4)
+    none, allowed_px = np.zeros(4), _WORST_FIT_PX + _WORST_FIT_SHARE * np.ptp(seen, axis=0).max()
+    enough = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 1e-5)
     for method in methods:  # IPPE can fail on an exactly face-on plane.
         try:
             _, turns, shifts, misfits = cv2.solvePnPGeneric(known, seen, camera, none, flags=method)
         except cv2.error:
             continue
         for row, (turn, shift, misfit) in enumerate(zip(turns[:2], shifts, np.ravel(misfits), strict=False)):
-            if np.isfinite(misfit) and misfit < 0.5 + 4 * np.ravel(misfits)[0]:
-                pose = np.ravel(cv2.solvePnPRefineLM(known, seen, camera, none, turn, shift))
+            if np.isfinite(misfit) and misfit < (1 + 4 / len(points)) * np.ravel(misfits)[0] + 0.5 / len(
+                points
+            ):
+                pose = np.ravel(cv2.solvePnPRefineLM(known, seen, camera, none, turn, shift, enough))
                 errors = np.nan_to_num(length(_flat(points, pose) * focal_px - pixels), nan=1e6)
                 poses[row], errors_px[row] = (*pose, (errors**2).sum()), errors.mean(axis=1)
-        if errors_px.max(axis=1).min() <= WORST_FIT_PX:
+        if errors_px.max(axis=1).min() <= allowed_px:
             break
     order = np.argsort(poses[:, 6])
-    return poses[order], errors_px[order[0]]
+    return poses[order], float(errors_px[order[0]].max() / allowed_px)

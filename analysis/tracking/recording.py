@@ -65,6 +65,10 @@ class Event:
     duration_s: float = 0.0
     fields: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def is_timed(self) -> bool:
+        return bool(np.isfinite(self.time_s) and 0 <= self.duration_s < np.inf)
+
 
 @dataclass(frozen=True, eq=False)
 class ScreenCalibration:
@@ -94,7 +98,7 @@ class Recording:
     """Rows of onset and duration in seconds, as the tracker's own software found them."""
     notes: tuple[str, ...] = ()
     gaze_is_rough: bool = False
-    """Whether the gaze is only scaled pupil positions, which point nowhere in particular."""
+    """Whether the gaze comes from the pupil without a calibration, and so points nowhere in particular."""
     # Pupil streams are the largest files and often not needed, so they are read on demand.
     read_pupils: Callable[[], dict[str, Samples]] = dict
     read_screen_calibrations: Callable[[], list[ScreenCalibration]] = list

@@ -32,6 +32,7 @@ _STARTS = (
 _ENDS = ("end_s", "stop_s", "offset_s", "end", "stop", "end_ms", "end_ns")
 _APART = r"[\s._:/,;-]+"
 _EDGE = r"(start|begin|onset|on|show|end|stop|offset|off|hide)"
+_LONGEST_ID = 200
 _ENDING = ("end", "stop", "offset", "off", "hide")
 
 
@@ -82,6 +83,14 @@ def table_events(
     return events
 
 
+def observers_in(path: Path) -> set[str]:
+    """The observers that a trial table names, in lower case. Reading its trials reports any damage."""
+    try:
+        return set(np.char.lower(read_table(path).texts("observer")).tolist())
+    except FileError:
+        return set()
+
+
 def trials_of(
     events: Sequence[Event], objects: Sequence[str], trial_s: float
 ) -> tuple[list[Trial], list[str]]:
@@ -94,9 +103,7 @@ def trials_of(
     by_key = {_folded(name): name for name in sorted(objects, key=len, reverse=True)}
     trials: list[Trial] = []
     unknown, is_open = [], False
-    for event in sorted(
-        (event for event in events if np.isfinite(event.time_s)), key=lambda event: event.time_s
-    ):
+    for event in sorted((event for event in events if event.is_timed), key=lambda event: event.time_s):
         name, view, ends = _read_label(event.label, by_key)
         if stated := "" if is_look(event) else event.fields.get("object", ""):
             name = stated if stated in objects else by_key.get(_folded(stated), "")
@@ -108,6 +115,7 @@ def trials_of(
             trials[-1], is_open = replace(trials[-1], end_s=min(trials[-1].end_s, event.time_s)), False
         if starts and name:
             view, condition = event.fields.get("view") or view, event.fields.get("condition", "")
+            view, condition = (" ".join(text.split())[:_LONGEST_ID] for text in (view, condition))
             trials.append(
                 Trial(name, view, condition, event.time_s, event.time_s + (event.duration_s or trial_s))
             )

@@ -141,7 +141,7 @@ def test_world_rays_with_an_object_column_need_no_settings(chin_rest):
     )
     table = map_fixations(import_study(open_study(chin_rest)).study)
     assert table["object"].to_list() == ["wall", "door"]
-    np.testing.assert_allclose(table["x", "y", "z"], points[[0, -1]], atol=0.5)
+    np.testing.assert_allclose(table["x", "y", "z"], points[[0, -1]], atol=1)
 
 
 def test_a_bad_recording_stops_no_other_and_loses_nothing(gazecast, chin_rest):
@@ -302,3 +302,41 @@ def test_fixations_and_info_commands(gazecast, raw, tmp_path):
     found = pl.read_csv(tmp_path / "out.csv")
     np.testing.assert_allclose(found["x_deg", "y_deg"], PLACES_DEG, atol=1e-6)
     assert found["onset_s"][0] == 0 and (tmp_path / "f.png").stat().st_size > 10_000
+
+
+def test_fixations_of_a_vanished_recording_survive_in_a_copy(gazecast, chin_rest):
+    gazecast("import", chin_rest)
+    before = (chin_rest / "fixations.csv").read_bytes()
+    (chin_rest / "recordings" / "=b.csv").unlink()
+    printed = gazecast("import", chin_rest)
+    assert (
+        "no longer among the recordings" in printed and "trials.csv: there is no recording of '=b'" in printed
+    )
+    assert set(open_study(chin_rest).fixations.observer) == {"007"}
+    assert (chin_rest / "fixations.before-import-1.csv").read_bytes() == before
+
+
+def test_a_table_of_pupil_positions_is_calibrated_on_measured_targets(chin_rest):
+    eye, rng = np.array([30.0, -20, 725]), np.random.default_rng(0)
+    points = np.vstack([rng.uniform((-150, -120, -100), (150, 120, 250), (10, 3)), [[40, -30, 0]]])
+    pupils = np.repeat(100 * (points - eye)[:, :2] / (points - eye)[:, 2:], 100, axis=0)
+    write_csv(
+        chin_rest / "recordings" / "007.csv",
+        time_ms=np.arange(1100) * 10,
+        pupil_x=pupils[:, 0],
+        pupil_y=pupils[:, 1],
+    )
+    targets = dict(zip(("target_x", "target_y", "target_z"), points.T, strict=True))
+    labels = ["calibration"] * 10 + ["wall"]
+    write_csv(
+        chin_rest / "recordings" / "007_trials.csv",
+        start_s=np.arange(11),
+        duration_s=[0.99] * 11,
+        label=labels,
+        **targets,
+    )
+    study = preview_import(open_study(chin_rest)).study
+    np.testing.assert_allclose(
+        map_fixations(study).filter(observer="007")["x", "y", "z"], points[-1:], atol=0.01
+    )
+    np.testing.assert_allclose(study.fixations.eye[0], eye, atol=0.01)

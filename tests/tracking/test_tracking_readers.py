@@ -349,3 +349,31 @@ def test_real_pixels_give_the_vendors_angles(data, tmp_path):
     assert (
         np.nanmax(angle_deg(read_recording(tmp_path).gaze.values, read_recording(folder).gaze.values)) < 0.01
     )
+
+
+def test_real_pupils_without_gaze_move_as_the_gaze_does(data, tmp_path):
+    folder = data / "trackers" / "pupil-core-monocular"
+    shutil.copy(folder / "pupil.pldata", tmp_path)
+    for own, source in (
+        (tmp_path, folder),
+        (folder / "exports/000/pupil_positions.csv", folder / "exports/000"),
+    ):
+        rough, mapped = read_recording(own), read_recording(source).gaze
+        assert (
+            rough.gaze_is_rough
+            and abs(len(detect_fixations(rough.gaze)) - len(detect_fixations(mapped))) <= 3
+        )
+        times_s = rough.gaze.time_s + rough.clock.start_s - read_recording(source).clock.start_s
+        for axis in (0, 1):
+            assert (
+                np.corrcoef(
+                    np.interp(mapped.time_s, times_s, rough.gaze.values[:, axis]), mapped.values[:, axis]
+                )[0, 1]
+                > 0.9
+            )
+
+
+@pytest.mark.parametrize("factor", [1e3, 1e6, 1e-6])
+def test_times_in_the_wrong_unit_are_refused(tmp_path, factor):
+    with pytest.raises(FileError, match="check the time column and its unit"):
+        read_recording(write_angles(tmp_path / "a.csv", scanpath()[0] * factor))

@@ -2,7 +2,7 @@ import shutil
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtWidgets import QPushButton
+from PySide6.QtWidgets import QMessageBox, QPushButton
 from tracker_files import PLACES_DEG, scanpath, write_angles, write_csv
 
 from gazecast.analysis.arrays import angle_deg
@@ -74,7 +74,7 @@ def test_the_wizard_takes_an_empty_folder_to_a_heat_map(ui, clean_raw, tmp_path,
     assert str(clean_raw) not in (folder / "study.toml").read_text()
 
 
-def test_cancelling_the_wizard_writes_nothing(ui, chin_rest):
+def test_cancelling_the_wizard_asks_and_writes_nothing(ui, chin_rest, monkeypatch):
     before = sorted(chin_rest.rglob("*")), (chin_rest / "study.toml").read_text()
     ui.open(chin_rest)
     assert "not imported yet" in ui.window.banner.message
@@ -87,6 +87,10 @@ def test_cancelling_the_wizard_writes_nothing(ui, chin_rest):
         set(wizard.pages[5].table.table["observer"]) == {"=b"}
         and "recordings/007.csv" in wizard.banner.message
     )
+    answers = iter([QMessageBox.StandardButton.Cancel, QMessageBox.StandardButton.Discard])
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: next(answers))
+    ui.qtbot.keyClick(wizard, Qt.Key.Key_Escape)
+    assert wizard.isVisible()
     press(ui, wizard, "Cancel")
     assert (sorted(chin_rest.rglob("*")), (chin_rest / "study.toml").read_text()) == before
 

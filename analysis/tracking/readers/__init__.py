@@ -29,7 +29,7 @@ def is_recording(path: Path) -> bool:
     """Whether this is a tracker's folder, one of its main files, or a table that may hold samples."""
     if path.is_dir():
         return _format_of(path) is not None and not _is_study(path)
-    if path.name.lower() == "fixations.csv" and _is_study(path.parent):
+    if path.name.lower() == "fixations.csv":
         return False
     return path.is_file() and (path.suffix.lower() in TABLE_SUFFIXES or _signed_format(path) is not None)
 

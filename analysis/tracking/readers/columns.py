@@ -40,7 +40,8 @@ def guess_columns(table: Table) -> dict[str, Any]:
     names = table.cells.columns
     found: dict[str, Any] = {}
     times = [hit for name in names if (hit := re.fullmatch(_TIME, name))]
-    if time := next((hit for hit in times if hit[1]), times[0] if times else None):
+    # Of several, the one in the finest stated unit.
+    if time := max(times, key=lambda hit: ["", *_TIME_UNITS].index(hit[1] or ""), default=None):
         found["time"] = time[0]
         if unit := _TIME_UNITS.get(time[1]) or _evident_time_unit(table, time[0]):
             found["time_unit"] = unit

@@ -16,8 +16,8 @@ from gazecast.analysis.tracking.readers.common import optional
 from gazecast.analysis.tracking.readers.events import events_of
 from gazecast.analysis.tracking.readers.options import ReadOptions
 from gazecast.analysis.tracking.readers.pupil_core import world_films
-from gazecast.analysis.tracking.readers.pupil_streams import gaze_samples, pupil_samples
-from gazecast.analysis.tracking.recording import Recording, directions_of, tidy
+from gazecast.analysis.tracking.readers.pupil_streams import eye_model_gaze, gaze_samples, pupil_samples
+from gazecast.analysis.tracking.recording import Recording, Samples, directions_of, tidy
 
 _NANOSECONDS = "timestamp [ns]"
 # Pupil Player has renamed its time column twice.
@@ -61,18 +61,14 @@ def _player(table: Table, options: ReadOptions) -> Recording:
     rows = _player_rows(table)
     clock = Clock.of(rows[:, 0], 1.0, np.concatenate([[], *films.values()]))
     lens = common.find_lens(folders, options, common.size_of(list(films)), notes)
-    gaze = None
+    gaze: Samples | None
     if is_gaze:
-        names = [f"gaze_point_3d_{axis}" for axis in "xyz"]
-        points = (
-            table.numbers(*names, allow_missing=True)
-            if names[0] in table
-            else np.full((len(rows), 3), np.nan)
-        )
+        points = _vectors(table, "gaze_point_3d")
         gaze = gaze_samples(np.hstack([rows, points]), clock, lens, options.min_confidence, table.path, notes)
     else:
-        notes.append("there are only pupil positions, so gaze needs a calibration")
-    recording = Recording(table.path, "Pupil Core (export)", clock, gaze, lens)
+        notes.append("there are only pupil positions, so an import needs a calibration")
+        gaze = eye_model_gaze(_pupil_rows(table)[0], clock, options.min_confidence, notes)
+    recording = Recording(table.path, "Pupil Core (export)", clock, gaze, lens, gaze_is_rough=not is_gaze)
     if (path := _beside(table, "annotations.csv")).is_file():
         with optional(path, notes):
             marks = read_table(path, ["timestamp", "label"])
@@ -88,7 +84,9 @@ def _player(table: Table, options: ReadOptions) -> Recording:
     if pupil_path.is_file():
         recording = replace(
             recording,
-            read_pupils=lambda: pupil_samples(*_pupil_rows(pupil_path), clock, options.min_confidence),
+            read_pupils=lambda: pupil_samples(
+                *_pupil_rows(read_table(pupil_path)), clock, options.min_confidence
+            ),
         )
     return replace(recording, video=common.scene_video(films, clock, notes), notes=tuple(notes))
 
@@ -100,11 +98,17 @@ def _player_rows(table: Table) -> Floats:
     return table.numbers(time, "confidence", "norm_pos_x", "norm_pos_y", allow_missing=True)
 
 
-def _pupil_rows(path: Path) -> tuple[Floats, Bools]:
-    table = read_table(path, ["norm_pos_x"])
+def _vectors(table: Table, name: str) -> Floats:
+    """Three columns that only 3D mapping fills."""
+    if f"{name}_x" not in table:
+        return np.full((len(table), 3), np.nan)
+    return table.numbers(*(f"{name}_{axis}" for axis in "xyz"), allow_missing=True)
+
+
+def _pupil_rows(table: Table) -> tuple[Floats, Bools]:
     eye = table.numbers("id" if "id" in table else "eye_id", allow_missing=True)
     is_3d = np.char.find(table.texts("method", allow_empty=True), "3d") >= 0
-    return np.column_stack([_player_rows(table), eye]), is_3d
+    return np.column_stack([_player_rows(table), eye, _vectors(table, "circle_3d_normal")]), is_3d
 
 
 def _cloud(table: Table, options: ReadOptions) -> Recording:

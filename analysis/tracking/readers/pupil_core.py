@@ -19,7 +19,12 @@ from gazecast.analysis.tracking.lens import Lens
 from gazecast.analysis.tracking.readers import common
 from gazecast.analysis.tracking.readers.common import damage_named, optional, unpack
 from gazecast.analysis.tracking.readers.options import ReadOptions
-from gazecast.analysis.tracking.readers.pupil_streams import gaze_samples, norm_rays, pupil_samples
+from gazecast.analysis.tracking.readers.pupil_streams import (
+    eye_model_gaze,
+    gaze_samples,
+    norm_rays,
+    pupil_samples,
+)
 from gazecast.analysis.tracking.recording import Event, Recording, Samples, ScreenCalibration, tidy
 
 CALIBRATION_CONFIDENCE = 0.8
@@ -73,7 +78,7 @@ def read(folder: Path, options: ReadOptions, progress: Progress) -> Recording:
             return _pupil_rows(streams("pupil"))
 
     if not len(gaze_rows):
-        notes.append("the gaze stream is empty, so gaze needs a calibration of the pupil positions")
+        notes.append("the gaze stream is empty, so an import needs a calibration of the pupil positions")
         if not len(pupil_rows()[0]):
             raise FileError(folder, "its gaze and pupil streams are empty or missing")
     films = world_films(folder, notes)
@@ -83,7 +88,7 @@ def read(folder: Path, options: ReadOptions, progress: Progress) -> Recording:
     gaze = (
         gaze_samples(gaze_rows, clock, lens, options.min_confidence, folder, notes)
         if len(gaze_rows)
-        else None
+        else eye_model_gaze(pupil_rows()[0], clock, options.min_confidence, notes)
     )
 
     def screen_calibrations() -> list[ScreenCalibration]:
@@ -96,6 +101,7 @@ def read(folder: Path, options: ReadOptions, progress: Progress) -> Recording:
     return Recording(
         *(folder, "Pupil Core", clock, gaze, lens, video, None, events, fixations),
         notes=tuple(dict.fromkeys(notes)),
+        gaze_is_rough=not len(gaze_rows),
         read_pupils=lambda: pupil_samples(*pupil_rows(), clock, options.min_confidence),
         read_screen_calibrations=screen_calibrations,
     )
@@ -137,11 +143,19 @@ def _gaze_rows(samples: Iterable[Any]) -> Floats:
 
 def _pupil_rows(samples: Iterable[Any]) -> tuple[Floats, Bools]:
     rows = [
-        (s["timestamp"], s["confidence"], *s["norm_pos"], s.get("id", 0), "3d" in s.get("method", ""))
+        (
+            s["timestamp"],
+            s["confidence"],
+            *s["norm_pos"],
+            s.get("id", 0),
+            *normal,
+            "3d" in s.get("method", ""),
+        )
         for s in samples
+        for normal in [s["circle_3d"]["normal"] if "circle_3d" in s else _NO_POINT]
     ]
-    table = np.array(rows, float).reshape(len(rows), 6)
-    return table[:, :5], table[:, 5] > 0
+    table = np.array(rows, float).reshape(len(rows), 9)
+    return table[:, :8], table[:, 8] > 0
 
 
 def _post_hoc_gaze(folder: Path, notes: list[str], progress: Progress) -> Floats:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gazecast.analysis.arrays import Bools, Floats
+from gazecast.analysis.arrays import Bools, Floats, frame_towards, length
 from gazecast.analysis.errors import FileError, counted
 from gazecast.analysis.tracking.clock import Clock
 from gazecast.analysis.tracking.lens import Lens
@@ -46,8 +46,23 @@ def gaze_samples(
     return as_gaze(tidy(clock, rows[:, 0], points, lost))
 
 
+def eye_model_gaze(rows: Floats, clock: Clock, min_confidence: float, notes: list[str]) -> Samples | None:
+    """Where the better eye's 3D model points, counted from its median. It needs no calibration."""
+    good = (rows[:, 1] >= min_confidence) & (rows[:, 1] > 0) & (length(rows[:, 5:8]) > 0.5)
+    number = int((good & (rows[:, 4] == 1)).sum() > (good & (rows[:, 4] == 0)).sum())
+    own = (rows[:, 4] == number) & np.isfinite(rows[:, 5])
+    if not (good & own).any():
+        return None
+    up = np.array([0.0, -1.0 if number else 1.0, 0.0])  # The right eye's camera is upside down.
+    to_head = frame_towards(np.median(rows[good & own, 5:8], axis=0), up) * [[1], [-1], [1]]
+    notes.append(
+        f"angles are the {EYES[number]} eye's own, from its median: good for fixations, not for mapping them"
+    )
+    return as_gaze(tidy(clock, rows[own, 0], rows[own, 5:8] @ to_head.T, {LOW_CONFIDENCE: ~good[own]}))
+
+
 def pupil_samples(rows: Floats, is_3d: Bools, clock: Clock, min_confidence: float) -> dict[str, Samples]:
-    """Each eye's pupil from rows of time, confidence, 2D position and eye id.
+    """Each eye's pupil from rows of time, confidence, 2D position, eye id and the 3D model's normal.
 
     Where both detectors ran on a frame, the 2D one counts: the 3D one's ellipse has passed through a model.
     """

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from pydantic import ValidationError
 
 from gazecast.analysis.arrays import Array, Bools, Floats, divide, length, unit
 from gazecast.analysis.errors import FileError, counted, listed
 from gazecast.analysis.files.input import entry_named, read_npy
 from gazecast.analysis.files.tables import Table, column_key, read_table
+from gazecast.analysis.parameters import explain
 from gazecast.analysis.progress import Progress
 from gazecast.analysis.tracking import video
 from gazecast.analysis.tracking.clock import Clock
@@ -82,7 +84,12 @@ def mapping_for(table: Table, given: Columns) -> Columns:
         guessed = {name: value for name, value in guessed.items() if not name.startswith("time")}
         guessed |= {"time_unit": "s"} if column_key(given.time).endswith("_s") else {}
     values = guessed | stated
-    columns = Columns(**values)
+    try:
+        columns = Columns(**values)
+    except ValidationError as error:
+        raise UnmappedColumns(
+            table.path, f"its columns do not make a whole mapping: {explain(error)}"
+        ) from error
     if not columns.time or not (columns.angles or columns.direction or columns.pupil):
         raise UnmappedColumns(
             table.path,

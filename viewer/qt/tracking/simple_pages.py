@@ -1,6 +1,7 @@
 """The wizard's pages for meshes, trials, calibration and the import itself."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -52,15 +53,23 @@ class MeshesPage(Page):
         super().__init__(wizard)
         self.names, self.picture, self.facts = name_list(), PictureView(), label(role="muted")
         self.names.setFixedWidth(220)
+        self._remove_button = button("Remove", self._remove)
         self.names.currentRowChanged.connect(self._preview)
         shown = column(self.picture, self.facts, grow=self.picture)
-        self.setLayout(row(column(button("Add meshes…", self._add), self.names), shown, grow=shown))
+        self.setLayout(
+            row(
+                column(row(button("Add meshes…", self._add), self._remove_button), self.names),
+                shown,
+                grow=shown,
+            )
+        )
 
     def refresh(self) -> None:
         self.names.clear()
         self.names.addItems(self.draft.objects)
         self.picture.set_picture(None, "No meshes yet")
         self.facts.clear()
+        self._remove_button.setEnabled(False)
         self.names.setCurrentRow(0)
 
     def _add(self) -> None:
@@ -74,7 +83,18 @@ class MeshesPage(Page):
         ):
             self.work("Reading the meshes", lambda draft, _: with_meshes(draft, paths), done, key="meshes")
 
+    def _remove(self) -> None:
+        name = self.draft.objects[self.names.currentRow()]
+        kept = {other: path for other, path in self.draft.mesh_paths.items() if other != name}
+        self.wizard.draft = replace(self.draft, mesh_paths=kept)
+        self.refresh()
+
     def _preview(self, at: int) -> None:
+        own = self.wizard.original.objects if self.wizard.original else []
+        self._remove_button.setEnabled(
+            0 <= at < len(self.draft.objects) and self.draft.objects[at] not in own
+        )
+
         def draw(draft: Study, _: Progress) -> tuple[Array, str]:
             mesh = draft.mesh_file(draft.objects[at]).mesh
             size = " × ".join(f"{side:.4g}" for side in np.ptp(mesh.bounds, axis=0))

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QDialog, QStackedWidget
+from PySide6.QtWidgets import QDialog, QMessageBox, QStackedWidget
 
 from gazecast.analysis.errors import GazecastError
 from gazecast.analysis.progress import Progress
@@ -64,7 +64,7 @@ class Wizard(QDialog):
         self.setLayout(column(middle, buttons, margin=12, grow=middle))
         self.steps.currentRowChanged.connect(self._enter)
         self.finished.connect(self._stop_jobs)
-        main.closing.connect(self.reject)
+        main.closing.connect(self.accept)
         self.resize(QSize(1180, 720).boundedTo(main.size() - QSize(40, 60)))
         self.steps.setCurrentRow(0)
 
@@ -80,6 +80,22 @@ class Wizard(QDialog):
             self._enter()
 
         self.main.jobs.start("wizard open", "Opening", read, begin, self.complain)
+
+    def reject(self) -> None:
+        """Placing meshes is work, which a slip onto Esc must not throw away."""
+        kinds = QMessageBox.StandardButton
+        if (
+            self.draft
+            and self.original
+            and (self.draft.settings, self.draft.objects) != (self.original.settings, self.original.objects)
+        ):
+            question = "Your choices are saved only when you import. Discard them?"
+            if (
+                QMessageBox.question(self, "Import recordings", question, kinds.Discard | kinds.Cancel)
+                != kinds.Discard
+            ):
+                return
+        super().reject()
 
     def complain(self, message: str) -> None:
         self.banner.say(message, "error")
@@ -110,7 +126,7 @@ class Wizard(QDialog):
         def run(progress: Progress) -> Imported:
             if not draft.objects:
                 raise GazecastError("Add the meshes first.")
-            study = save_draft(draft, original)
+            study = self.original = save_draft(draft, original)
             if detection != study.resolve(FixationParameters):
                 study = study.save_parameters(detection)
             return import_study(study, None, progress, replace=True)
