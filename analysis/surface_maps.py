@@ -14,7 +14,7 @@ from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.parameters import Record
 from gazecast.analysis.progress import Progress, portion, silent
-from gazecast.analysis.saliency.models import BUILT_IN, model_titles, saliency_map
+from gazecast.analysis.saliency.models import model_note, model_of, model_titles, saliency_map
 from gazecast.analysis.study.study import Study
 
 EVIDENCE = ("sequence", "tested", "permuted", "surrogate", "contrast")
@@ -100,8 +100,10 @@ def surface_map(
         gaze = selected_gaze(study, object_name, choice.selection, parameters)
         return SurfaceMap(title, quantity, heat.density, detail, "never visible", gaze=gaze)
     values = saliency_map(study, object_name, choice.name, choice.selection.view, progress)
-    model = BUILT_IN.get(choice.name)
-    quantity, signed = (model.quantity, model.signed) if model else ("saliency", False)
+    model, note = model_of(study, choice.name), model_note(study, object_name, choice.name)
+    title, quantity, signed = (
+        (model.title, model.quantity, model.signed) if model else (title, "saliency", False)
+    )
     return SurfaceMap(
         title, quantity, values, refinement.interpolate(values), signed=signed, has_outliers=True
     )

@@ -108,7 +108,7 @@ def main(studies=1000, word=""):
             if word in title:
                 names = study.objects
                 results = (
-                    run(np.random.default_rng([index, at]), names[at % len(names)], at)
+                    run(np.random.default_rng([1, index, at]), names[at % len(names)], at)
                     for at in range(int(studies))
                 )
                 p = np.array(

@@ -5,18 +5,21 @@ import os
 import sys
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from cyclopts import App, CycloptsError, Group, Parameter
 from rich.text import Text
 
 
-def _usage_error(error: CycloptsError) -> Text:
-    if hasattr(error.__cause__, "errors"):  # Pydantic's report spans lines and ends in a link.
-        from gazecast.analysis.parameters import explain
+def _explained(invalid: Any) -> str:
+    """Pydantic's own report spans lines and ends in a link."""
+    from gazecast.analysis.parameters import explain
 
-        return Text(f"gazecast: {explain(cast(Any, error.__cause__))}")
-    return Text(f"gazecast: {error}")
+    return explain(invalid)
+
+
+def _usage_error(error: CycloptsError) -> Text:
+    return Text(f"gazecast: {_explained(error.__cause__) if hasattr(error.__cause__, 'errors') else error}")
 
 
 app = App(
@@ -41,6 +44,7 @@ _COMMANDS = {
         "permutation": ("statistics:permutation", "Test whether a map is higher where people look."),
         "score": ("statistics:score", "Score a model against gaze."),
         "compare": ("statistics:compare", "Find where two groups or conditions look differently."),
+        "regions": ("statistics:regions", "Measure gaze in the painted regions."),
         "sweep": ("statistics:sweep", "Show how stable a test's verdict is."),
     },
     "Models": {
@@ -56,6 +60,8 @@ _COMMANDS = {
     },
     "Publishing": {
         "figure": ("publishing:figure", "Draw gaze beside saliency."),
+        "replay": ("publishing:replay", "Animate the gaze on an object."),
+        "report": ("publishing:report", "Write everything in one page."),
     },
     "Images": {"dpm": ("dpm:app", "GazeDPM: detect objects in images with the help of gaze.")},
 }
@@ -98,6 +104,10 @@ def main(arguments: list[str] | None = None) -> None:
         app(arguments)
     except GazecastError as error:
         sys.exit(f"gazecast: {error}")
+    except ValueError as error:
+        if not hasattr(error, "errors"):
+            raise
+        sys.exit(f"gazecast: {_explained(error)}")
     except MemoryError:
         sys.exit("gazecast: there is not enough memory for this input.")
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.

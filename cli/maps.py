@@ -101,6 +101,8 @@ def _deliver_map(
     elif output:
         write_table(output, pl.DataFrame({"value": values}))
     say(f"{shown.title} on {study.object_named(object_name)}: {shown.quantity}, {len(values):,} vertices")
+    if shown.caption:
+        say(shown.caption)
     highest = np.argsort(-np.nan_to_num(values, nan=-np.inf), kind="stable")[:5]
     position = dict(zip("xyz", mesh_file.file_vertices[highest].T, strict=True))
     print_table(pl.DataFrame({"highest at vertex": highest, **position, "value": values[highest]}))

@@ -11,8 +11,17 @@ from gazecast.analysis.saliency.models import check_model
 from gazecast.analysis.study.simulator.demo import demo_folder
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.surface_maps import MapChoice
-from gazecast.cli.common import FLATTENED, RequiredOutput, StudyPath, opened, progress_bar, say, warn
-from gazecast.viewer.state.figure_spec import FigureSpec, Page, saved_figure
+from gazecast.cli.common import (
+    FLATTENED,
+    ObjectName,
+    RequiredOutput,
+    StudyPath,
+    opened,
+    progress_bar,
+    say,
+    warn,
+)
+from gazecast.viewer.state.figure_spec import FigureSpec, Film, Page, saved_figure
 from gazecast.viewer.state.look import Appearance, Look
 
 
@@ -61,13 +70,77 @@ def figure(
     say(f"Wrote {output}")
 
 
+def replay(
+    study: StudyPath,
+    /,
+    *,
+    object: ObjectName,
+    output: RequiredOutput,
+    model: str | None = None,
+    film: Annotated[Film | None, FLATTENED] = None,
+    parameters: Annotated[HeatMapParameters | None, FLATTENED] = None,
+    selection: Annotated[Selection | None, FLATTENED] = None,
+) -> None:
+    """Animate the gaze on an object, or turn its finished map, as .mp4 or .gif.
+
+    Parameters
+    ----------
+    model
+        Show this model beside the gaze.
+    """
+    from gazecast.viewer.export.video import write_video
+
+    loaded = opened(study, output)
+    look = Look.first(loaded, model or "lee")
+    look = look.changed(
+        panels=look.panels[: 2 if model else 1],
+        parameters=look.parameters.overridden(parameters),
+        selection=selection or Selection(),
+    )
+    with progress_bar() as progress:
+        write_video(loaded, object, look, film or Film(), output, progress=progress)
+    say(f"Wrote {output}")
+
+
+def report(
+    study: StudyPath, /, *, output: RequiredOutput, model: str | None = None, seed: int | None = None
+) -> None:
+    """Write everything in one self-contained .html page, with the study's saved parameters.
+
+    Parameters
+    ----------
+    model
+        The model to show, test and score (lee by default).
+    seed
+        Seed of the random numbers.
+    """
+    from gazecast.analysis.stats.consistency import ConsistencyParameters
+    from gazecast.analysis.stats.permutation import PermutationParameters
+    from gazecast.analysis.stats.scores import ScoreParameters
+    from gazecast.viewer.export.report import write_report
+
+    loaded, options = opened(study, output), {"model": model, "seed": seed}
+    given = [
+        kind.model_validate(
+            {
+                name: value
+                for name, value in options.items()
+                if value is not None and name in kind.model_fields
+            }
+        )
+        for kind in (ConsistencyParameters, PermutationParameters, ScoreParameters)
+    ]
+    with progress_bar() as progress:
+        write_report(loaded, output, given, progress)
+    say(f"Wrote {output}")
+
+
 def without_display(path: Path | None) -> None:
     """What `gazecast [PATH]` does where no window can open."""
+    say("There is no display, so here is a report in place of the window.")
     with progress_bar() as progress:
         path = path or demo_folder(progress)
-    output = Path("gazecast-demo.png").resolve()
-    say("There is no display, so here is a figure in place of the window.")
-    figure(path, output=output, object=opened(path).objects[:1])
+    report(path, output=Path(f"gazecast-{path.resolve().stem}.html").resolve())
 
 
 def _first_spec(study: Study, name: str | None, objects: list[str] | None) -> FigureSpec:

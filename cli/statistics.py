@@ -6,6 +6,9 @@ import polars as pl
 
 from gazecast.analysis.errors import NotComputable, listed
 from gazecast.analysis.gaze.diagnosis import miss_warning
+from gazecast.analysis.gaze.mapping import MappingParameters
+from gazecast.analysis.gaze.regions import measure_regions
+from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.stats import comparison
 from gazecast.analysis.stats.comparison import ComparisonParameters
 from gazecast.analysis.stats.consistency import ConsistencyParameters, consistency_test
@@ -19,6 +22,7 @@ from gazecast.cli.common import (
     FLATTENED,
     Output,
     StudyPath,
+    deliver,
     opened,
     print_table,
     progress_bar,
@@ -99,6 +103,31 @@ def compare(
     with progress_bar() as progress:
         result = comparison.compare(loaded, parameters, progress)
     conclude(loaded, result, output, result.table)
+
+
+def regions(
+    study: StudyPath,
+    /,
+    *,
+    transitions: bool = False,
+    parameters: Annotated[MappingParameters | None, FLATTENED] = None,
+    selection: Annotated[Selection | None, FLATTENED] = None,
+    output: Output = None,
+) -> None:
+    """Measure gaze in the painted regions: one row per trial and region.
+
+    Parameters
+    ----------
+    transitions
+        Give the counts of moves between regions instead.
+    """
+    loaded = opened(study, output)
+    with progress_bar() as progress:
+        result = measure_regions(loaded, parameters, selection, progress)
+    if transitions:
+        deliver(result.transitions, output)
+    else:
+        conclude(loaded, result, output, result.summary)
 
 
 def conclude(study: Study, result: Result, output: Output, *shown: pl.DataFrame) -> None:

@@ -10,9 +10,10 @@ import scipy
 from gazecast.analysis import cache
 from gazecast.analysis.arrays import Bools, Floats, Ints, divide
 from gazecast.analysis.errors import GazecastError, NotComputable, counted, listed
-from gazecast.analysis.gaze.heatmap import HeatMapParameters, fixation_weights, ray_density
+from gazecast.analysis.gaze.heatmap import HeatMapParameters, fixation_weights
 from gazecast.analysis.gaze.mapping import selected_gaze
 from gazecast.analysis.gaze.selection import Selection
+from gazecast.analysis.gaze.spreading import ray_density
 from gazecast.analysis.geometry.reduction import Reduction, cell_size_for, reduce
 from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.parallel import kernel, single_threaded_blas, spans

@@ -14,7 +14,13 @@ from gazecast.analysis.gaze.viewing import COSINE_FLOOR, viewing_of
 from gazecast.analysis.parallel import single_threaded_blas
 from gazecast.analysis.parameters import parameter
 from gazecast.analysis.progress import Progress, portion, silent, steps
-from gazecast.analysis.saliency.models import OTHER_OBSERVERS, check_model, model_titles, saliency_map
+from gazecast.analysis.saliency.models import (
+    OTHER_OBSERVERS,
+    check_model,
+    model_note,
+    model_titles,
+    saliency_map,
+)
 from gazecast.analysis.stats.cases import Case, WindowParameters, cases_of
 from gazecast.analysis.stats.pvalues import Row, sampled_p, table_of, verdict_on
 from gazecast.analysis.stats.shuffling import permuted_map, permuted_scores
@@ -107,7 +113,12 @@ def permutation_test(
             numbers, found = _test(study, case, parameters, portion(share, 0, 1, f"Testing {case.label}"))
         except NotComputable as reason:
             numbers, found = {"note": str(reason)}, None
-        rows.append({"object": case.object_name, "view": case.view, **numbers})
+        note = (
+            None
+            if parameters.model == OTHER_OBSERVERS
+            else model_note(study, case.object_name, parameters.model)
+        )
+        rows.append({"object": case.object_name, "view": case.view, "note": note or None, **numbers})
         nulls.append(found)
     numbers_named = ["p", "p_adjusted", "p_paper", "score", "fixated_mean", "surface_mean"]
     table = table_of(rows, **dict.fromkeys(numbers_named, pl.Float64), fixations=pl.Int64)

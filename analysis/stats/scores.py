@@ -17,7 +17,7 @@ from gazecast.analysis.gaze.viewing import viewing_of
 from gazecast.analysis.parallel import single_threaded_blas
 from gazecast.analysis.parameters import parameter
 from gazecast.analysis.progress import Progress, portion, silent, steps
-from gazecast.analysis.saliency.models import BUILT_IN, check_model, model_titles, saliency_map
+from gazecast.analysis.saliency.models import BUILT_IN, check_model, model_note, model_titles, saliency_map
 from gazecast.analysis.stats import metrics
 from gazecast.analysis.stats.cases import Case, CaseParameters, cases_of
 from gazecast.analysis.stats.mocks import MockSource
@@ -87,7 +87,8 @@ def score_model(
             row |= judge.scores(values, known)
             row |= {f"baseline_{name}": value for name, value in judge.baseline_scores(known).items()}
             row |= {f"ceiling_{name}": value for name, value in judge.ceiling(known).items()}
-            row["note"] = judge.reasons(values)
+            notes = model_note(study, judge.case.object_name, parameters.model), judge.reasons(values)
+            row["note"] = "; ".join(filter(None, notes)) or None
         except NotComputable as reason:
             row["note"] = str(reason)
         rows.append(row)

@@ -20,6 +20,8 @@ from gazecast.analysis.parallel import spans
 PATCHES = 400
 _BAND_GROWTH = 1.3
 _BLENDED_PATCHES = 6
+# No real surface makes a map quite stationary. Without this margin, clustered gaze gave 6.8% false positives.
+NULL_WIDENING = 1.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +78,7 @@ class Surrogates:
         for part in spans(count, 2000):
             coins = rng.integers(256, size=(len(null[part]), len(details) // 8 + 1), dtype=np.uint8)
             null[part] += np.unpackbits(coins, axis=1, count=len(details)) @ (2 * details) - details.sum()
-        return float(contrast @ self.scores), null
+        return float(contrast @ self.scores), NULL_WIDENING * null
 
     def sample(self, rng: np.random.Generator) -> Floats:
         """One surrogate, given the real map's values by rank."""

@@ -47,6 +47,16 @@ class Fixations:
     def digest(self) -> str:
         return cache.digest(*self._columns())
 
+    def trials(self) -> list[Ints]:
+        """The rows of each showing of an object to an observer, in order of onset. Observers come in reading order."""
+        ranks = []
+        for ids in (self.condition, self.view, self.object, self.observer):
+            rank = {name: at for at, name in enumerate(distinct(ids))}
+            ranks.append([rank[name] for name in ids.tolist()])
+        order = np.lexsort((self.onset_s, *ranks))
+        starts = np.flatnonzero(np.diff(np.array(ranks)[:, order]).any(axis=0)) + 1
+        return np.split(order, starts) if len(order) else []
+
     def to_table(self) -> pl.DataFrame:
         """The columns of `fixations.csv`."""
         ids = {"observer": self.observer, "object": self.object, "view": self.view}

@@ -147,7 +147,12 @@ class Study:
         ]
 
     def refuse_as_output(self, path: Path) -> None:
-        if path.exists() and any(source.exists() and path.samefile(source) for source in self.input_paths()):
+        from gazecast.analysis.tracking.importing import refuse_inside_recording
+        from gazecast.analysis.tracking.settings import input_paths
+
+        refuse_inside_recording(path)
+        sources = [*self.input_paths(), *(input_paths(self) if self.settings.tracking else [])]
+        if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
             raise FileError(path, "it is one of the study's inputs, which are never overwritten")
 
     @cached_property

@@ -1,6 +1,6 @@
 """Publishable figures: a grid of objects by maps. The 3D views are pictures, and all else stays vector."""
 
-import dataclasses
+import contextlib
 import io
 import string
 import textwrap
@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from PIL import Image
 
 from gazecast.analysis.arrays import Array
@@ -19,18 +20,17 @@ from gazecast.analysis.errors import GazecastError, NotComputable
 from gazecast.analysis.files.output import suffix_among
 from gazecast.analysis.progress import Progress, portion, silent, steps
 from gazecast.analysis.study.study import Study
+from gazecast.viewer.export.grid import Grid
 from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH, plot_style, save_figure
 from gazecast.viewer.scene.marks import scanpath
 from gazecast.viewer.scene.offscreen import Studio, studio
 from gazecast.viewer.state.camera import Camera
-from gazecast.viewer.state.colours import BLUE, LIGHT
+from gazecast.viewer.state.colours import BLUE, LIGHT, region_colour
 from gazecast.viewer.state.content import Content, PanelContent, prepare
 from gazecast.viewer.state.figure_spec import FigureSpec
-from gazecast.viewer.state.look import panel_grid
 
 MOST_PIXELS = 150_000_000
 _LARGEST_RENDER_PX = 6000
-_MM_PER_PT = MM_PER_INCH / 72
 
 
 def write_figure(study: Study, spec: FigureSpec, path: Path | str, progress: Progress = silent) -> None:
@@ -53,120 +53,58 @@ def figure_png(study: Study, spec: FigureSpec, progress: Progress = silent) -> b
         return file.getvalue()
 
 
-def draw_figure(study: Study, spec: FigureSpec, progress: Progress = silent) -> Figure:
+def draw_figure(
+    study: Study, spec: FigureSpec, progress: Progress = silent, stage: Studio | None = None
+) -> Figure:
     """The figure, laid out in millimetres. Call it inside `plot_style`."""
     objects = [study.object_named(name) for name in spec.objects]
-    page, grid = spec.page, _Grid.of(spec, study.settings.simulated)
+    page, grid = spec.page, Grid.of(spec, study.settings.simulated)
     if grid.width_mm * grid.height_mm * (page.dpi / MM_PER_INCH) ** 2 > MOST_PIXELS:
         raise GazecastError(f"The figure would have over {MOST_PIXELS:,} pixels; lower its size or dpi.")
-    figure = Figure(figsize=(grid.width_mm / MM_PER_INCH, grid.height_mm / MM_PER_INCH), dpi=page.dpi)
-    with studio() as stage:
+    figure = grid.blank_figure(page.dpi)
+    with contextlib.nullcontext(stage) if stage else studio() as stage:
         for name, share in steps(objects, progress, "Drawing {}"):
             content = prepare(study, name, spec.look, share, strict=True)
             if len(objects) == 1 and all(panel.problem for panel in content.panels):
                 raise NotComputable(content.panels[0].problem)
             camera = spec.cameras.get(name, content.home)
-            for at, panel in enumerate(content.panels):
-                row, column = grid.cell(objects.index(name), at)
-                picture = _picture(stage, content, panel, camera, grid, page.dpi)
-                axes = figure.add_axes(grid.picture_box(row, column))
-                _draw_picture(axes, picture, content, panel, camera)
-                letter = _letter(row * grid.columns + column) if page.letters else ""
-                _draw_heading(axes, grid, letter, name if len(objects) > 1 else "", panel)
-                if panel.map.quantity:
-                    _draw_legend(figure.add_axes(grid.legend_box(row, column)), panel, grid)
-    if study.settings.simulated:
-        figure.text(
-            0.995,
-            0.8 / grid.height_mm,
-            "Simulated data",
-            ha="right",
-            va="bottom",
-            color=LIGHT.muted,
-            style="italic",
-            size="small",
-        )
+            for axes, panel in zip(frame_panels(figure, grid, content, objects), content.panels, strict=True):
+                _draw_picture(
+                    axes, _picture(stage, content, panel, camera, grid, page.dpi), content, panel, camera
+                )
     return figure
 
 
-@dataclasses.dataclass(frozen=True)
-class _Grid:
-    """Cells of a heading, a picture and a legend. Lengths are millimetres."""
-
-    rows: int
-    columns: int
-    by_columns: bool
-    width_mm: float
-    line_mm: float
-    picture_mm: float
-    footer_mm: float
-
-    @classmethod
-    def of(cls, spec: FigureSpec, simulated: bool) -> "_Grid":
-        page, objects, maps = spec.page, len(spec.objects), len(spec.look.panels)
-        by_columns = objects > 1 and page.objects_in == "columns"
-        rows, columns = (
-            (maps, objects) if by_columns else (objects, maps) if objects > 1 else panel_grid(maps)
+def frame_panels(figure: Figure, grid: Grid, content: Content, objects: list[str]) -> list[Axes]:
+    """Draw the headings and legends of one object's panels, and return the empty axes for their pictures."""
+    pictures = []
+    for at, panel in enumerate(content.panels):
+        row, column = grid.cell(objects.index(content.object_name), at)
+        axes = figure.add_axes(grid.picture_box(row, column))
+        axes.set_axis_off()
+        letter = _letter(row * grid.columns + column) if grid.lettered else ""
+        _draw_heading(axes, grid, letter, content.object_name if len(objects) > 1 else "", panel)
+        if panel.map.quantity:
+            _draw_legend(figure.add_axes(grid.legend_box(row, column)), panel, grid)
+        pictures.append(axes)
+    if content.regions:
+        patches = [
+            Patch(facecolor=region_colour(at), edgecolor=LIGHT.muted, linewidth=0.3)
+            for at in range(len(content.regions))
+        ]
+        pictures[0].legend(
+            patches, list(content.regions), loc="upper left", fontsize="small", handlelength=1, borderpad=0
         )
-        line_mm = 1.25 * page.font_pt * _MM_PER_PT
-        grid = cls(rows, columns, by_columns, page.width_mm, line_mm, 0.0, line_mm * simulated)
-        picture_mm = (page.height_mm - grid.height_mm) / rows if page.height_mm else 0.94 * grid.cell_mm
-        if picture_mm < 5:
-            raise GazecastError(
-                "The figure has no room for its pictures; make it larger or its font smaller."
-            )
-        return dataclasses.replace(grid, picture_mm=picture_mm)
-
-    @property
-    def cell_mm(self) -> float:
-        return self.width_mm / self.columns
-
-    @property
-    def row_mm(self) -> float:
-        return self.picture_mm + 6.2 * self.line_mm
-
-    @property
-    def height_mm(self) -> float:
-        return self.rows * self.row_mm + self.footer_mm
-
-    @property
-    def letters_per_line(self) -> int:
-        return max(6, int(self.cell_mm / (0.47 * self.line_mm)))
-
-    def cell(self, object_index: int, panel_index: int) -> tuple[int, int]:
-        if self.by_columns:
-            return panel_index, object_index
-        return divmod(object_index * self.columns + panel_index, self.columns)
-
-    def picture_box(self, row: int, column: int) -> tuple[float, float, float, float]:
-        return self._box(row, column, 0.0, 2.4 * self.line_mm, self.cell_mm, self.picture_mm)
-
-    def legend_box(self, row: int, column: int) -> tuple[float, float, float, float]:
-        width_mm = min(0.7 * self.cell_mm, 55)
-        top_mm = 2.7 * self.line_mm + self.picture_mm
-        return self._box(row, column, (self.cell_mm - width_mm) / 2, top_mm, width_mm, 0.55 * self.line_mm)
-
-    def _box(
-        self, row: int, column: int, left: float, top: float, width: float, height: float
-    ) -> tuple[float, float, float, float]:
-        bottom = self.height_mm - row * self.row_mm - top - height
-        return (
-            (column * self.cell_mm + left) / self.width_mm,
-            bottom / self.height_mm,
-            width / self.width_mm,
-            height / self.height_mm,
-        )
+    return pictures
 
 
 def _picture(
-    stage: Studio, content: Content, panel: PanelContent, camera: Camera, grid: _Grid, dpi: float
+    stage: Studio, content: Content, panel: PanelContent, camera: Camera, grid: Grid, dpi: float
 ) -> Array:
     """Rendered at twice the size and reduced, which smooths edges on any renderer."""
     size = [max(1, round(side_mm / MM_PER_INCH * dpi)) for side_mm in (grid.cell_mm, grid.picture_mm)]
     factor = min(2, _LARGEST_RENDER_PX / max(size))
-    stage.view.show(
-        content.surface, panel, with_points=content.look.appearance.fixation_points, with_numbers=False
-    )
+    stage.view.show(content, panel, with_numbers=False)
     large = stage.photograph(camera, round(size[0] * factor), round(size[1] * factor))
     return np.asarray(Image.fromarray(large).reduce(2)) if factor == 2 else large
 
@@ -179,7 +117,6 @@ def _draw_picture(axes: Axes, picture: Array, content: Content, panel: PanelCont
         aspect="auto",
         interpolation="none",
     )
-    axes.set_axis_off()
     if panel.map.is_scanpath and panel.map.gaze:
         points, numbers = scanpath(panel.map.gaze, content.surface.mesh)
         for (x, y), number in zip(camera.project(points), numbers, strict=True):
@@ -197,11 +134,11 @@ def _draw_picture(axes: Axes, picture: Array, content: Content, panel: PanelCont
             )
 
 
-def _draw_heading(axes: Axes, grid: _Grid, letter: str, object_name: str, panel: PanelContent) -> None:
+def _draw_heading(axes: Axes, grid: Grid, letter: str, object_name: str, panel: PanelContent) -> None:
     def write(text: str, lines_up: float, **style: Any) -> None:
         above = 1 + lines_up * grid.line_mm / grid.picture_mm
         fit = min(1.0, max(0.7, grid.letters_per_line / max(len(text) * 1.05, 1)))
-        size = fit * grid.line_mm / (1.25 * _MM_PER_PT)
+        size = fit * grid.font_pt
         most = round(grid.letters_per_line / fit)
         axes.text(
             0.5,
@@ -229,7 +166,7 @@ def _draw_heading(axes: Axes, grid: _Grid, letter: str, object_name: str, panel:
         )
 
 
-def _draw_legend(axes: Axes, panel: PanelContent, grid: _Grid) -> None:
+def _draw_legend(axes: Axes, panel: PanelContent, grid: Grid) -> None:
     scale, shown = panel.scale, panel.map
     colours = ScalarMappable(Normalize(scale.low, scale.high), ListedColormap(scale.table / 255))
     extend = ("both" if shown.signed else "max") if scale.clipped else "neither"
@@ -241,9 +178,7 @@ def _draw_legend(axes: Axes, panel: PanelContent, grid: _Grid) -> None:
     has_gap = bool(np.isnan(shown.detail).any())
     label = f"{shown.quantity}; grey: {shown.gap}" if has_gap else shown.quantity
     fit = min(1.0, grid.letters_per_line / (0.9 * len(label)))
-    bar.set_label(
-        label, size=0.83 * fit * grid.line_mm / (1.25 * _MM_PER_PT), labelpad=1.5, color=LIGHT.muted
-    )
+    bar.set_label(label, size=0.83 * fit * grid.font_pt, labelpad=1.5, color=LIGHT.muted)
 
 
 def _letter(index: int) -> str:

@@ -65,5 +65,7 @@ class Controls(QScrollArea):
             has_rays = len(study.fixations) > 0
             for form, section in self._sections.items():
                 section.setVisible(bool(study.gaze_map_paths) if form is self._pooled else has_rays)
-            self._appearance.show_only(["colours", "shared_scale", *["fixation_points"] * has_rays])
+            self._appearance.show_only(
+                ["colours", "shared_scale", "regions", *["fixation_points"] * has_rays]
+            )
             self._save.setVisible(has_rays or bool(study.gaze_map_paths))

@@ -1,17 +1,18 @@
 """The dialog that exports a figure, with a live preview."""
 
+import contextlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QMargins, QSignalBlocker, Qt
-from PySide6.QtGui import QImage, QPainter, QPaintEvent
-from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QListWidget, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QListWidget
 
-from gazecast.analysis.errors import GazecastError
+from gazecast.analysis.errors import FileError, GazecastError
 from gazecast.viewer.export.figure import figure_png, write_figure
 from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH
 from gazecast.viewer.qt.forms import ParameterForm
-from gazecast.viewer.qt.widgets import Banner, button, column, holding, label, name_list, row
+from gazecast.viewer.qt.widgets import Banner, Picture, button, column, holding, label, name_list, row
 from gazecast.viewer.state.content import Content
 from gazecast.viewer.state.figure_spec import (
     COLUMN_WIDTHS_MM,
@@ -27,30 +28,6 @@ if TYPE_CHECKING:
 _PREVIEW_WIDTH_PX = 1000
 
 
-class Preview(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self.image = QImage()
-        self.setMinimumSize(420, 320)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), Qt.GlobalColor.gray)
-            if self.image.isNull():
-                painter.setPen(Qt.GlobalColor.white)
-                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Drawing the preview…")
-                return
-            target = self.rect()
-            target.setSize(
-                self.image.size().scaled(
-                    self.size().shrunkBy(QMargins(12, 12, 12, 12)), Qt.AspectRatioMode.KeepAspectRatio
-                )
-            )
-            target.moveCenter(self.rect().center())
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(target, self.image)
-
-
 class FigureDialog(QDialog):
     def __init__(self, window: "Window", content: Content) -> None:
         super().__init__(window)
@@ -60,7 +37,8 @@ class FigureDialog(QDialog):
         self.spec = FigureSpec(
             objects=(content.object_name,), look=content.look, cameras={content.object_name: camera}
         )
-        self.preview, self.banner = Preview(), Banner()
+        self.preview, self.banner = Picture("Drawing the preview…"), Banner()
+        self.preview.setMinimumSize(420, 320)
         self.presets = QComboBox()
         self.presets.addItems(["Journal column width…", *COLUMN_WIDTHS_MM])
         self.presets.textActivated.connect(self._use_preset)
@@ -126,7 +104,7 @@ class FigureDialog(QDialog):
         self._draw(
             "preview",
             self.spec.changed(page=self.spec.page.changed(dpi=dpi)),
-            self._show_preview,
+            self.preview.show_image,
             self._complain,
         )
 
@@ -146,10 +124,6 @@ class FigureDialog(QDialog):
             failed,
         )
 
-    def _show_preview(self, image: QImage) -> None:
-        self.preview.image = image
-        self.preview.update()
-
     def _complain(self, message: str) -> None:
         self.banner.say(message, "error")
 
@@ -158,8 +132,11 @@ class FigureDialog(QDialog):
             self.spec = saved_figure(self._window.study, name)
             self._show_spec()
 
+    def _name(self) -> str:
+        return self.name.currentText().strip() or self._unused_name("figure")
+
     def _save(self) -> None:
-        name = self.name.currentText().strip() or self._unused_name("figure")
+        name = self._name()
         try:
             self._window.session.study = save_figure_spec(self._window.study, name, self.spec)
         except GazecastError as error:
@@ -179,4 +156,6 @@ class FigureDialog(QDialog):
             FIGURE_SUFFIXES,
             lambda path, progress: window.exporter.run(write_figure, study, spec, path, progress=progress),
         ):
+            with contextlib.suppress(FileError):  # A read-only study still gets its figure.
+                window.session.study = save_figure_spec(study, self._name(), spec)
             self.accept()

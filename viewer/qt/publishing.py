@@ -29,6 +29,23 @@ def install(window: "Window") -> None:
             any_study,
             starts_group=True,
         ),
+        Command(
+            "File",
+            "Export video…",
+            lambda: _export_video(window),
+            "Ctrl+Shift+E",
+            "movie-open-outline",
+            needs=any_study,
+        ),
+        Command(
+            "File",
+            "Write report…",
+            lambda: _write_report(window),
+            "Ctrl+P",
+            "file-document-outline",
+            "Report",
+            any_study,
+        ),
         Command("File", "Export coloured mesh…", lambda: _export_mesh(window), needs=any_study),
         Command("File", "Export map values…", lambda: _export_values(window), needs=any_study),
         Command("File", "Export mapped fixations…", lambda: _export_fixations(window), needs=has_fixations),
@@ -53,6 +70,51 @@ def _export_figure(window: "Window") -> None:
     from gazecast.viewer.qt.figure_dialog import FigureDialog
 
     FigureDialog(window, shown_content(window)).open()
+
+
+def _export_video(window: "Window") -> None:
+    from gazecast.viewer.export.video import write_video
+    from gazecast.viewer.qt.forms import ParameterDialog
+    from gazecast.viewer.state.figure_spec import VIDEO_SUFFIXES, Film
+
+    content, player = shown_content(window), window.docks.widget("timeline")
+    first = Film(turntable=len(content.gaze) == 0, width_px=1280, **getattr(player, "film_settings", {}))
+
+    def export(film: Film) -> None:
+        # The camera on screen, unless another vantage is asked for or the film follows a head.
+        on_screen = film.turntable or (
+            "vantage" in first.model_fields_set and film.vantage == first.vantage != "eye"
+        )
+        arguments = content.study, content.object_name, content.look, film
+        camera = window.session.camera if on_screen else None
+        window.export(
+            f"{content.object_name}-{'turntable' if film.turntable else 'replay'}",
+            VIDEO_SUFFIXES,
+            lambda path, progress: window.exporter.run(
+                write_video, *arguments, path, camera, progress=progress
+            ),
+        )
+
+    ParameterDialog(
+        window, "Export video", "An MP4 or a GIF of the views on screen.", first, export, verb="Export…"
+    )
+
+
+def _write_report(window: "Window") -> None:
+    """With the controls' parameters, and each analysis as it was last run."""
+    from gazecast.viewer.export.report import write_report
+    from gazecast.viewer.qt.statistics.docks import DOCKS
+
+    study = window.study
+    given = [
+        window.session.look.parameters,
+        *(DOCKS[key].next_parameters(window) for key in ("consistency", "permutation", "scores")),
+    ]
+    window.export(
+        f"{study.name}-report",
+        (".html",),
+        lambda path, progress: window.exporter.run(write_report, study, path, given, progress=progress),
+    )
 
 
 def _export_mesh(window: "Window") -> None:

@@ -87,7 +87,7 @@ class Stage(QWidget):
         while len(self.frames) < len(content.panels):
             self.frames.append(PanelFrame(self, self._session, len(self.frames)))
         for view, frame, panel in zip(self.views, self.frames, content.panels, strict=False):
-            view.show(content.surface, panel, with_points=content.look.appearance.fixation_points)
+            view.show(content, panel)
             frame.show(content)
         self._mark_selected()
         self._arrange()

@@ -30,7 +30,7 @@ from gazecast.viewer.state.content import Content, prepare
 from gazecast.viewer.state.session import Session
 
 # Each module's `install(window)` adds its commands. It imports its docks and analyses when they are used.
-FEATURES = ("menus", "publishing", "statistics", "saliency", "tracking", "dpm")
+FEATURES = ("menus", "publishing", "statistics", "replay", "regions", "saliency", "tracking", "dpm")
 _HINT = "Drag to turn · right-drag to move · wheel to zoom · drop a study or a mesh to open it"
 
 
@@ -77,6 +77,10 @@ class Window(QMainWindow):
     def settled(self) -> bool:
         """Whether all work is done and on screen."""
         return self.jobs.idle and not self._refresh.isActive() and not self.stage.moving
+
+    def refresh(self) -> None:
+        """Compute the views again, after a change that the session does not hold."""
+        self._refresh.start()
 
     def announce(self, message: str) -> None:
         self.statusBar().showMessage(message, 8000)

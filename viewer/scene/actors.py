@@ -25,7 +25,11 @@ class Shape:
 
     def set_shell(self, shell: Shell) -> None:
         self._replace(pv.PolyData.from_regular_faces(shell.points, shell.triangles))
-        self._data.point_data.active_normals = shell.normals
+        self.set_normals(shell.normals)
+
+    def set_normals(self, normals: Floats) -> None:
+        if self._data.n_points:
+            self._data.point_data.active_normals = normals
 
     def set_triangles(self, points: Floats, triangles: Ints, colours: Array) -> None:
         self._replace(
@@ -57,8 +61,3 @@ class Shape:
         if colours is not None:
             self.set_colours(colours)
         self.show(True)
-
-
-def rgb(colour: str) -> Array:
-    """'#rrggbb' as three bytes."""
-    return np.frombuffer(bytes.fromhex(colour[1:]), np.uint8)

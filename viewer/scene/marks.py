@@ -8,8 +8,8 @@ from vtkmodules.vtkRenderingCore import vtkTextActor
 from gazecast.analysis.arrays import Array, Bools, Floats, Ints
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.viewer.scene.actors import Shape, rgb
-from gazecast.viewer.state.colours import BLUE, HIT_COLOURS, YELLOW
+from gazecast.viewer.scene.actors import Shape
+from gazecast.viewer.state.colours import BLUE, HIT_COLOURS, YELLOW, rgb
 
 _DOTS = {"render_points_as_spheres": True, "ambient": 0.55, "diffuse": 0.5}
 _LIFT = 0.004  # In diagonals, towards the eye, so that a mark is not half buried.

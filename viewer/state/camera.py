@@ -41,6 +41,18 @@ class Camera(Record):
             aspect=aspect,
         )
 
+    @classmethod
+    def holding(cls, points: Floats, position: Floats, up: Floats, towards: Floats) -> Self:
+        """A camera at `position` whose box holds these points, which lie roughly towards a place."""
+        draft = cls(position=tuple(position), target=tuple(towards), up=tuple(up), angle_deg=90)
+        places = draft.project(points)
+        aim = draft.ray(*(places.min(axis=0) + places.max(axis=0)) / 2)
+        draft = draft._with(target=position + draft.distance * aim)
+        half_width, half_height = _MARGIN * np.abs(draft.project(points)).max(axis=0)
+        return draft.changed(
+            angle_deg=np.degrees(2 * np.arctan(half_height)), aspect=half_width / half_height
+        )
+
     def scale_px(self, width_px: float, height_px: float) -> float:
         """Pixels per unit of place in a picture of this size."""
         return max(min(height_px, width_px / self.aspect), 1) / 2

@@ -1,7 +1,8 @@
 """Colour scales for maps, and the colours of the two themes."""
 
 import functools
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -9,7 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from gazecast.analysis.arrays import Array, Floats
+from gazecast.analysis.arrays import Array, Bools, Floats
 from gazecast.analysis.surface_maps import SurfaceMap
 
 ColourMap: TypeAlias = Literal["magma", "viridis", "plasma", "cividis"]
@@ -21,7 +22,8 @@ BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, YELLOW = CATEGORIES = (
     "#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#f0e442",
 )  # fmt: skip
 GREY = "#9aa0a8"
-HIT_COLOURS = {"direct": "#35d6e8", "cone": ORANGE, "miss": VERMILION}
+HIT_COLOURS = {"direct": "#35d6e8", "cone": ORANGE, "miss": "#7d838d"}
+REGION_COLOURS = (GREEN, SKY, YELLOW, "#ffffff", ORANGE, BLUE, PURPLE)
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,25 @@ def scale_for(maps: Sequence[SurfaceMap], colour_map: ColourMap) -> ColourScale:
 def map_colours(shown: SurfaceMap, scale: ColourScale, values: Floats) -> Array:
     """Colours for the map's `values` or `detail`. A map of nothing is plain plaster."""
     return scale.colours(values) if shown.quantity else np.tile(np.array(PLASTER, np.uint8), (len(values), 1))
+
+
+def rgb(colour: str) -> Array:
+    """'#rrggbb' as three bytes."""
+    return np.frombuffer(bytes.fromhex(colour[1:]), np.uint8)
+
+
+def region_colour(index: int) -> str:
+    return REGION_COLOURS[index % len(REGION_COLOURS)]
+
+
+def tinted(colours: Array, masks: Iterable[Bools], tints: Iterable[str] | None = None) -> Array:
+    """The colours with each mask's vertices half mixed with its tint, or with its colour as a region."""
+    mixed = colours.copy()
+    for mask, tint in zip(
+        masks, map(region_colour, itertools.count()) if tints is None else tints, strict=False
+    ):
+        mixed[mask] = mixed[mask] // 2 + rgb(tint) // 2
+    return mixed
 
 
 @functools.cache

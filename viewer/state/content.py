@@ -13,6 +13,7 @@ from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.geometry.shells import Surface, surface_of
 from gazecast.analysis.parallel import single_threaded_blas
 from gazecast.analysis.progress import Progress, silent, steps
+from gazecast.analysis.study.regions import Regions, load_regions
 from gazecast.analysis.study.study import Study, open_study
 from gazecast.analysis.surface_maps import MapChoice, SurfaceMap, map_titles, surface_map
 from gazecast.viewer.state.camera import Camera
@@ -42,6 +43,10 @@ class Content:
     panels: list[PanelContent]
     gaze: ObjectGaze
     """The fixations of the common selection."""
+    whole_trials: ObjectGaze
+    """The same without its time window."""
+    regions: Regions
+    """Those that are to be tinted."""
     home: Camera
     from_eye: Camera | None
 
@@ -77,7 +82,21 @@ def prepare(
             caption = " · ".join(filter(None, [caption, "zero everywhere"]))
         panels.append(PanelContent(shown, scale, map_colours(shown, scale, shown.detail), caption, problem))
     gaze = selected_gaze(study, object_name, look.selection, look.parameters)
-    return Content(study, object_name, look, surface, panels, gaze, *_cameras(study, object_name, gaze))
+    whole_trials = selected_gaze(
+        study, object_name, look.selection.changed(start_s=0, end_s=None), look.parameters
+    )
+    regions = load_regions(study, object_name) if look.appearance.regions else {}
+    return Content(
+        study,
+        object_name,
+        look,
+        surface,
+        panels,
+        gaze,
+        whole_trials,
+        regions,
+        *_cameras(study, object_name, whole_trials),
+    )
 
 
 def _cameras(study: Study, object_name: str, gaze: ObjectGaze) -> tuple[Camera, Camera | None]:

@@ -9,6 +9,7 @@ from gazecast.analysis.parameters import Parameters, Record, explain, parameter
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.look import Look
+from gazecast.viewer.state.playback import Vantage
 
 COLUMN_WIDTHS_MM = {
     "IEEE, one column": 88.9,
@@ -22,7 +23,7 @@ COLUMN_WIDTHS_MM = {
 
 
 class Page(Parameters):
-    width_mm: float = parameter(180.0, "width", "Width of the figure.", unit="mm", ge=30, le=1200)
+    width_mm: float = parameter(180.0, "width", "Width of the figure.", unit="mm", ge=5, le=2000)
     height_mm: float | None = parameter(
         None, "height", "Height; by default, as the pictures need.", unit="mm", ge=20, le=2400
     )
@@ -35,6 +36,21 @@ class Page(Parameters):
     objects_in: Literal["columns", "rows"] = parameter(
         "columns", "objects in", "How several objects are arranged."
     )
+
+
+VIDEO_SUFFIXES = (".mp4", ".gif")
+
+
+class Film(Parameters):
+    turntable: bool = parameter(False, "turntable", "Turn the finished maps once, in place of a replay.")
+    vantage: Vantage = parameter(
+        "close", "vantage", "close: at the object. outside: with the eye in sight. eye: through it."
+    )
+    speed: float = parameter(0.5, "speed", "Seconds of gaze per second of a replay.", ge=0.02, le=100)
+    turn_s: float = parameter(6.0, "turn", "How long a turntable's turn takes.", unit="s", ge=0.2, le=600)
+    fps: int = parameter(25, "frame rate", "Frames per second.", unit="fps", ge=1, le=50)
+    width_px: int = parameter(960, "width", "Width of the video.", unit="px", ge=200, le=3840)
+    height_px: int = parameter(720, "height", "Height of the video.", unit="px", ge=200, le=2160)
 
 
 class FigureSpec(Record):

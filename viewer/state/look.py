@@ -18,6 +18,7 @@ class Appearance(Parameters):
     colours: ColourMap = parameter("magma", "colours", "A perceptually uniform colour map.")
     shared_scale: bool = parameter(True, "shared scale", "One colour scale for all gaze maps.")
     fixation_points: bool = parameter(False, "fixation points", "Mark each fixation on the gaze maps.")
+    regions: bool = parameter(False, "regions", "Tint the painted regions of interest.")
 
 
 class Look(Record):

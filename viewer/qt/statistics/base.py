@@ -47,14 +47,7 @@ class AnalysisDock(ResultView):
 
     @classmethod
     def ask(cls, window: "Window") -> ParameterDialog[Any]:
-        """The dialog starts from the last run on this study, or from the study's defaults and the controls."""
-        study, earlier = window.study, window.docks.widget(cls.key)
-        same_study = isinstance(earlier, cls) and earlier.study.path == study.path
-        parameters = (
-            earlier.updated_parameters()
-            if isinstance(earlier, cls) and same_study
-            else cls.first_parameters(window)
-        )
+        study, parameters = window.study, cls.next_parameters(window)
         fields = cls.kind.model_fields
         own_first = [name for names in reversed(cls.kind.sections().values()) for name in names]
         unused = {"pooled_sigma_percent"} if not study.gaze_map_paths else set()
@@ -73,6 +66,14 @@ class AnalysisDock(ResultView):
             names=names,
             choices=cls.choices(study),
         )
+
+    @classmethod
+    def next_parameters(cls, window: "Window") -> Parameters:
+        """Those of the last run on this study, or else the study's defaults and the controls."""
+        earlier = window.docks.widget(cls.key)
+        if isinstance(earlier, cls) and earlier.study.path == window.study.path:
+            return earlier.updated_parameters()
+        return cls.first_parameters(window)
 
     @classmethod
     def first_parameters(cls, window: "Window") -> Parameters:

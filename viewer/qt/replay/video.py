@@ -1,0 +1,77 @@
+"""The scene video of the trial that is being replayed."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtGui import QImage
+
+from gazecast.analysis.arrays import Array
+from gazecast.analysis.progress import Progress
+from gazecast.viewer.qt.widgets import Picture
+from gazecast.viewer.state.playback import Playback
+
+if TYPE_CHECKING:
+    from gazecast.analysis.tracking.overlay import TrialVideo
+    from gazecast.viewer.qt.window import Window
+
+
+class SceneVideo:
+    """Opens its dock when a single trial with a video is replayed. Frames that come too late are skipped."""
+
+    def __init__(self, window: "Window") -> None:
+        self._window = window
+        self.picture: Picture | None = None
+        self._trial: tuple[str, ...] = ()
+        self._video: TrialVideo | None = None
+        self._wanted_s = 0.0
+
+    def show_time(self, playback: Playback, time_s: float) -> None:
+        study, fixations, self._wanted_s = playback.content.study, playback.gaze.fixations, time_s
+        columns = fixations.observer, fixations.object, fixations.view, fixations.condition
+        ids = [str(column[0]) for column in columns] if len(playback.trials) == 1 else []
+        if (trial := (study.fingerprint, *ids)) == self._trial:
+            self._fetch()
+            return
+        self._trial, self._video = trial, None
+        self._window.jobs.cancel("video")
+        if self.picture:
+            self.picture.show_image(
+                QImage(), "This trial has no video." if ids else "Choose one observer to see their video."
+            )
+        if ids:
+
+            def find(progress: Progress) -> "TrialVideo | None":
+                from gazecast.analysis.tracking.study_links import has_recordings, trial_video
+
+                return (
+                    trial_video(study, ids[0], ids[1], ids[2], ids[3], progress)
+                    if has_recordings(study)
+                    else None
+                )
+
+            self._window.jobs.start("video", "Opening the scene video", find, self._open)
+
+    def _open(self, video: "TrialVideo | None") -> None:
+        self._video = video
+        if video is not None and self.picture is None:
+            self.picture = Picture("Opening the scene video…")
+            self._window.docks.show("scene-video", "Scene video", self.picture)
+        self._fetch()
+
+    def _fetch(self) -> None:
+        video, time_s = self._video, self._wanted_s
+        if video is None or self.picture is None or "video" in self._window.jobs.running:
+            return
+
+        def show(frame: Array) -> None:
+            assert self.picture is not None
+            height, width, _ = frame.shape
+            self.picture.show_image(
+                QImage(frame.data, width, height, 3 * width, QImage.Format.Format_RGB888).copy()
+            )
+            if self._wanted_s != time_s:
+                self._fetch()
+
+        self._window.jobs.start(
+            "video", "", lambda _: np.ascontiguousarray(video.annotated_frame(time_s)), show, quiet=True
+        )

@@ -1,0 +1,133 @@
+"""One panel's gaze as it unfolds in time."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from gazecast.analysis.arrays import Array, Ints, length
+from gazecast.analysis.gaze.heatmap import fixation_weights
+from gazecast.analysis.gaze.mapping import ObjectGaze
+from gazecast.analysis.gaze.spreading import Spreader
+from gazecast.analysis.geometry.visibility import visible_vertices
+from gazecast.analysis.progress import Progress, silent, steps
+from gazecast.viewer.state.camera import Camera
+from gazecast.viewer.state.colours import tinted
+from gazecast.viewer.state.content import Content
+
+Vantage: TypeAlias = Literal["close", "outside", "eye"]
+VANTAGES: dict[Vantage, str] = {"close": "Close up", "outside": "From outside", "eye": "Through the eye"}
+_PATCH_TINTS = "#e0ffff", "#ffd98a"  # For direct and cone hits. Pale, so that the map shows through.
+_SACCADE_S = 0.12  # Across a gap this short the last ray stays, so that it does not flicker.
+
+
+class Playback:
+    """Building it casts the rays, so do that in a job. Then `seek` and `colours` are quick."""
+
+    def __init__(self, content: Content, index: int, progress: Progress = silent) -> None:
+        self.content, self._panel = content, content.panels[index]
+        self.gaze = content.gaze if self._panel.map.gaze is None else self._panel.map.gaze
+        self.mesh, fixations, parameters = content.surface.mesh, self.gaze.fixations, content.look.parameters
+        self.trials, selection = fixations.trials(), content.look.choice(index).selection
+        self._builds_up = content.look.panels[index].name == "gaze" and self._panel.map.gaze is not None
+        self._weights = fixation_weights(self.gaze, parameters, selection)
+        self._begin_s, self._dwell_s = (
+            np.maximum(fixations.onset_s, selection.start_s),
+            selection.dwell_s(fixations),
+        )
+        self._until_s = fixations.onset_s + fixations.duration_s
+        for rows in self.trials:
+            following_s = fixations.onset_s[rows[1:]]
+            bridged = following_s - self._until_s[rows[:-1]] < _SACCADE_S
+            self._until_s[rows[:-1][bridged]] = following_s[bridged]
+        self._spreader, self._eye_of = (
+            Spreader(self.mesh, self.gaze, parameters.sigma_deg),
+            fixations.eye.copy(),
+        )
+        self._density, self._added = np.zeros(len(self.mesh)), np.zeros(len(self.gaze))
+        for (eye, rows), _ in steps(self._spreader.viewpoints, progress, "Preparing the replay"):
+            self._eye_of[rows] = eye
+            self._spreader.add(self._density, eye, rows, self._added)
+        self.time_s = 0.0
+        self.active: Ints = np.zeros(0, int)
+        """The fixations under way."""
+
+    def seek(self, time_s: float) -> None:
+        self.time_s = time_s
+        self.active = np.flatnonzero((self.gaze.fixations.onset_s <= time_s) & (time_s < self._until_s))
+        if self._builds_up:
+            by_duration = self.content.look.parameters.weight == "duration"
+            span_s = np.maximum(self._dwell_s * by_duration, 1e-9)
+            weights = self._weights * np.clip((time_s - self._begin_s) / span_s, 0, 1)
+            if (weights < self._added).any():
+                self._density[:], self._added[:] = 0, 0
+            growth, self._added = weights - self._added, weights
+            for eye, rows in self._spreader.viewpoints:
+                if growth[rows].any():
+                    self._spreader.add(self._density, eye, rows, growth)
+
+    @property
+    def so_far(self) -> ObjectGaze:
+        return self.gaze[self.gaze.fixations.onset_s <= self.time_s]
+
+    @property
+    def latest(self) -> Ints:
+        """Each trial's most recent fixation, or its first before that begins."""
+        onset_s = self.gaze.fixations.onset_s
+        return np.array(
+            [rows[max(np.searchsorted(onset_s[rows], self.time_s, "right") - 1, 0)] for rows in self.trials],
+            int,
+        )
+
+    def colours(self, vertices: Ints) -> Array:
+        """The map until now at these vertices, with the surface inside each cone tinted."""
+        if self._builds_up:
+            colours = self._panel.scale.colours(
+                self._density[vertices] + 0 * self._panel.map.detail[vertices]
+            )
+        else:
+            colours = self._panel.colours[vertices]
+        points = (self.mesh.vertices[vertices] - self.mesh.centre).astype(np.float32).T.copy()
+        squares, patches = (points**2).sum(axis=0), np.zeros((2, len(vertices)), bool)
+        cosine = np.cos(np.radians(self.content.look.parameters.cone_deg))
+        for row in self.active[self.gaze.points.landed[self.active]]:
+            eye, axis = self.gaze.fixations.eye[row] - self.mesh.centre, self.gaze.fixations.direction[row]
+            along, towards = np.array([axis, eye], np.float32) @ points
+            inside = np.flatnonzero(
+                (along - axis @ eye) ** 2 > cosine**2 * (squares - 2 * towards + eye @ eye)
+            )
+            patches[self.gaze.points.hit[row], inside] |= visible_vertices(self.mesh, self._eye_of[row])[
+                vertices[inside]
+            ]
+        lit = tinted(colours, patches, _PATCH_TINTS)
+        # The patches of a crowd would hide the map.
+        return lit if len(self.trials) <= 3 else lit // 2 + colours // 2
+
+    def camera(self, vantage: Vantage) -> Camera:
+        """Through the eye, it follows a single observer's head."""
+        home, eye = self.content.home, self.content.from_eye
+        if eye is None or len(self.gaze) == 0:
+            return home
+        if vantage == "close":
+            return home.orbited(20, 14).zoomed(0.95)
+        if vantage == "eye":
+            return (
+                eye.changed(position=tuple(self.gaze.fixations.eye[self.latest[0]]))
+                if len(self.trials) == 1
+                else eye
+            )
+        right, up, forward = eye.frame
+        eyes = self.gaze.fixations.eye
+        breadth = length(eyes - eye.position).max()
+        position = eye.position + (eye.distance + 2 * breadth) * (0.28 * right + 0.12 * up - 0.6 * forward)
+        corners = np.array(np.meshgrid(*self.mesh.bounds.T)).reshape(3, -1).T
+        return Camera.holding(
+            np.vstack([corners, eyes - 0.03 * eye.distance * up, eyes - 0.04 * eye.distance * right]),
+            position,
+            np.array(eye.up),
+            self.mesh.centre,
+        )
+
+
+def end_of(gaze: ObjectGaze) -> float:
+    """When the last fixation ends."""
+    return float((gaze.fixations.onset_s + gaze.fixations.duration_s).max(initial=0.0))
