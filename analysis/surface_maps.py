@@ -105,7 +105,13 @@ def surface_map(
         (model.title, model.quantity, model.signed) if model else (title, "saliency", False)
     )
     return SurfaceMap(
-        title, quantity, values, refinement.interpolate(values), signed=signed, has_outliers=True
+        title,
+        quantity,
+        values,
+        refinement.interpolate(values),
+        signed=signed,
+        has_outliers=True,
+        caption=note,
     )
 
 

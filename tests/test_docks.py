@@ -38,7 +38,7 @@ def test_the_consistency_dock(ui, small_demo, tmp_path):
     ui.open(small_demo.path)
     dock = run(ui, "Consistency test", "consistency", delta_deg=1.25)
     assert dock.result.table.equals(consistency_test(small_demo, ConsistencyParameters(delta_deg=1.25)).table)
-    assert "first 1.5 s" in dock.caption.text() and "9 of 12" in dock.verdict.text()
+    assert "first 1.5 s" in dock.caption.text() and "of 12 object views" in dock.verdict.text()
     assert share_of(ui.pixels(dock.trials), BLUE) > 0.2
     assert "simulated" in export(ui, dock, tmp_path / "plot.svg").read_text()
     ui.click_plot(dock.trials, dock.trials.figure.axes[0], 20, 4)

@@ -20,6 +20,7 @@ from gazecast.analysis.stats.scores import ScoreParameters, score_model
 from gazecast.analysis.stats.shuffling import permuted_scores
 from gazecast.analysis.stats.surrogates import Surrogates, basis_for
 from gazecast.analysis.stats.sweep import SweepParameters, sweep
+from gazecast.analysis.study.simulator.demo import write_demo
 from gazecast.analysis.study.study import open_study
 from gazecast.analysis.surface_maps import surface_map
 
@@ -52,8 +53,9 @@ def test_holm():
     )
 
 
-def test_observers_agree_on_the_sculptures_and_not_on_the_pebble(small_demo):
-    table = consistency_test(small_demo).table
+def test_observers_agree_on_the_sculptures_and_not_on_the_pebble(tmp_path):
+    write_demo(tmp_path, cell_mm=2.6)
+    table = consistency_test(open_study(tmp_path)).table
     assert table.filter(pl.col("object") != "pebble")["p_adjusted"].max() < 0.05
     assert table.filter(object="pebble")["p"].min() > 0.05
     assert (table["wins"] + table["losses"] + table["ties"] + table["unmatched"] == 90).all()
@@ -106,10 +108,13 @@ def test_mocks_follow_the_placement(tmp_path):
     gaze = {name: [scattered(rng, 4, 5, spot) for _ in range(8)] for name, spot in spots.items()}
     tables = []
     for shift in (0, 400):
+        moved = {name: np.array([shift * (name == "b"), 0, 0]) for name in spots}
         rows = [
-            look(target + (shift * (name == "b"), 0, 0), f"p{person}", name, onset_s=0.3 * at, eye=EYE + (shift * (name == "b"), 0, 0))
-            for name in spots for person in range(8) for at, target in enumerate(gaze[name][person])
-        ]  # fmt: skip
+            look(target + moved[name], f"p{person}", name, onset_s=0.3 * at, eye=EYE + moved[name])
+            for name in spots
+            for person in range(8)
+            for at, target in enumerate(gaze[name][person])
+        ]
         settings = f"[[placements]]\nobject = 'b'\ntranslation = [{shift}, 0, 0]\n"
         tables.append(
             consistency_test(
@@ -269,11 +274,19 @@ def test_the_ceiling_leaves_the_scored_observer_out(tmp_path):
 
 def test_commands_agree_with_python_to_the_digit(small_demo, gazecast, tmp_path):
     for command, options, result in (
-        ("consistency", ["--delta-deg", 0.7, "--seed", 3], consistency_test(small_demo, ConsistencyParameters(delta_deg=0.7, seed=3))),
-        ("permutation", ["--model", "lee-3", "--object", "cat"], permutation_test(small_demo, PermutationParameters(model="lee-3", object=("cat",)))),
+        (
+            "consistency",
+            ["--delta-deg", 0.7, "--seed", 3],
+            consistency_test(small_demo, ConsistencyParameters(delta_deg=0.7, seed=3)),
+        ),
+        (
+            "permutation",
+            ["--model", "lee-3", "--object", "cat"],
+            permutation_test(small_demo, PermutationParameters(model="lee-3", object=("cat",))),
+        ),
         ("score", ["--object", "bust"], score_model(small_demo, ScoreParameters(object=("bust",)))),
         ("compare", ["--object", "cat"], compare(small_demo, ComparisonParameters(object=("cat",)))),
-    ):  # fmt: skip
+    ):
         assert result.verdict in gazecast(command, small_demo.path, *options, "-o", tmp_path / "out.csv")
         assert pl.read_csv(tmp_path / "out.csv", schema=result.table.schema).equals(result.table)
 

@@ -49,7 +49,7 @@ class Silhouette:
         rows = self.covered[sector.astype(int)]
         wanted = (outward * rows.sum(axis=1))[:, None] - (rows.cumsum(axis=1) - rows)
         rings = np.where(rows > 0, np.clip(divide(wanted, rows), 0, 1), wanted > 0).sum(axis=1)
-        return _rays(self.frame, sector * 2 * np.pi / _SECTORS, rings * self.reach_rad / _RINGS)
+        return _rays(self.frame, np.asarray(sector) * 2 * np.pi / _SECTORS, rings * self.reach_rad / _RINGS)
 
     def offsets(self, points: Floats) -> Floats:
         """Each point's place to the right of and above the centroid, in units of the silhouette's spread."""

@@ -190,11 +190,11 @@ def contrast(
             means[side] += density / len(people[side])
             seen[side] |= visible
             maps.append(divide(patches.gather(density * fine.vertex_areas), areas))
-        common = seen.all(axis=0)
+        common = seen[0] & seen[1]
         # The root tames the skew of densities, which are near zero for most observers at most places.
         roots = np.sqrt(maps) * (patches.gather(common * fine.vertex_areas) > 0.5 * areas)
         labels = _relabellings(people, parameters.permutations, parameters.generator(object_name))
-        paired = len(np.intersect1d(*people))
+        paired = len(np.intersect1d(people[0], people[1]))
         clusters, inside = _test(
             roots,
             labels,
@@ -231,7 +231,7 @@ def _relabellings(people: list[Floats], count: int, rng: np.random.Generator) ->
     Someone who is on both sides has their two maps swapped or not. The others are shuffled between the sides.
     """
     observed = np.arange(len(people[0]) + len(people[1])) < len(people[0])
-    _, in_a, in_b = np.intersect1d(*people, return_indices=True)
+    _, in_a, in_b = np.intersect1d(people[0], people[1], return_indices=True)
     in_b = in_b + len(people[0])
     single = np.setdiff1d(np.arange(len(observed)), [*in_a, *in_b])
     labels = np.tile(observed, (count + 1, 1))

@@ -30,7 +30,12 @@ def holm(p: Floats) -> Floats:
 
 def table_of(rows: Sequence[Row], **kinds: type[pl.DataType]) -> pl.DataFrame:
     """Rows with object, view, these columns and a note. What a row lacks is blank. `p_adjusted` is filled in."""
-    schema = {"object": pl.String, "view": pl.String, **kinds, "note": pl.String}
+    schema: dict[str, type[pl.DataType]] = {
+        "object": pl.String,
+        "view": pl.String,
+        **kinds,
+        "note": pl.String,
+    }
     table = pl.DataFrame([[row.get(name) for name in schema] for row in rows], schema, orient="row")
     if "p_adjusted" in kinds:
         table = table.with_columns(p_adjusted=holm(table["p"].to_numpy()))

@@ -274,7 +274,7 @@ class Judge:
             self._map_scores(as_model(one), other, inside) for one, other in (half_maps, half_maps[::-1])
         ]
         return {
-            name: np.average([scores[name] for scores in found], weights=by)
+            name: np.asarray(np.average([scores[name] for scores in found], weights=by))
             for found, by in ((each, weights), (both_ways, None))
             for name in SCORES
             if found and all(name in scores for scores in found)

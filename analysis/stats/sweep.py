@@ -59,7 +59,8 @@ class SweepResult:
     @property
     def caption(self) -> str:
         own = ["delta_deg"] if self.parameters.test == "consistency" else ["model", "adjust", "over"]
-        return f"One parameter at a time, from: {self.parameters.describe('test', 'window_s', *own, 'condition', 'seed')}"
+        start = self.parameters.describe("test", "window_s", *own, "condition", "seed")
+        return f"One parameter at a time, from: {start}"
 
     @property
     def verdict(self) -> str:
@@ -70,7 +71,7 @@ class SweepResult:
         settings = tested.n_unique(["parameter", "value"])
         return (
             f"Of {counted(len(share), 'row')}, {(share == 1).sum()} are significant at all {settings} settings "
-            f"and {(share == 0).sum()} at none; for {((share > 0) & (share < 1)).sum()} the verdict depends on the setting."
+            f"and {(share == 0).sum()} at none; for the other {share.is_between(0, 1, 'none').sum()} it depends."
         )
 
 

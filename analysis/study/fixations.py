@@ -53,7 +53,7 @@ class Fixations:
         for ids in (self.condition, self.view, self.object, self.observer):
             rank = {name: at for at, name in enumerate(distinct(ids))}
             ranks.append([rank[name] for name in ids.tolist()])
-        order = np.lexsort((self.onset_s, *ranks))
+        order = np.lexsort(np.vstack([self.onset_s, np.array(ranks)]))
         starts = np.flatnonzero(np.diff(np.array(ranks)[:, order]).any(axis=0)) + 1
         return np.split(order, starts) if len(order) else []
 

@@ -36,7 +36,8 @@ def consistency_text(result: ConsistencyResult) -> str:
     used = result.parameters
     return (
         f"Agreement between observers was tested per object and view on the fixations that began in the first "
-        f"{used.window_s:g} s, placed {_placed(used)}. Two fixations matched within {used.delta_deg:g}° (Wang et al. 2016). "
+        f"{used.window_s:g} s, placed {_placed(used)}. "
+        f"Two fixations matched within {used.delta_deg:g}° (Wang et al. 2016). "
         f"The share of matching pairs was compared with {used.relabellings:,} relabellings of the objects within each "
         f"observer (seed {used.seed}), taking the largest p over the ways of carrying gaze between objects, with "
         "Holm's adjustment over the rows. p_paper is the binomial p of Wang et al."
@@ -53,7 +54,8 @@ def permutation_text(result: PermutationResult) -> str:
     part = "visible surface" if has_rays and used.over == "visible" else "whole surface"
     return (
         f"{result.model_title} was tested against {gaze}, over the {part} and adjusted for "
-        f"{'projected' if used.adjust == 'projected' else 'surface'} area. p comes from {used.surrogates:,} surrogate maps "
+        f"{'projected' if used.adjust == 'projected' else 'surface'} area. "
+        f"p comes from {used.surrogates:,} surrogate maps "
         f"with the same spatial spectrum, with Holm's adjustment, and p_paper from {used.permutations:,} permutations "
         f"over the vertices (seed {used.seed})."
     )
@@ -66,4 +68,6 @@ def scores_text(result: ScoreResult) -> str:
 def _placed(mapping: MappingParameters) -> str:
     if mapping.rule == "paper":
         return f"at the vertex nearest to the eye within a cone of {mapping.cone_deg:g}° half angle"
-    return f"at the ray's first hit or, failing that, at the surface point nearest in angle within {mapping.cone_deg:g}°"
+    return (
+        f"at the ray's first hit or, failing that, at the point nearest in angle within {mapping.cone_deg:g}°"
+    )

@@ -184,7 +184,7 @@ def _stated(section: Section, result: Found) -> Found:
     return result
 
 
-def _add_plots(section: Section, result: Result, drawings: dict[str, Callable[[Any, Any], None]]) -> None:
+def _add_plots(section: Section, result: Result, drawings: dict[str, Callable[..., None]]) -> None:
     size_mm = 115, min(28 + 3.6 * len(result.table), 400)
     for title, draw in drawings.items():
         section.images.append(

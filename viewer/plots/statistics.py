@@ -1,6 +1,7 @@
 """Plots of the tests' results. A plot with one line per row of a table has that row's number as its y."""
 
 import textwrap
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -206,7 +207,7 @@ def _label_rows(axes: Axes, table: pl.DataFrame, *, with_p: bool = False) -> Non
     size = min(matplotlib.rcParams["font.size"], 0.92 * room_pt * every)
     several_views = table["view"].n_unique() > 1
     axes.set(ylim=(len(table) - 0.4, -0.6), yticks=[])
-    place = {"va": "center", "transform": axes.get_yaxis_transform(), "size": size}
+    place: dict[str, Any] = {"va": "center", "transform": axes.get_yaxis_transform(), "size": size}
     # Plain text in place of ticks, which cost several times as much to lay out.
     for y, row in list(enumerate(table.iter_rows(named=True)))[::every]:
         axes.text(

@@ -74,7 +74,7 @@ class Playback:
         """Each trial's most recent fixation, or its first before that begins."""
         onset_s = self.gaze.fixations.onset_s
         return np.array(
-            [rows[max(np.searchsorted(onset_s[rows], self.time_s, "right") - 1, 0)] for rows in self.trials],
+            [rows[max(int((onset_s[rows] <= self.time_s).sum()) - 1, 0)] for rows in self.trials],
             int,
         )
 

@@ -17,6 +17,7 @@ class RegionEditor:
     def __init__(self, study: Study, object_name: str) -> None:
         self.study, self.object_name = study, object_name
         self.mesh = refine(study.mesh_file(object_name).mesh).fine
+        self.regions: Regions = {}
         self._read()
 
     @property

@@ -52,8 +52,8 @@ class Player(QWidget):
         for speed in _SPEEDS:
             self.speed.addItem(f"{speed:g}×", speed)
         self.speed.setCurrentIndex(_SPEEDS.index(1.0))
-        for key, title in VANTAGES.items():
-            self.vantage.addItem(title, key)
+        for vantage, title in VANTAGES.items():
+            self.vantage.addItem(title, vantage)
         self.vantage.currentIndexChanged.connect(lambda: self.seek(self.time_s or self._span_s[0], aim=True))
         self._time = label(role="muted")
         self._time.setMinimumWidth(50)

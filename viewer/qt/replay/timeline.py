@@ -26,7 +26,8 @@ class Timeline(QWidget):
         self._session = session
         self._gaze: ObjectGaze | None = None
         self._trials: list[Ints] = []
-        self._end_s, self._backdrop, self._backdrop_key = 1.0, QPixmap(), ()
+        self._end_s, self._backdrop = 1.0, QPixmap()
+        self._backdrop_key: tuple[object, ...] = ()
         self._pressed: QPointF | None = None
         self._dragged_s: tuple[float, float] | None = None
         self.time_s: float | None = None

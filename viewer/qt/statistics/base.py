@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from PySide6.QtWidgets import QWidget
 
 from gazecast.analysis.parameters import Parameters
-from gazecast.analysis.progress import Progress
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.qt.forms import Choices, ParameterDialog
 from gazecast.viewer.qt.results import PlotCanvas, ResultView, TableView
@@ -20,7 +19,8 @@ class AnalysisDock(ResultView):
     title: ClassVar[str]
     explanation: ClassVar[str]
     kind: ClassVar[type[Parameters]]
-    analyse: ClassVar[Callable[[Study, Any, Progress], Any]]
+    analyse: ClassVar[Any]
+    """The analysis: a static function of the study, the parameters and the progress callback."""
     hidden: ClassVar[tuple[str, ...]] = ()
     """Parameters that the dialog leaves out."""
 
@@ -33,12 +33,7 @@ class AnalysisDock(ResultView):
         self.caption.setText(result.caption)
         for signal in (self.session.events.study, self.session.events.look):
             signal.connect(self._check_inputs)
-        self.destroyed.connect(
-            lambda: [
-                signal.disconnect(self._check_inputs)
-                for signal in (window.session.events.study, window.session.events.look)
-            ]
-        )
+            self.destroyed.connect(lambda _=None, signal=signal: signal.disconnect(self._check_inputs))
         self._check_inputs()
 
     @classmethod
