@@ -110,6 +110,89 @@ def drag_ours(path):
     window.close()
 
 
+def replay_ours(path):
+    application, window = our_window(path)
+    next(
+        action for command, action in window.commands.actions.items() if command.title == "Timeline"
+    ).trigger()
+    player = window.docks.widget("timeline")
+    player.loop.setChecked(True)
+    player.seek(0.0)
+    settle(application, window)
+    player.toggle()
+    print(frame_seconds(application, window.stage.plotter, lambda: time.sleep(0.0005), 6))
+    window.close()
+
+
+def replay_plain(path):
+    """The same two views: the heat updated in place, and each observer's actors made once and moved."""
+    import numpy as np
+    import pyvista
+
+    from gazecast.analysis.study.study import open_study
+    from gazecast.viewer.state.content import prepare
+    from gazecast.viewer.state.look import Look
+
+    application, window, plotter = plain_window((1, 2))
+    window.resize(980, 420)  # The room that our docks leave to the views.
+    study = open_study(path)
+    content = prepare(study, study.objects[0], Look.first(study))
+    rays, points = content.gaze.fixations, np.nan_to_num(content.gaze.points.point)
+    mesh = pyvista.PolyData.from_regular_faces(
+        np.array(content.surface.mesh.vertices), np.array(content.surface.mesh.triangles)
+    )
+    mesh.point_data["heat"], mesh.point_data["Normals"] = (
+        np.zeros(mesh.n_points),
+        content.surface.mesh.normals,
+    )
+    trials = [
+        (rows, pyvista.Cone(resolution=16), pyvista.Line(), pyvista.PolyData([[0.0, 0, 0]]))
+        for rows in rays.trials()
+    ]
+    for column, surface in enumerate((mesh, mesh.copy())):
+        plotter.subplot(0, column)
+        plotter.add_mesh(surface, scalars="heat", clim=(0, 3))
+        for rows, cone, line, dot in trials:
+            plotter.add_mesh(
+                pyvista.Sphere(radius=12, center=rays.eye[rows[0]], theta_resolution=16, phi_resolution=14)
+            )
+            for shape, style in ((cone, {"opacity": 0.1}), (line, {}), (dot, {"point_size": 10})):
+                plotter.add_mesh(shape, **style)
+        plotter.camera_position = content.home.orbited(20, 14).position, content.home.target, content.home.up
+    started = time.perf_counter()
+
+    def step():
+        now_s = (time.perf_counter() - started) % 5
+        for rows, cone, line, dot in trials:
+            row = rows[max(np.searchsorted(rays.onset_s[rows], now_s) - 1, 0)]
+            eye, point = rays.eye[row], points[row]
+            cone.points = pyvista.Cone(
+                center=(eye + point) / 2, direction=eye - point, height=700, radius=10, resolution=16
+            ).points
+            line.points, dot.points = np.array([eye, point]), point[None]
+            mesh["heat"] += 0.01 * np.exp(-((mesh.points - point) ** 2).sum(axis=1) / 200)
+        plotter.update()
+
+    print(frame_seconds(application, plotter, step))
+
+
+def filter_ours(path):
+    """The median time from a change of filter until the new heat map is on screen."""
+    application, window = our_window(path)
+    shown, times = [], []
+    window.stage.plotter.frameSwapped.connect(lambda: shown.append(window.session.content))
+    for step in range(15):
+        started = time.perf_counter()
+        window.session.select(observer=tuple(f"p{n:02}" for n in range(1 + step, 17 + step)))
+        while not shown or shown[-1].look != window.session.look:
+            application.processEvents()
+            time.sleep(0.0005)
+        times.append(time.perf_counter() - started)
+        settle(application, window)
+    print(sorted(times)[len(times) // 2])
+    window.close()
+
+
 def measured(function, *arguments):
     command = [sys.executable, __file__, function.__name__, *map(str, arguments), str(time.time())]
     return float(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)

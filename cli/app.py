@@ -1,6 +1,7 @@
 """The `gazecast` command. Each command's module is imported only when it runs, so that help is quick."""
 
 import gc
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -100,6 +101,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. A failure is one message and a non-zero exit status."""
     from gazecast.analysis.errors import GazecastError
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console without Greek letters must not end the command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments)
     except GazecastError as error:

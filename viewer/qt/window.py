@@ -181,6 +181,8 @@ class Window(QMainWindow):
             self.session.camera = content.home
         elif self.session.camera == earlier.from_eye:
             self.session.camera = content.from_eye or content.home
+        if earlier is not None and earlier.surface is content.surface:
+            self.stage.keep_moving()  # A control may still be moving: the new colours first, the detail after.
         self.session.content = content
         self.setWindowTitle(f"{content.object_name} — {content.study.name} — Gazecast")
         self._simulated.setVisible(content.study.settings.simulated)
