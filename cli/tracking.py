@@ -90,7 +90,11 @@ def fixations(
         from gazecast.viewer.plots import style, tracking
 
         style.save_plot(
-            lambda figure: tracking.draw_fixations(figure, found, read.vendor_fixations), plot, (180, 70)
+            tracking.labelled(
+                lambda figure: tracking.draw_fixations(figure, found, read.vendor_fixations), read.simulated
+            ),
+            plot,
+            (180, 70),
         )
         say(f"Wrote {plot}")
 
@@ -154,7 +158,11 @@ def calibrate(
         from gazecast.viewer.plots import style, tracking
 
         style.save_plot(
-            lambda figure: tracking.draw_calibrations(figure, review.titled, review.limit_deg), plot
+            tracking.labelled(
+                lambda figure: tracking.draw_calibrations(figure, review.titled, review.limit_deg),
+                review.simulated,
+            ),
+            plot,
         )
         say(f"Wrote {plot}")
 

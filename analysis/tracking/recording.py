@@ -99,6 +99,7 @@ class Recording:
     notes: tuple[str, ...] = ()
     gaze_is_rough: bool = False
     """Whether the gaze comes from the pupil without a calibration, and so points nowhere in particular."""
+    simulated: bool = False
     # Pupil streams are the largest files and often not needed, so they are read on demand.
     read_pupils: Callable[[], dict[str, Samples]] = dict
     read_screen_calibrations: Callable[[], list[ScreenCalibration]] = list
@@ -121,7 +122,7 @@ class Recording:
         jumps = [f"the clock jumps by {jump:+,.1f} s; time runs on across it" for jump in self.clock.jumps_s]
         dropped = self.gaze.dropped if self.gaze else {}
         lost = [f"{counted(count, 'gaze sample')} dropped: {cause}" for cause, count in dropped.items()]
-        return [*lost, *jumps, *self.notes]
+        return ["simulated data"] * self.simulated + [*lost, *jumps, *self.notes]
 
 
 def tidy(

@@ -67,10 +67,12 @@ def calibrations_in(
     alone = Study(path.resolve().parent, Settings(), {}, {}, {}, Fixations.none())
     source = Source(path.resolve().name, path, path.resolve().stem)
     try:
-        results = _calibrations(Chain(alone, source, progress), progress)
+        results = _calibrations(chain := Chain(alone, source, progress), progress)
     except NotComputable as error:
         raise FileError(path, str(error)) from error
-    return CalibrationReview({source.name: results}, limit_deg or LIMIT_DEG)
+    return CalibrationReview(
+        {source.name: results}, limit_deg or LIMIT_DEG, simulated=chain.recording.simulated
+    )
 
 
 def study_calibrations(study: Study, progress: Progress = silent, *, refit: bool = True) -> CalibrationReview:

@@ -13,6 +13,8 @@ _TURNING_S = 0.007
 _STEP_WINDOW_S, _STEP_FACTOR, _STEP_FLOOR_DEG = 0.06, 3.8, 1.2
 _SAME_PLACE_DEG = 0.3
 _GLIDE_STEP_S, _GLIDE_WINDOW_S = 0.02, 0.3
+_LONGEST_GLIDE_DEG = 20.0
+"""Gaze that sweeps further has no one direction."""
 _SLOWEST_GLIDE, _FASTEST_GLIDE = 4.0, 100.0
 
 
@@ -70,7 +72,7 @@ def between_saccades(
     steps = np.arange(len(gaps))
     if gaps.all():
         return steps[:0], steps[:0], np.zeros(len(time_s), bool)
-    places_deg = places_deg - _glide(time_s, places_deg, gaps, interval_s)
+    recorded_deg, places_deg = places_deg, places_deg - _glide(time_s, places_deg, gaps, interval_s)
     trace = _Trace(time_s, places_deg, gaps)
     probe = steps[~gaps][:: max(1, len(steps) // 50_000)]
     narrowest = width = max(1, round(_SHORTEST_WINDOW_S / interval_s))
@@ -108,6 +110,7 @@ def between_saccades(
         free = (first > trace.earliest[first]) & (first - 1 > np.append(-1, last[:-1]))
         first = first - (free & (length(places_deg[first - free] - centres) < 3 * scatter_deg))
     lasting = time_s[last] - time_s[first] >= shortest_s
+    lasting &= length(recorded_deg[last] - recorded_deg[first]) < _LONGEST_GLIDE_DEG
     first, last = first[lasting], last[lasting]
     spikes[first] = False  # Every fixation keeps a sample for its mean.
     return first, last, spikes

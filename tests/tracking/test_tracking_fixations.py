@@ -100,6 +100,13 @@ def test_turning_the_head_hides_no_saccade():
     assert len(detect_fixations(staircase(200, 0.05, glide_deg_s=25)[0])) == 40
 
 
+@BOTH
+def test_a_long_sweep_is_no_fixation(detector):
+    time_s = np.arange(0, 2, 0.005)
+    gaze = Samples(time_s, rays(np.outer(time_s - 1, [30, 5])))
+    assert not len(detect_fixations(gaze, FixationParameters(detector=detector)))
+
+
 def test_a_spike_neither_splits_nor_moves_a_fixation():
     angles = np.random.default_rng(0).normal(0, 0.02, (100, 2))
     angles[50] = 25

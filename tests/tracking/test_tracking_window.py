@@ -10,6 +10,7 @@ from gazecast.analysis.study.simulator.raw_truth import recovery
 from gazecast.analysis.study.study import open_study
 from gazecast.analysis.tracking.readers.columns import read_columns
 from gazecast.viewer.qt.tracking import actions
+from gazecast.viewer.state.colours import DARK
 
 VERMILION, CYAN = (213, 94, 0), (0, 220, 255)
 
@@ -69,6 +70,7 @@ def test_the_wizard_takes_an_empty_folder_to_a_heat_map(ui, clean_raw, tmp_path,
     press(ui, wizard, "Import")
     assert ui.session.study.path == folder and ui.session.look.panels[0].name == "gaze"
     assert (np.ptp(ui.view_pixels(0), axis=-1) > 60).sum() > 2000
+    ui.session.theme = DARK  # The closed wizard's plots must not trip over this.
     shutil.copy(clean_raw / "planted.csv", folder)
     assert recovery(open_study(folder))["recovered_deg"].median() < 0.05
     assert str(clean_raw) not in (folder / "study.toml").read_text()

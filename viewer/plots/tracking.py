@@ -13,10 +13,21 @@ from gazecast.analysis.tracking.looks import Block
 from gazecast.analysis.tracking.recording import angles_of
 from gazecast.analysis.tracking.trials import Trial
 from gazecast.analysis.tracking.validation import Validated
+from gazecast.viewer.plots.style import Draw
 from gazecast.viewer.state.colours import BLUE, GREEN, GREY, ORANGE, VERMILION
 
 MOST_CALIBRATIONS = 12
 _MOST_SAMPLES = 20_000
+
+
+def labelled(draw: Draw, simulated: bool) -> Draw:
+    """The drawing, marked if its data are simulated."""
+
+    def marked(figure: Figure) -> None:
+        draw(figure)
+        figure.text(0.995, 0.01, "simulated", color=GREY, ha="right", va="bottom")
+
+    return marked if simulated else draw
 
 
 def draw_fixations(
@@ -34,7 +45,10 @@ def draw_fixations(
     field, trace = figure.subplots(1, 2, width_ratios=(1, 2.3))
     field.plot(*angles.T, ".", color=GREEN, ms=2, alpha=0.6, mew=0)
     field.plot(*centres.T, color=VERMILION, lw=0.4, alpha=0.5)
-    field.scatter(*centres.T, s=8 + 40 * spans[shown, 1].clip(0, 1.5), color=VERMILION, zorder=3, lw=0)
+    sizes = 30 + 120 * spans[shown, 1].clip(0, 1.5)
+    field.scatter(
+        centres[:, 0], centres[:, 1], sizes, facecolor="none", edgecolor=VERMILION, zorder=3, lw=1.4
+    )
     field.set(xlabel="horizontal (°)", ylabel="vertical (°)")
     field.set_aspect("equal", adjustable="datalim")
     for column, (colour, name) in enumerate(((BLUE, "horizontal"), (ORANGE, "vertical"))):

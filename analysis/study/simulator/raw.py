@@ -23,6 +23,7 @@ from gazecast.analysis.study.simulator import raw_video
 from gazecast.analysis.study.simulator.demo import sculpt
 from gazecast.analysis.study.simulator.raw_session import Noise, Session, Shown, rig_targets
 from gazecast.analysis.tracking.markers import RIG_FIRST_ID
+from gazecast.analysis.tracking.readers.pupil_core import SIMULATOR
 
 PUPIL_RATE_HZ = 120
 _TURNS_DEG = {"front": 0.0, "left": 35.0}
@@ -95,7 +96,7 @@ def write_recording(folder: Path, session: Session, frame_rate_hz: int, progress
     about = {
         "meta_version": "2.3",
         "recording_name": folder.name,
-        "recording_software_name": "Gazecast simulator",
+        "recording_software_name": SIMULATOR,
     }
     times = {"start_time_synced_s": epoch_s, "start_time_system_s": 0.0, "duration_s": session.end_s}
     (folder / "info.player.json").write_text(json.dumps(about | times, indent=4))

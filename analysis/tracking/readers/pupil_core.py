@@ -28,6 +28,7 @@ from gazecast.analysis.tracking.readers.pupil_streams import (
 from gazecast.analysis.tracking.recording import Event, Recording, Samples, ScreenCalibration, tidy
 
 CALIBRATION_CONFIDENCE = 0.8
+SIMULATOR = "Gazecast simulator"
 _NO_POINT = (np.nan,) * 3
 _OLD_NAMES = {"gaze": "gaze_positions", "pupil": "pupil_positions", "notify": "notifications"}
 _CONVERT = (
@@ -102,6 +103,8 @@ def read(folder: Path, options: ReadOptions, progress: Progress) -> Recording:
         *(folder, "Pupil Core", clock, gaze, lens, video, None, events, fixations),
         notes=tuple(dict.fromkeys(notes)),
         gaze_is_rough=not len(gaze_rows),
+        simulated=(about := folder / "info.player.json").is_file()
+        and SIMULATOR.encode() in read_bytes(about),
         read_pupils=lambda: pupil_samples(*pupil_rows(), clock, options.min_confidence),
         read_screen_calibrations=screen_calibrations,
     )

@@ -7,7 +7,7 @@ import polars as pl
 
 from gazecast.analysis.errors import counted
 from gazecast.analysis.tracking.review import CalibrationReview, calibrations_in, study_calibrations
-from gazecast.viewer.plots.tracking import draw_calibrations
+from gazecast.viewer.plots.tracking import draw_calibrations, labelled
 from gazecast.viewer.qt.results import ResultView
 from gazecast.viewer.qt.tracking.actions import show_below
 
@@ -40,7 +40,11 @@ class CalibrationView(ResultView):
         """The plot starts at the chosen row, so that each of many calibrations can be seen."""
         if review := self._review:
             results = dict(list(review.titled.items())[first_row:])
-            self.canvas.plot(lambda figure: draw_calibrations(figure, results, review.limit_deg))
+            self.canvas.plot(
+                labelled(
+                    lambda figure: draw_calibrations(figure, results, review.limit_deg), review.simulated
+                )
+            )
 
 
 def show_study(window: "Window") -> None:
@@ -63,6 +67,7 @@ def show_path(window: "Window", path: Path) -> None:
 
 
 def _show(window: "Window", review: CalibrationReview) -> None:
-    view = CalibrationView(window)
+    view = window.docks.widget("calibrations")
+    view = view if isinstance(view, CalibrationView) else CalibrationView(window)
     view.present(review)
     show_below(window, "calibrations", "Calibrations", view)

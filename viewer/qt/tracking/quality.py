@@ -12,7 +12,7 @@ from gazecast.analysis.study.settings import Exclusion
 from gazecast.analysis.tracking import quality
 from gazecast.analysis.tracking.calibration import LIMIT_DEG
 from gazecast.analysis.tracking.import_log import TRIAL_IDS
-from gazecast.viewer.plots.tracking import draw_quality
+from gazecast.viewer.plots.tracking import draw_quality, labelled
 from gazecast.viewer.qt.forms import ParameterDialog
 from gazecast.viewer.qt.results import ResultView, TableView
 from gazecast.viewer.qt.tracking.actions import show_below
@@ -68,7 +68,10 @@ class QualityView(ResultView):
             view.set_table(table)
             view.verticalScrollBar().setValue(scrolled)
             view.selectionModel().selectionChanged.connect(self._enable)
-        self.canvas.plot((lambda figure: draw_quality(figure, trials, limit_deg)) if len(trials) else None)
+        drawing = labelled(
+            lambda figure: draw_quality(figure, trials, limit_deg), self._window.study.settings.simulated
+        )
+        self.canvas.plot(drawing if len(trials) else None)
         failed = f", {trials['problem'].count():,} not imported" * bool(trials["problem"].count())
         sizes = f"{counted(len(observers), 'observer')}, {counted(len(trials), 'trial')}"
         self.verdict.setText(f"{sizes}: {trials['excluded'].sum():,} excluded{failed}")

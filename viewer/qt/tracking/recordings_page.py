@@ -57,6 +57,7 @@ class RecordingsPage(Page):
         self.table.itemSelectionChanged.connect(self._preview)
         self.table.itemChanged.connect(self._rename)
         self.picture, self.about = PictureView(), QPlainTextEdit(readOnly=True)
+        self.picture.set_picture(None, "Choose the study's folder first")
         self._columns_button = button("Columns…", self._map_columns)
         adding = [button("Add a folder…", self._add_folder), button("Add tables…", self._add_tables)]
         tools = row(*adding, button("Remove", self._remove), None, self._columns_button)

@@ -20,7 +20,7 @@ from gazecast.analysis.tracking.readers import read_recording
 from gazecast.analysis.tracking.readers.options import Columns, ReadOptions
 from gazecast.analysis.tracking.readers.table import UnmappedColumns
 from gazecast.analysis.tracking.recording import Recording, Samples
-from gazecast.viewer.plots.tracking import draw_fixations
+from gazecast.viewer.plots.tracking import draw_fixations, labelled
 from gazecast.viewer.qt.results import ResultView
 from gazecast.viewer.qt.tracking import actions, calibrations
 from gazecast.viewer.qt.tracking.actions import show_below
@@ -41,6 +41,7 @@ class Stretch:
     title: str
     gaze: Samples
     about: str
+    simulated: bool
     vendor: Floats | None = None
 
 
@@ -181,9 +182,10 @@ class SamplesView(QWidget):
                 self.position.setPageStep(span_s * _TICKS_PER_S)
             self.position.setVisible(total_s > span_s)
             start_s = self.position.value() / _TICKS_PER_S
+            shown_s = start_s, min(total_s, start_s + span_s)
             self.canvas.plot(
-                lambda figure: draw_fixations(
-                    figure, found, vendor, (start_s, min(total_s, start_s + span_s))
+                labelled(
+                    lambda figure: draw_fixations(figure, found, vendor, shown_s), self._stretch.simulated
                 )
             )
 
@@ -207,7 +209,9 @@ def show_recording(window: "Window", path: Path, columns: Columns | None = None)
             return None
         if recording.tracker.startswith("Table") and recording.gaze is None and columns is None:
             return None  # Pupil positions need a scale.
-        return recording, Stretch(path.name, gaze_of(recording), about(recording), recording.vendor_fixations)
+        return recording, Stretch(
+            path.name, gaze_of(recording), about(recording), recording.simulated, recording.vendor_fixations
+        )
 
     def show(found: tuple[Recording, Stretch] | None) -> None:
         if found is None:
@@ -250,7 +254,14 @@ def _trials(study: Study, progress: Progress) -> list[Stretch]:
                 )
                 where = f"{record.recording}, from {record.start_s:.2f} s to {record.end_s:.2f} s."
                 text = [where, "Angles count from the object's centre, and the head's movement is taken out."]
-                stretches.append(Stretch(title, gaze.steadied, "\n".join([*text, "", *traced.dropped])))
+                stretches.append(
+                    Stretch(
+                        title,
+                        gaze.steadied,
+                        "\n".join([*text, "", *traced.dropped]),
+                        study.settings.simulated,
+                    )
+                )
     if not stretches:
         raise NotComputable(f"No trial has gaze: {next(filter(None, causes), 'there are no trials')}.")
     return stretches
