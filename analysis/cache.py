@@ -21,7 +21,7 @@ from gazecast.analysis.files.output import replacing
 Value = TypeVar("Value")
 Arrays: TypeAlias = dict[str, Array]
 
-MEMORY_BYTES = 1_000_000_000
+MEMORY_BYTES = 2_000_000_000
 DISK_BYTES = 4_000_000_000
 
 _memory: LRUCache[str, tuple[Any, int]] = LRUCache(MEMORY_BYTES, getsizeof=lambda entry: entry[1])
@@ -51,13 +51,13 @@ def digest(*inputs: object) -> str:
 
 
 def remembered(inputs: tuple[object, ...], compute: Callable[[], Value], size_bytes: int = 0) -> Value:
-    """The result for these inputs, kept in memory. `size_bytes` counts what its arrays do not show."""
+    """The result for these inputs, kept in memory. Without `size_bytes`, it weighs as its arrays do."""
     key = digest(*inputs)
     with _lock:
         entry = _memory.get(key)
     if entry is None:
         value = compute()
-        entry = value, min(MEMORY_BYTES, 1000 + size_bytes + _array_bytes(value))
+        entry = value, min(MEMORY_BYTES, 1000 + (size_bytes or _array_bytes(value)))
         with _lock:
             _memory[key] = entry
     return cast(Value, entry[0])

@@ -215,6 +215,20 @@ def main():
             f"Dragging a million vertices: {1 / ours:.0f} against {1 / plain:.1f} frames/s", ours, plain, "8×"
         )
 
+        medium = inputs.study(folder / "medium", 1, 100_000).path
+        ours, plain = measured(replay_ours, medium), measured(replay_plain, medium)
+        report(
+            f"Replay of 30 observers: {1 / ours:.0f} against {1 / plain:.1f} frames/s",
+            ours,
+            plain,
+            "25 frames/s and 2×",
+        )
+        report(
+            "From a change of filter to the new heat map on screen",
+            measured(filter_ours, medium),
+            target="0.1 s",
+        )
+
 
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:-1]) if len(sys.argv) > 1 else main()

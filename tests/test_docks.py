@@ -67,6 +67,8 @@ def test_a_result_marks_itself_stale_and_runs_again(ui, small_demo, tmp_path):
     assert dock.stale.message == "" and "cone 0.3°" in dock.caption.text()
     ui.session.open(ui.window.study.save_settings({("exclusions",): [{"observer": "p03"}]}))
     assert "study has changed" in dock.stale.message
+    ui.menu("View", "Dark theme")  # The replaced dock must not hear of it.
+    assert ui.pixels(dock.trials)[0, 0].max() < 40
 
 
 def test_the_other_analyses_draw_and_reach_the_scene(ui, small_demo):

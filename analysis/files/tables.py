@@ -207,7 +207,8 @@ def _parse(path: Path, text: str, skipped_lines: int, separator: str, names: lis
     except pl.exceptions.PolarsError as error:
         raise FileError(path, "its rows cannot be told apart; look for a stray quotation mark") from error
     filled = cells.select(pl.any_horizontal(pl.all() != "")).to_series()
-    comment = cells.select(pl.first().str.starts_with("#") & pl.nth(1).eq("")).to_series()
+    # A comment, but not a spreadsheet's error such as #DIV/0!.
+    comment = cells.select(pl.first().str.contains("^#([^A-Z]|$)") & pl.nth(1).eq("")).to_series()
     kept = filled & ~comment
     lines, empty_lines = (np.flatnonzero(rows.to_numpy()) + skipped_lines + 1 for rows in (kept, ~filled))
     cells = cells.filter(kept)

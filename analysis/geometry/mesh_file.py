@@ -76,14 +76,9 @@ def load_mesh(path: Path | str) -> MeshFile:
     if path.suffix.lower() not in READERS:
         raise FileError(path, f"it is not a mesh of a known kind ({', '.join(READERS)})")
     data = read_bytes(path)
-    key = ("mesh", path.suffix.lower(), cache.digest(data))
-
-    def assemble() -> MeshFile:
-        arrays = dict(cache.stored(key, lambda: _parse(path, data)))
-        mesh = Mesh(arrays.pop("vertices"), arrays.pop("triangles"))
-        return MeshFile(mesh, face_count=int(arrays.pop("face_count")), **arrays)
-
-    return cache.remembered(("assembled", *key), assemble)
+    arrays = dict(cache.stored(("mesh", path.suffix.lower(), cache.digest(data)), lambda: _parse(path, data)))
+    mesh = Mesh(arrays.pop("vertices"), arrays.pop("triangles"))
+    return MeshFile(mesh, face_count=int(arrays.pop("face_count")), **arrays)
 
 
 def _parse(path: Path, data: bytes) -> cache.Arrays:

@@ -43,7 +43,7 @@ def refine(mesh: Mesh) -> Refinement:
         fine = Mesh(arrays["vertices"], arrays["triangles"]) if "vertices" in arrays else mesh
         return Refinement(mesh, fine, arrays["corners"], arrays["weights"])
 
-    return cache.remembered(("refinement", mesh.digest), assemble)
+    return cache.remembered(("refinement", mesh.digest), assemble, 100 * len(mesh))
 
 
 def _split_long_edges(mesh: Mesh) -> cache.Arrays:

@@ -42,7 +42,7 @@ def surface_of(mesh: Mesh) -> Surface:
         full = shell("full")
         return Surface(mesh, full, shell("sketch") if len(mesh) > 1.5 * SKETCH_VERTICES else full)
 
-    return cache.remembered(("surface", mesh.digest), assemble)
+    return cache.remembered(("surface", mesh.digest), assemble, 100 * len(mesh))
 
 
 def _creased(mesh: Mesh) -> cache.Arrays:

@@ -50,7 +50,9 @@ class Basis:
 
 def basis_for(points: Floats, areas: Floats) -> Basis:
     return cache.remembered(
-        ("basis", points, areas), lambda: _basis(points, areas / areas.sum()), 80 * len(points)
+        ("basis", points, areas),
+        lambda: _basis(points, areas / areas.sum()),
+        100 * len(points) + 8 * PATCHES**2,
     )
 
 

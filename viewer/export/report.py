@@ -1,7 +1,6 @@
 """The report: a whole study in one self-contained HTML page."""
 
 import base64
-import contextlib
 import datetime
 import functools
 import hashlib
@@ -34,6 +33,7 @@ from gazecast.analysis.stats.scores import SCORES, ScoreParameters, score_model
 from gazecast.analysis.study.overview import naming_slips, summary
 from gazecast.analysis.study.regions import regions_path
 from gazecast.analysis.study.study import Study
+from gazecast.analysis.tracking.import_log import read_log
 from gazecast.analysis.tracking.study_links import quality_table
 from gazecast.viewer.export import methods_text
 from gazecast.viewer.export.figure import draw_figure
@@ -126,7 +126,7 @@ def _quality(section: Section, study: Study, heat: HeatMapParameters) -> None:
         raise NotComputable("The study has no single observers' fixations.")
     section.caption = "The columns direct, cone, miss and excluded are shares of the observer's fixations."
     section.tables.append(fixation_quality(study, heat))
-    with contextlib.suppress(NotComputable):  # Only an imported study knows its tracker's accuracy.
+    if read_log(study).trials:  # Only an imported study knows its tracker's accuracy.
         section.tables.append(quality_table(study))
     warnings = [
         *naming_slips(study),

@@ -1,6 +1,6 @@
 """The window's docks, and their remembered layout."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QTabWidget, QWidget
 
 LEFT, RIGHT, BOTTOM = (
@@ -8,7 +8,7 @@ LEFT, RIGHT, BOTTOM = (
     Qt.DockWidgetArea.RightDockWidgetArea,
     Qt.DockWidgetArea.BottomDockWidgetArea,
 )
-_LEFT_WIDTH_PX = 205
+_NARROW_PX = 205
 
 
 class Docks:
@@ -36,6 +36,9 @@ class Docks:
             dock.setWidget(widget)
             self._homes[key] = area
             self.menu.addAction(dock.toggleViewAction())
+            dock.toggleViewAction().toggled.connect(
+                lambda: QTimer.singleShot(0, self._window, self._narrow_controls)
+            )
             if not self._window.restoreDockWidget(dock):
                 self._send_home(key)
         elif (earlier := dock.widget()) is not widget:
@@ -58,6 +61,16 @@ class Docks:
             self._send_home(key)
             self._docks[key].setVisible(key in shown)
 
+    def _narrow_controls(self) -> None:
+        """When the last result beside them closes, the room goes back to the views."""
+        beside = [
+            key
+            for key, dock in self._docks.items()
+            if dock.toggleViewAction().isChecked() and self._window.dockWidgetArea(dock) == RIGHT
+        ]
+        if beside == ["controls"]:
+            self._window.resizeDocks([self._docks["controls"]], [_NARROW_PX], Qt.Orientation.Horizontal)
+
     def _send_home(self, key: str) -> None:
         window, dock, area = self._window, self._docks[key], self._homes[key]
         there = [
@@ -72,5 +85,5 @@ class Docks:
         if area == BOTTOM:
             window.resizeDocks([dock], [round(0.34 * window.height())], Qt.Orientation.Vertical)
         else:
-            width = _LEFT_WIDTH_PX if key in ("browser", "controls") else round(0.36 * window.width())
+            width = _NARROW_PX if key in ("browser", "controls") else round(0.36 * window.width())
             window.resizeDocks([dock], [width], Qt.Orientation.Horizontal)

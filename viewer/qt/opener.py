@@ -53,6 +53,8 @@ class Opener:
         study, self._seen = found
         others = [str(path) for path in self.recent() if path != study.path]
         window.preferences.setValue("recent", [str(study.path), *others][:_RECENT_COUNT])
+        if window.session.study and window.session.study.path != study.path:
+            cache.forget()
         window.session.open(study)
         if slips := naming_slips(study):
             window.banner.say(" ".join(slips[:3]))

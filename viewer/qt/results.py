@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QTableView, QTabWidget, QWidget
 
 from gazecast.analysis.files.tables import cell_text, filled_columns, table_text, write_table
 from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH, Draw, plot_style, save_plot
-from gazecast.viewer.qt.widgets import Banner, button, column, holding, icon_button, label, row
+from gazecast.viewer.qt.widgets import Banner, button, column, follow, holding, icon_button, label, row
 from gazecast.viewer.state.session import Session
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class PlotCanvas(FigureCanvasQTAgg):
         self._session = session
         self.drawing: Draw | None = None
         self._outdated = False
-        session.events.theme.connect(self._restyle)
+        follow(self, session.events.theme, self._restyle)
 
     def plot(self, drawing: Draw | None) -> None:
         """A hidden canvas draws when it is next shown."""

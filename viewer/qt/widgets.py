@@ -4,6 +4,7 @@ import html
 from collections.abc import Callable
 from pathlib import Path
 
+from psygnal import SignalInstance
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
@@ -74,6 +75,12 @@ class Picture(QWidget):
             target.moveCenter(self.rect().center())
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.drawImage(target, self.image)
+
+
+def follow(widget: QWidget, signal: SignalInstance, slot: Callable[[], object]) -> None:
+    """Connect to one of the session's signals for as long as a widget that may be deleted exists."""
+    signal.connect(slot)
+    widget.destroyed.connect(lambda: signal.disconnect(slot))
 
 
 def tip(text: str) -> str:

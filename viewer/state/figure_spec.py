@@ -46,7 +46,7 @@ class Film(Parameters):
     vantage: Vantage = parameter(
         "close", "vantage", "close: at the object. outside: with the eye in sight. eye: through it."
     )
-    speed: float = parameter(0.5, "speed", "Seconds of gaze per second of a replay.", ge=0.02, le=100)
+    speed: float = parameter(1.0, "speed", "Seconds of gaze per second of a replay.", ge=0.02, le=100)
     turn_s: float = parameter(6.0, "turn", "How long a turntable's turn takes.", unit="s", ge=0.2, le=600)
     fps: int = parameter(25, "frame rate", "Frames per second.", unit="fps", ge=1, le=50)
     width_px: int = parameter(960, "width", "Width of the video.", unit="px", ge=200, le=3840)

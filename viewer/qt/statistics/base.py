@@ -9,6 +9,7 @@ from gazecast.analysis.parameters import Parameters
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.qt.forms import Choices, ParameterDialog
 from gazecast.viewer.qt.results import PlotCanvas, ResultView, TableView
+from gazecast.viewer.qt.widgets import follow
 
 if TYPE_CHECKING:
     from gazecast.viewer.qt.window import Window
@@ -32,8 +33,7 @@ class AnalysisDock(ResultView):
         self.verdict.setText(result.verdict)
         self.caption.setText(result.caption)
         for signal in (self.session.events.study, self.session.events.look):
-            signal.connect(self._check_inputs)
-            self.destroyed.connect(lambda _=None, signal=signal: signal.disconnect(self._check_inputs))
+            follow(self, signal, self._check_inputs)
         self._check_inputs()
 
     @classmethod
