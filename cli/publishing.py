@@ -8,7 +8,7 @@ from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
 from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.saliency.models import check_model
-from gazecast.analysis.study.simulator.demo import demo_folder
+from gazecast.analysis.study.simulator import demo_folder
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.surface_maps import MapChoice
 from gazecast.cli.common import (

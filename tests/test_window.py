@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -167,3 +169,21 @@ def test_real_gaze_shows(ui, data):
         pixels = ui.view_pixels(0)
         assert ((pixels[..., 0] > 190) & (pixels[..., 2] < 170)).mean() > 0.002
         assert ui.window.banner.message == ""
+
+
+def test_a_second_launch_loads_no_heavy_library(ui, small_demo):
+    ui.open(small_demo.path)
+    script = f"""
+import sys
+from gazecast.viewer.qt.window import Window
+from gazecast.analysis.study.study import open_study
+from gazecast.viewer.state.content import Look, prepare
+study = open_study({str(small_demo.path)!r})
+prepare(study, "bust", Look.first(study))
+print([name for name in ("numba", "open3d", "polars", "scipy.sparse", "trimesh", "cv2") if name in sys.modules])
+"""
+    for _ in range(2):
+        loaded = subprocess.run(
+            [sys.executable, "-c", script], capture_output=True, text=True, check=True
+        ).stdout
+    assert loaded.strip() == "[]"

@@ -2,10 +2,9 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
-import polars as pl
 
 from gazecast.analysis import cache
 from gazecast.analysis.arrays import Bools, Floats, Ints, angle_deg, length
@@ -18,6 +17,9 @@ from gazecast.analysis.parameters import Parameters, parameter
 from gazecast.analysis.progress import Progress, silent, steps
 from gazecast.analysis.study.fixations import Fixations
 from gazecast.analysis.study.study import Study
+
+if TYPE_CHECKING:
+    import polars as pl
 
 DIRECT, CONE, MISS = range(3)
 HIT_NAMES = np.array(["direct", "cone", "miss"])
@@ -130,8 +132,10 @@ def selected_gaze(
 
 def map_fixations(
     study: Study, parameters: MappingParameters | None = None, progress: Progress = silent
-) -> pl.DataFrame:
+) -> "pl.DataFrame":
     """One row per fixation of the study, in its order, with where it lands in the mesh frame."""
+    import polars as pl
+
     fixations = study.fixations
     if len(fixations) == 0:
         raise FileError(study.path, "it has no fixations: fixations.csv is absent or empty")

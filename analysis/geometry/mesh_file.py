@@ -1,6 +1,5 @@
 """A mesh as its file numbers it, beside the welded surface that analyses use."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,20 +10,10 @@ from gazecast.analysis.arrays import Floats, Ints, divide, sum_by
 from gazecast.analysis.errors import FileError
 from gazecast.analysis.files.input import read_bytes
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.geometry.readers.ply import read_ply
-from gazecast.analysis.geometry.readers.polygons import Damaged, Polygons, triangulate, validate
-from gazecast.analysis.geometry.readers.scenes import read_3mf, read_glb, read_stl
-from gazecast.analysis.geometry.readers.text import read_obj, read_off
+from gazecast.analysis.geometry.readers.polygons import Damaged, triangulate, validate
 from gazecast.analysis.geometry.welding import oriented, weld
 
-READERS: dict[str, Callable[[bytes], Polygons]] = {
-    ".ply": read_ply,
-    ".obj": read_obj,
-    ".stl": read_stl,
-    ".off": read_off,
-    ".glb": read_glb,
-    ".3mf": read_3mf,
-}
+READERS = MESH_SUFFIXES = (".ply", ".obj", ".stl", ".off", ".glb", ".3mf")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +62,8 @@ class MeshFile:
 def load_mesh(path: Path | str) -> MeshFile:
     """Read a PLY, OBJ, STL, OFF, GLB or 3MF file. Raises `FileError` with the cause if it is damaged."""
     path = Path(path)
-    if path.suffix.lower() not in READERS:
-        raise FileError(path, f"it is not a mesh of a known kind ({', '.join(READERS)})")
+    if path.suffix.lower() not in MESH_SUFFIXES:
+        raise FileError(path, f"it is not a mesh of a known kind ({', '.join(MESH_SUFFIXES)})")
     data = read_bytes(path)
     arrays = dict(cache.stored(("mesh", path.suffix.lower(), cache.digest(data)), lambda: _parse(path, data)))
     mesh = Mesh(arrays.pop("vertices"), arrays.pop("triangles"))
@@ -82,12 +71,15 @@ def load_mesh(path: Path | str) -> MeshFile:
 
 
 def _parse(path: Path, data: bytes) -> cache.Arrays:
+    from gazecast.analysis.geometry.readers import ply, scenes, text
+
+    readers = ply.read_ply, text.read_obj, scenes.read_stl, text.read_off, scenes.read_glb, scenes.read_3mf
     suffix = path.suffix.lower()
     if not data.strip():
         raise FileError(path, "the file is empty")
     try:
         with np.errstate(all="ignore"):  # Damaged bytes can be any number. Validation follows.
-            polygons = READERS[suffix](data)
+            polygons = readers[MESH_SUFFIXES.index(suffix)](data)
             polygons = polygons._replace(vertices=np.ascontiguousarray(polygons.vertices, dtype=float))
         validate(polygons)
     except Damaged as error:

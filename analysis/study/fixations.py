@@ -5,13 +5,16 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 
 from gazecast.analysis import cache
 from gazecast.analysis.arrays import Bools, Floats, Ints, Texts, length, unit
-from gazecast.analysis.files.tables import read_table, write_table
+from gazecast.analysis.files.input import read_bytes
+
+if TYPE_CHECKING:
+    import polars as pl
 
 EYE_COLUMNS = ("eye_x", "eye_y", "eye_z")
 DIRECTION_COLUMNS = ("dir_x", "dir_y", "dir_z")
@@ -57,8 +60,10 @@ class Fixations:
         starts = np.flatnonzero(np.diff(np.array(ranks)[:, order]).any(axis=0)) + 1
         return np.split(order, starts) if len(order) else []
 
-    def to_table(self) -> pl.DataFrame:
+    def to_table(self) -> "pl.DataFrame":
         """The columns of `fixations.csv`."""
+        import polars as pl
+
         ids = {"observer": self.observer, "object": self.object, "view": self.view}
         ids |= {"condition": self.condition} if (self.condition != "").any() else {}
         rays = dict(zip((*EYE_COLUMNS, *DIRECTION_COLUMNS), (*self.eye.T, *self.direction.T), strict=True))
@@ -69,6 +74,15 @@ class Fixations:
 
 
 def read_fixations(path: Path) -> Fixations:
+    """Cached, so that a second launch does not even load the table library."""
+    return Fixations(
+        **cache.stored(("fixations", cache.digest(read_bytes(path))), lambda: vars(_parse(path)))
+    )
+
+
+def _parse(path: Path) -> Fixations:
+    from gazecast.analysis.files.tables import read_table
+
     table = read_table(path, REQUIRED_COLUMNS)
     direction, duration_s = table.numbers(*DIRECTION_COLUMNS), table.numbers("duration_s")
     table.refuse(length(direction) == 0, "the direction is (0, 0, 0)")
@@ -86,6 +100,8 @@ def read_fixations(path: Path) -> Fixations:
 
 
 def write_fixations(path: Path, fixations: Fixations) -> None:
+    from gazecast.analysis.files.tables import write_table
+
     write_table(path, fixations.to_table())
 
 

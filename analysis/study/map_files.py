@@ -7,7 +7,6 @@ import numpy as np
 from gazecast.analysis.arrays import Floats
 from gazecast.analysis.errors import FileError
 from gazecast.analysis.files.input import read_npy
-from gazecast.analysis.files.tables import read_column
 from gazecast.analysis.geometry.mesh_file import MeshFile
 
 SUFFIXES = (".csv", ".txt", ".npy")
@@ -35,6 +34,8 @@ def _read(path: Path, mesh_file: MeshFile) -> tuple[Floats, bool]:
         if values.ndim != 1 or np.isinf(values).any():
             raise FileError(path, f"expected one finite number or NaN per row; its shape is {values.shape}")
     else:
+        from gazecast.analysis.files.tables import read_column
+
         table = read_column(path, ["value", "face_value"])
         says_per_face = "face_value" in table
         values = table.numbers("face_value" if says_per_face else "value", allow_missing=True)

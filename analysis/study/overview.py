@@ -1,9 +1,9 @@
 """What a study holds, and what is wrong with it."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 
 from gazecast.analysis.errors import FileError, counted, listed
 from gazecast.analysis.gaze.diagnosis import miss_warning
@@ -16,10 +16,13 @@ from gazecast.analysis.study.fixations import distinct
 from gazecast.analysis.study.map_files import read_levels
 from gazecast.analysis.study.study import Study
 
+if TYPE_CHECKING:
+    import polars as pl
+
 
 @dataclass(frozen=True)
 class Overview:
-    table: pl.DataFrame
+    table: "pl.DataFrame"
     """One row per object."""
     notes: list[str]
     """Oddities that Gazecast copes with, or that the user should judge."""
@@ -42,6 +45,8 @@ def summary(study: Study) -> str:
 
 def overview(study: Study, progress: Progress = silent) -> Overview:
     """Read every file of the study. One bad file does not hide the others."""
+    import polars as pl
+
     rows, notes, errors = [], naming_slips(study), []
     for name, _ in steps(study.objects, progress, "Checking {}"):
         try:

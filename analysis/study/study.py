@@ -15,7 +15,7 @@ from gazecast.analysis import cache
 from gazecast.analysis.arrays import Bools, Ints, groups
 from gazecast.analysis.errors import FileError, GazecastError, listed
 from gazecast.analysis.files.input import entry_named, visible_entries
-from gazecast.analysis.geometry.mesh_file import READERS, MeshFile, load_mesh
+from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES, MeshFile, load_mesh
 from gazecast.analysis.parameters import Parameters, explain
 from gazecast.analysis.study import map_files
 from gazecast.analysis.study.fixations import Fixations, distinct, read_fixations
@@ -169,15 +169,15 @@ def open_study(path: Path | str) -> Study:
     if path.is_file() and path.name.lower() in ("study.toml", "fixations.csv"):
         path = path.parent
     if path.is_file():
-        if path.suffix.lower() not in READERS:
-            raise FileError(path, f"it is neither a study's folder nor a mesh ({', '.join(READERS)})")
+        if path.suffix.lower() not in MESH_SUFFIXES:
+            raise FileError(path, f"it is neither a study's folder nor a mesh ({', '.join(MESH_SUFFIXES)})")
         return Study(
             path, Settings(), {path.stem: path}, {}, {}, Fixations.none(), cache.digest(file_state(path))
         )
-    meshes = _by_stem(entry_named(path, "meshes"), READERS) or _by_stem(path, READERS)
+    meshes = _by_stem(entry_named(path, "meshes"), MESH_SUFFIXES) or _by_stem(path, MESH_SUFFIXES)
     if not meshes:
         raise FileError(
-            path, f"it is not a study: there is no meshes/ folder with a mesh ({', '.join(READERS)})"
+            path, f"it is not a study: there is no meshes/ folder with a mesh ({', '.join(MESH_SUFFIXES)})"
         )
 
     def maps_in(folder: Path) -> dict[str, Path]:

@@ -10,7 +10,7 @@ from gazecast.analysis.geometry.readers.ply import ply_bytes
 from gazecast.analysis.surface_maps import SurfaceMap
 from gazecast.viewer.state.colours import ColourScale, map_colours, scale_for
 
-MESH_SUFFIXES = (".ply", ".glb")
+COLOURED_SUFFIXES = (".ply", ".glb")
 
 
 def write_coloured_mesh(
@@ -27,7 +27,7 @@ def write_coloured_mesh(
     drawn = shown.detail if len(shown.detail) == len(shown.values) else shown.values
     colours = map_colours(shown, scale, mesh_file.in_file_order(drawn))
     note = f"Gazecast{', simulated data' * simulated}: colours run from {scale.low:.6g} to {scale.high:.6g}"
-    if suffix_among(path, MESH_SUFFIXES) == ".ply":
+    if suffix_among(path, COLOURED_SUFFIXES) == ".ply":
         channels = dict(zip(("red", "green", "blue"), colours.T, strict=True))
         columns = channels | {"value": values.astype(np.float32)}
         content = ply_bytes(mesh_file.file_vertices, mesh_file.file_triangles, comment=note, **columns)

@@ -5,10 +5,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import polars as pl
 from PySide6.QtWidgets import QFileDialog, QMenu
 
-from gazecast.analysis.geometry.mesh_file import READERS
+from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES
 from gazecast.viewer.qt.commands import Command, any_study, has_fixations
 from gazecast.viewer.qt.widgets import column, holding, label
 from gazecast.viewer.state.colours import DARK, LIGHT
@@ -33,7 +32,7 @@ def install(window: "Window") -> None:
             window.opener.open(Path(folder))
 
     def open_file() -> None:
-        kinds = f"Meshes ({' '.join(f'*{suffix}' for suffix in READERS)});;All files (*)"
+        kinds = f"Meshes ({' '.join(f'*{suffix}' for suffix in MESH_SUFFIXES)});;All files (*)"
         if name := QFileDialog.getOpenFileName(window, "Open a mesh", filter=kinds)[0]:
             window.opener.open(Path(name))
 
@@ -143,6 +142,8 @@ def _fill_recent(window: "Window", menu: QMenu) -> None:
 
 
 def _check_study(window: "Window") -> None:
+    import polars as pl
+
     from gazecast.analysis.study.overview import Overview, overview
     from gazecast.viewer.qt.results import ResultView
 
@@ -162,6 +163,8 @@ def _check_study(window: "Window") -> None:
 
 
 def _list_shortcuts(window: "Window") -> None:
+    import polars as pl
+
     from gazecast.viewer.qt.results import TableView
 
     keys = _MOUSE | {

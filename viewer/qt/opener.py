@@ -11,7 +11,7 @@ from gazecast.analysis.files.input import visible_entries
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
 from gazecast.analysis.progress import Progress
 from gazecast.analysis.study.overview import naming_slips
-from gazecast.analysis.study.simulator.demo import demo_folder
+from gazecast.analysis.study.simulator import demo_folder
 from gazecast.analysis.study.study import Study, file_state, open_study
 
 if TYPE_CHECKING:

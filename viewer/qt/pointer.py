@@ -8,7 +8,6 @@ from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 
 from gazecast.analysis.arrays import Floats, length
-from gazecast.analysis.files.tables import cell_text
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import RayCaster, ray_caster
 from gazecast.viewer.qt.jobs import Jobs
@@ -123,7 +122,7 @@ class Pointer(QObject):
         vertex = corners[np.argmin(length(mesh.vertices[corners] - pick.point))]
         parts = ["({:.4g}, {:.4g}, {:.4g})".format(*pick.point)]
         for shown in (panel.map for panel in content.panels if panel.map.quantity):
-            value = cell_text(float(shown.detail[vertex]))
+            value = "" if np.isnan(shown.detail[vertex]) else f"{shown.detail[vertex]:.4g}"
             unit = f" {shown.quantity}" if " per " in shown.quantity else ""
             parts.append(f"{shown.title}: {value + unit if value else shown.gap}")
         return "     ".join(parts)

@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import polars as pl
 from PySide6.QtWidgets import QApplication
 
 from gazecast.analysis.errors import GazecastError
-from gazecast.analysis.files.tables import write_table
 from gazecast.analysis.gaze.mapping import map_fixations
 from gazecast.analysis.progress import Progress
 from gazecast.viewer.qt.commands import Command, any_study, has_fixations
@@ -119,7 +117,7 @@ def _write_report(window: "Window") -> None:
 
 def _export_mesh(window: "Window") -> None:
     """The first view that shows a map."""
-    from gazecast.viewer.export.meshes import MESH_SUFFIXES, write_coloured_mesh
+    from gazecast.viewer.export.meshes import COLOURED_SUFFIXES, write_coloured_mesh
 
     content = shown_content(window)
     panel = next((panel for panel in content.panels if panel.map.quantity), content.panels[0])
@@ -128,11 +126,15 @@ def _export_mesh(window: "Window") -> None:
         mesh_file, simulated = content.study.mesh_file(content.object_name), content.study.settings.simulated
         write_coloured_mesh(path, mesh_file, panel.map, panel.scale, simulated=simulated)
 
-    window.export(f"{content.object_name}-{panel.map.title}", MESH_SUFFIXES, write)
+    window.export(f"{content.object_name}-{panel.map.title}", COLOURED_SUFFIXES, write)
 
 
 def _export_values(window: "Window") -> None:
     """Every view's map, as one row per view and vertex of the file."""
+    import polars as pl
+
+    from gazecast.analysis.files.tables import write_table
+
     content = shown_content(window)
 
     def write(path: Path, _: Progress) -> None:
@@ -156,6 +158,8 @@ def _export_values(window: "Window") -> None:
 
 
 def _export_fixations(window: "Window") -> None:
+    from gazecast.analysis.files.tables import write_table
+
     study, parameters = window.study, window.session.look.parameters
     window.export(
         "mapped-fixations",

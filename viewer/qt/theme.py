@@ -1,8 +1,10 @@
 """Light and dark themes, and icons that follow them."""
 
 import dataclasses
+import functools
 import string
 from importlib import resources
+from typing import Any
 
 import qtawesome
 from PySide6.QtGui import QColor, QIcon, QPalette
@@ -38,8 +40,16 @@ def apply_theme(theme: Theme) -> None:
 
 def icon(name: str) -> QIcon:
     """A Material Design icon by name, in a grey that reads on both themes."""
-    found: QIcon = qtawesome.icon(f"mdi6.{name}", color="#737d8d", color_disabled=("#737d8d", 90))
+    found: QIcon = _icon_font().icon(f"mdi6.{name}", color="#737d8d", color_disabled=("#737d8d", 90))
     return found
+
+
+@functools.cache
+def _icon_font() -> Any:
+    """Only this one of QtAwesome's fonts: loading them all would delay the window."""
+    fonts = resources.files("qtawesome") / "fonts"
+    names = [file.name for file in fonts.iterdir() if file.name.startswith("materialdesignicons6")]
+    return qtawesome.IconicFont(("mdi6", *sorted(names, key=lambda name: name.endswith(".json"))))
 
 
 def application_icon() -> QIcon:

@@ -14,6 +14,7 @@ from gazecast.analysis.geometry.shells import Surface, surface_of
 from gazecast.analysis.parallel import single_threaded_blas
 from gazecast.analysis.progress import Progress, silent, steps
 from gazecast.analysis.study.regions import Regions, load_regions
+from gazecast.analysis.study.simulator import demo_folder
 from gazecast.analysis.study.study import Study, open_study
 from gazecast.analysis.surface_maps import MapChoice, SurfaceMap, map_titles, surface_map
 from gazecast.viewer.state.camera import Camera
@@ -126,7 +127,5 @@ def _cameras(study: Study, object_name: str, gaze: ObjectGaze) -> tuple[Camera, 
 
 def prepare_demo() -> Content:
     """The window's first picture, which leaves all that it needs in the cache."""
-    from gazecast.analysis.study.simulator.demo import demo_folder
-
     study = open_study(demo_folder())
     return prepare(study, study.objects[0], Look.first(study))

@@ -6,8 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from gazecast.analysis.arrays import length
-from gazecast.analysis.cache import user_folder
-from gazecast.analysis.errors import FileError
 from gazecast.analysis.files.output import new_folder
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.readers.ply import ply_bytes
@@ -64,15 +62,3 @@ def write_simulated_study(folder: Path, stimuli: dict[str, Stimulus], observers:
     ]
     settings = {"title": "Demo", "simulated": True, "units": "mm", "placements": placements}
     update_settings(folder / "study.toml", {(name,): value for name, value in settings.items()})
-
-
-def demo_folder(progress: Progress = silent) -> Path:
-    """The user's copy of the demo, made at first use."""
-    folder = user_folder() / "demo"
-    if not folder.exists():
-        try:
-            write_demo(folder, progress=progress)
-        except FileError:
-            if not folder.exists():  # Else a second window has just made it.
-                raise
-    return folder
