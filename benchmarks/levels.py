@@ -3,6 +3,7 @@
 Each study is drawn anew and run through the public function. One row of it is counted, in turn.
 """
 
+import itertools
 import sys
 
 import null_studies as made
@@ -101,23 +102,21 @@ def settings(folder):
     }
 
 
+def p_values(study, run, setting):
+    """p and p_paper of one study after another. One that cannot be tested, as with a constant map, is skipped."""
+    for at in itertools.count():
+        name = study.objects[at % len(study.objects)]
+        row = run(np.random.default_rng([1, setting, at]), name, at).table.row(0, named=True)
+        if row["p"] is not None:
+            yield row["p"], row.get("p_paper")
+
+
 def main(studies=1000, word=""):
     with scratch() as folder:
         cache.cache_folder().touch()  # A file in the folder's place: no result is needed twice.
         for index, (title, (study, run)) in enumerate(settings(folder).items()):
             if word in title:
-                names = study.objects
-                results = (
-                    run(np.random.default_rng([1, index, at]), names[at % len(names)], at)
-                    for at in range(int(studies))
-                )
-                p = np.array(
-                    [
-                        [result.table.row(0, named=True).get(name) for name in ("p", "p_paper")]
-                        for result in results
-                    ],
-                    float,
-                )
+                p = np.array(list(itertools.islice(p_values(study, run, index), int(studies))), float)
                 sound, paper = divide((p <= 0.05).sum(axis=0), np.isfinite(p).sum(axis=0), np.nan)
                 print(
                     f"{title:<68} p {sound:6.1%}   p_paper {paper:6.1%}   ({np.isfinite(p[:, 0]).sum()} studies)",

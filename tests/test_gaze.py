@@ -61,7 +61,7 @@ def test_the_papers_rule_never_takes_a_vertex_behind_a_large_triangle():
 
 def test_the_table_is_in_input_order_with_file_vertices_and_placements(tmp_path):
     settings = (
-        "[[placements]]\nview = 'back'\nrotation_deg = [0, 180, 0]\ntranslation = [10, 0, 0]\nscale = 2\n"
+        "[[placements]]\nview = 'Back'\nrotation_deg = [0, 180, 0]\ntranslation = [10, 0, 0]\nscale = 2\n"
     )
     rows = [look((20, 8, 0), view="back"), look((900, 0, 0)), look((20, 8, 0))]
     table = map_fixations(make_study(tmp_path, FINE, rows, settings))
@@ -115,7 +115,7 @@ def test_weights_selections_and_exclusions(tmp_path):
         look((500, 0, 0), "b", onset_s=3),
         look((40, 0, 0), "c"),
     ]
-    study = make_study(tmp_path, FINE, rows, "[[exclusions]]\nobserver = 'c'\n")
+    study = make_study(tmp_path, FINE, rows, "[[exclusions]]\nobserver = 'C'\n")
 
     def left_and_right(parameters=None, **chosen):
         mesh, density = density_of(study, parameters, Selection(**chosen))

@@ -3,11 +3,11 @@
 import numpy as np
 
 from gazecast.analysis import cache
-from gazecast.analysis.arrays import Bools, Floats, Ints, groups, length
+from gazecast.analysis.arrays import Bools, Floats, Ints, groups, length, unit
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
 
-# Eyes this close, as a share of their distance, see the same surface: 0.2°, or 2.5 mm at 70 cm.
+# Eyes this close, in radians seen from the object, see the same surface: 0.2°, or 2.5 mm at 70 cm.
 SAME_VIEWPOINT = 0.0035
 
 
@@ -22,8 +22,8 @@ def visible_vertices(mesh: Mesh, eye: Floats) -> Bools:
 def viewpoints(mesh: Mesh, eyes: Floats, tolerance: float = SAME_VIEWPOINT) -> list[tuple[Floats, Ints]]:
     """Groups of eyes at practically one place, each as one of its eyes and the rows of all."""
     offsets = eyes - mesh.centre
-    # Cells grow with the distance in steps, so that one eye's cell does not depend on the others.
-    octave = np.floor(np.log2(np.maximum(length(offsets), 0.1 * mesh.diagonal) / mesh.diagonal))
-    cells = np.round(offsets / (tolerance * mesh.diagonal * 2 ** octave[:, None])) + 0.0
-    labels = np.unique(np.column_stack([cells, octave]), axis=0, return_inverse=True)[1]
+    # Cells of equal effect on the rays: in the eye's direction, and in the object's apparent radius.
+    nearness = mesh.diagonal / 2 / np.maximum(length(offsets), 1e-6 * mesh.diagonal)
+    cells = np.round(np.column_stack([unit(offsets), nearness]) / tolerance) + 0.0
+    labels = np.unique(cells, axis=0, return_inverse=True)[1]
     return [(eyes[rows[np.lexsort(eyes[rows].T)[len(rows) // 2]]], rows) for rows in groups(labels)]

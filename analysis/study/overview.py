@@ -95,7 +95,8 @@ def naming_slips(study: Study) -> list[str]:
     ):
         for column in ("observer", "object", "view", "condition") if len(study.fixations) else ():
             known = study.objects if column == "object" else distinct(getattr(study.fixations, column))
-            if unknown := {getattr(rule, column, None) for rule in rules} - {None, *known}:
+            named = {name for rule in rules if (name := getattr(rule, column, None)) is not None}
+            if unknown := sorted(name for name in named if name.casefold() not in map(str.casefold, known)):
                 notes.append(
                     f"{kind} in study.toml names the {column} {listed(unknown)}; there are {listed(known)}."
                 )

@@ -75,12 +75,21 @@ class Settings(Record):
 
     def placement(self, object_name: str, view: str) -> Placement:
         """The most specific rule that applies, the later one on a tie, or else the identity."""
+
+        def fits(named: str | None, name: str) -> bool:
+            return named is None or named.casefold() == name.casefold()
+
         fitting = [
-            rule
-            for rule in self.placements
-            if rule.object in (None, object_name) and rule.view in (None, view)
+            rule for rule in self.placements if fits(rule.object, object_name) and fits(rule.view, view)
         ]
-        fitting.sort(key=lambda rule: (rule.object is not None, rule.view is not None))
+        fitting.sort(
+            key=lambda rule: (
+                rule.object is not None,
+                rule.view is not None,
+                rule.object == object_name,
+                rule.view == view,
+            )
+        )
         return fitting[-1] if fitting else Placement()
 
 

@@ -66,9 +66,8 @@ class Study:
         included = np.ones(len(self.fixations), bool)
         for exclusion in self.settings.exclusions:
             named = exclusion.model_dump(exclude={"reason"}, exclude_none=True)
-            included &= ~np.all(
-                [getattr(self.fixations, column) == id for column, id in named.items()], axis=0
-            )
+            columns = ((getattr(self.fixations, column), id) for column, id in named.items())
+            included &= ~np.all([ids == (_match(id, distinct(ids)) or id) for ids, id in columns], axis=0)
         return included
 
     @cached_property

@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QApplication
-
 from gazecast.analysis.errors import GazecastError
 from gazecast.analysis.gaze.mapping import map_fixations
 from gazecast.analysis.progress import Progress
 from gazecast.viewer.qt.commands import Command, any_study, has_fixations
+from gazecast.viewer.qt.widgets import copy_picture
 from gazecast.viewer.state.content import Content
 
 if TYPE_CHECKING:
@@ -169,5 +168,5 @@ def _export_fixations(window: "Window") -> None:
 
 
 def _copy_views(window: "Window") -> None:
-    QApplication.clipboard().setPixmap(window.stage.grab())
+    copy_picture(window.stage, simulated=window.study.settings.simulated)
     window.announce("Copied the views")

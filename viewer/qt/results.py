@@ -12,7 +12,17 @@ from PySide6.QtWidgets import QApplication, QTableView, QTabWidget, QWidget
 
 from gazecast.analysis.files.tables import cell_text, filled_columns, table_text, write_table
 from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH, Draw, plot_style, save_plot
-from gazecast.viewer.qt.widgets import Banner, button, column, follow, holding, icon_button, label, row
+from gazecast.viewer.qt.widgets import (
+    Banner,
+    button,
+    column,
+    copy_picture,
+    follow,
+    holding,
+    icon_button,
+    label,
+    row,
+)
 from gazecast.viewer.state.session import Session
 
 if TYPE_CHECKING:
@@ -157,7 +167,7 @@ class ResultView(QWidget):
         if isinstance(shown, TableView):
             QApplication.clipboard().setText(table_text(shown.table, "\t"))
         elif shown is not None:
-            QApplication.clipboard().setPixmap(shown.grab())
+            copy_picture(shown, simulated=self.simulated)
 
     def _export(self) -> None:
         shown, name = (

@@ -8,6 +8,7 @@ from psygnal import SignalInstance
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
+    QApplication,
     QBoxLayout,
     QFileDialog,
     QFrame,
@@ -81,6 +82,16 @@ def follow(widget: QWidget, signal: SignalInstance, slot: Callable[[], object]) 
     """Connect to one of the session's signals for as long as a widget that may be deleted exists."""
     signal.connect(slot)
     widget.destroyed.connect(lambda: signal.disconnect(slot))
+
+
+def copy_picture(widget: QWidget, *, simulated: bool) -> None:
+    """Put a picture of a widget on the clipboard."""
+    picture = widget.grab()
+    if simulated:
+        with QPainter(picture) as painter:
+            painter.setPen(Qt.GlobalColor.gray)
+            painter.drawText(widget.rect().adjusted(4, 0, 0, 0), "Simulated data")
+    QApplication.clipboard().setPixmap(picture)
 
 
 def tip(text: str) -> str:

@@ -1,0 +1,117 @@
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from shapes import look, make_study, plane
+
+from gazecast.analysis import limits
+from gazecast.analysis.errors import Cancelled, FileError
+from gazecast.analysis.gaze.heatmap import heat_map
+from gazecast.analysis.stats.comparison import compare
+from gazecast.analysis.stats.consistency import consistency_test
+from gazecast.analysis.stats.permutation import permutation_test
+from gazecast.analysis.stats.scores import score_model
+from gazecast.analysis.study.regions import load_regions, save_regions
+from gazecast.analysis.study.simulator.demo import write_demo
+from gazecast.analysis.study.study import open_study
+
+SHEET = plane(np.linspace(-80, 80, 41))
+SAVES = {
+    "settings": "study.save_settings({('title',): 'x' * 5000})",
+    "regions": "save_regions(study, 'thing', {'new': np.ones(41 * 41, bool)})",
+    "table": "write_table(study.path / 'out.csv', pl.DataFrame({'x': np.arange(9000)}))",
+}
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
+
+
+def saved_with_fault(folder, save, fault):
+    study = make_study(folder, SHEET, settings="title = 'earlier'")
+    save_regions(study, "thing", {"earlier": np.ones(41 * 41, bool)})
+    (folder / "out.csv").write_text("earlier")
+    script = f"""
+import os, resource, signal, sys
+import numpy as np, polars as pl
+from gazecast.analysis.errors import FileError
+from gazecast.analysis.files.tables import write_table
+from gazecast.analysis.study.regions import save_regions
+from gazecast.analysis.study.study import open_study
+study = open_study({str(folder)!r})
+{fault}
+try:
+    {save}
+except FileError as error:
+    sys.exit(str(error))
+"""
+    ran = subprocess.run([sys.executable, "-B", "-c", script], capture_output=True, text=True)
+    after = open_study(folder)
+    assert (after.name, list(load_regions(after, "thing")), (folder / "out.csv").read_text()) == (
+        "earlier",
+        ["earlier"],
+        "earlier",
+    )
+    return ran
+
+
+@posix_only
+@pytest.mark.parametrize("save", SAVES.values(), ids=SAVES)
+def test_a_kill_during_a_save_loses_nothing(tmp_path, save):
+    fault = "os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)"
+    assert saved_with_fault(tmp_path, save, fault).returncode == -signal.SIGKILL
+
+
+@posix_only
+@pytest.mark.parametrize("save", SAVES.values(), ids=SAVES)
+def test_a_full_disk_is_a_message_and_loses_nothing(tmp_path, save):
+    assert (
+        "cannot be written"
+        in saved_with_fault(tmp_path, save, "resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))").stderr
+    )
+    assert not list(tmp_path.rglob(".gazecast-*"))
+
+
+@pytest.mark.parametrize("analysis", [consistency_test, permutation_test, score_model, compare])
+def test_every_analysis_can_be_cancelled(small_demo, analysis):
+    reached = []
+
+    def progress(fraction, _):
+        reached.append(fraction)
+        if fraction > 0.35:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        analysis(small_demo, progress=progress)
+    assert max(reached) < 0.7
+
+
+def test_a_cancelled_demo_leaves_nothing(tmp_path):
+    def cancel(*_):
+        raise Cancelled
+
+    with pytest.raises(Cancelled):
+        write_demo(tmp_path / "demo", cell_mm=6, progress=cancel)
+    assert not list(tmp_path.iterdir())
+
+
+def test_two_open_copies_keep_each_others_settings(tmp_path):
+    one, other = make_study(tmp_path, SHEET), open_study(tmp_path)
+    one.save_settings({("title",): "One"})
+    assert other.save_settings({("units",): "mm"}).settings.title == "One"
+
+
+def test_a_changed_mesh_is_never_answered_from_the_cache(tmp_path):
+    near = heat_map(make_study(tmp_path, SHEET, [look((0, 0, 0))]), "thing").density.max()
+    status = (tmp_path / "meshes" / "thing.ply").stat()
+    study = make_study(tmp_path, plane(np.linspace(-80, 80, 41), z=-700), [look((0, 0, 0))])
+    os.utime(tmp_path / "meshes" / "thing.ply", ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert heat_map(study, "thing").density.max() == pytest.approx(near / 4, rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["meshes/thing.ply", "fixations.csv", "study.toml"])
+def test_a_file_past_the_limit_is_refused_unread(tmp_path, name):
+    make_study(tmp_path, SHEET, [look((0, 0, 0))], "units = 'mm'")
+    os.truncate(tmp_path / name, limits.FILE_BYTES + 1)
+    with pytest.raises(FileError, match="the limit is"):
+        open_study(tmp_path).mesh_file("thing")
