@@ -18,7 +18,7 @@ from gazecast.analysis.tracking.description import describe, gaze_of
 from gazecast.analysis.tracking.fixations import FixationParameters, detect_fixations
 from gazecast.analysis.tracking.importing import import_study, refuse_inside_recording
 from gazecast.analysis.tracking.markers import SHEET_MARKER_MM, Family
-from gazecast.analysis.tracking.readers import is_recording, is_tracker_file, read_recording
+from gazecast.analysis.tracking.readers import is_recording, is_source_data, read_recording
 from gazecast.analysis.tracking.readers.columns import read_columns
 from gazecast.analysis.tracking.readers.options import ReadOptions
 from gazecast.analysis.tracking.review import calibrations_in
@@ -81,7 +81,7 @@ def fixations(
     options = ReadOptions(min_confidence=min_confidence, camera=str(camera or ""), columns=mapping)
     with progress_bar() as progress:
         read = read_recording(recording, options, progress)
-        found = detect_fixations(gaze_of(read), parameters)
+        found = detect_fixations(gaze_of(read), _meant(parameters))
     say(f"{recording.resolve().name}, {read.duration_s:.1f} s: {found.summary()}")
     for remark in read.remarks():
         say(f"Note: {remark}")
@@ -114,7 +114,7 @@ def import_(
     before = opened(study, output)
     _check_outputs(input_paths(before), output)
     with progress_bar() as progress:
-        result = import_study(before, parameters, progress, replace=replace)
+        result = import_study(before, _meant(parameters), progress, replace=replace)
     after = result.study
     deliver(measures.observer_quality(after), output)
     warn(result.problems(with_failures=False))
@@ -243,6 +243,13 @@ def quality(
     deliver(table, output, most_rows=len(table))
 
 
+def _meant(parameters: FixationParameters | None) -> FixationParameters | None:
+    """Only the paper's detector has a radius, so giving one asks for it."""
+    if parameters and parameters.model_fields_set & {"radius_deg", "detector"} == {"radius_deg"}:
+        return FixationParameters(**parameters.model_dump(exclude_unset=True), detector="paper")
+    return parameters
+
+
 def _rules(study: Study, observers: tuple[str, ...], object_name: str | None, reason: str) -> list[Exclusion]:
     known = distinct(measures.trial_quality(study)["observer"].to_list())
     if unknown := set(observers) - set(known):
@@ -261,5 +268,5 @@ def _check_outputs(inputs: Sequence[Path | None], table: Path | None, plot: Path
         suffix_among(plot, (".png", ".pdf", ".svg"))
     for output in filter(None, (table, plot)):
         refuse_inside_recording(output)
-        if is_tracker_file(output) or any(path and output.resolve() == path.resolve() for path in inputs):
+        if is_source_data(output) or any(path and output.resolve() == path.resolve() for path in inputs):
             raise FileError(output, "it is an input, and those are never overwritten")

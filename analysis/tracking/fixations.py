@@ -31,7 +31,14 @@ class FixationParameters(Parameters):
         "'adaptive' finds saccades by speed, with thresholds from the recording's rate and noise. "
         "'paper' keeps samples that stay within a radius of their mean (Wang et al. 2016).",
     )
-    radius_deg: float = parameter(0.5, "Radius ρ", "The paper's detector's radius.", unit="°", gt=0, le=20)
+    radius_deg: float = parameter(
+        0.5,
+        "Radius ρ",
+        "For the paper's detector: how far samples may lie from their mean.",
+        unit="°",
+        gt=0,
+        le=20,
+    )
     min_duration_s: float | None = parameter(
         None,
         "Shortest fixation τ",

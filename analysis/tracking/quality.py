@@ -7,7 +7,7 @@ import polars as pl
 from gazecast.analysis.study.fixations import distinct
 from gazecast.analysis.study.settings import Exclusion
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.tracking.import_log import TRIAL_IDS, read_log
+from gazecast.analysis.tracking.import_log import TRIAL_IDS, current_trials
 
 MEASURES = ("accuracy_deg", "precision_deg", "data_loss", "pose_loss")
 _RECORDED = dict.fromkeys(TRIAL_IDS, str) | dict.fromkeys(MEASURES, float) | {"problem": str}
@@ -15,7 +15,7 @@ _RECORDED = dict.fromkeys(TRIAL_IDS, str) | dict.fromkeys(MEASURES, float) | {"p
 
 def trial_quality(study: Study) -> pl.DataFrame:
     """One row for each trial. Measures come from the last import, and are blank for fixations from elsewhere."""
-    records = [record.model_dump(include=set(_RECORDED)) for record in read_log(study).trials]
+    records = [record.model_dump(include=set(_RECORDED)) for record in current_trials(study)]
     ids = pl.DataFrame({name: getattr(study.fixations, name) for name in TRIAL_IDS}).cast(pl.String)
     counts = ids.group_by(TRIAL_IDS).len("fixations")
     table = counts.join(pl.DataFrame(records, _RECORDED), on=TRIAL_IDS, how="full", coalesce=True)

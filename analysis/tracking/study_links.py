@@ -11,7 +11,7 @@ from gazecast.analysis.progress import Progress, portion, silent
 from gazecast.analysis.study.study import Study, file_state
 from gazecast.analysis.tracking.chain import Chain
 from gazecast.analysis.tracking.fixations import FixationParameters
-from gazecast.analysis.tracking.import_log import FILE_NAME, read_log
+from gazecast.analysis.tracking.import_log import FILE_NAME, current_trials
 from gazecast.analysis.tracking.importing import fixations_of, joined, trace
 from gazecast.analysis.tracking.quality import observer_quality
 from gazecast.analysis.tracking.settings import located, sources
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 def has_recordings(study: Study) -> bool:
     """Whether the study's fixations were imported from recordings that are all still there."""
-    names = {record.recording for record in read_log(study).trials if record.fixations}
+    names = {record.recording for record in current_trials(study) if record.fixations}
     return bool(names) and all(located(study.path, name).exists() for name in names)
 
 
@@ -36,7 +36,7 @@ def redetected(study: Study, radius_deg: float, min_duration_s: float, progress:
     recordings = cache.remembered(
         (*key, study.settings.placements), lambda: list(trace(study, progress)), 50_000_000
     )
-    imported = {record.recording for record in read_log(study).trials if record.fixations}
+    imported = {record.recording for record in current_trials(study) if record.fixations}
     for name in imported - {traced.source.name for traced in recordings if not traced.failure}:
         cause = next(
             (traced.failure for traced in recordings if traced.source.name == name), "it is not there"
@@ -52,7 +52,7 @@ def trial_video(
     study: Study, observer: str, object_name: str, view: str, condition: str, progress: Progress = silent
 ) -> "TrialVideo | None":
     """The scene video of an imported trial, or None if it has none."""
-    records, found = read_log(study).trials, sources(study)
+    records, found = current_trials(study), sources(study)
     for record in records:
         if (record.observer, record.object, record.view, record.condition) == (
             observer,

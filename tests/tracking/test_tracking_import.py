@@ -169,7 +169,7 @@ def test_a_file_that_no_import_wrote_is_never_destroyed(gazecast, chin_rest):
     path.write_text(edited)
     with pytest.raises(SystemExit, match="not written by an import"):
         gazecast("import", chin_rest)
-    assert path.read_text() == edited
+    assert path.read_text() == edited and not study_links.has_recordings(open_study(chin_rest))
     gazecast("import", chin_rest, "--replace")
     assert (chin_rest / "fixations.before-import-1.csv").read_text() == edited != path.read_text()
 
@@ -200,6 +200,7 @@ def test_outputs_go_neither_into_a_recording_nor_over_an_input(gazecast, raw, ch
     for arguments in (
         ("fixations", recording, "-o", recording / "fixations.csv"),
         ("fixations", table, "-o", table),
+        ("fixations", table, "-o", chin_rest / "trials.csv"),
         ("import", chin_rest, "-o", table),
         ("import", chin_rest, "-o", chin_rest / "trials.csv"),
         ("import", chin_rest, "-o", chin_rest / "fixations.csv"),
@@ -340,3 +341,6 @@ def test_a_table_of_pupil_positions_is_calibrated_on_measured_targets(chin_rest)
         map_fixations(study).filter(observer="007")["x", "y", "z"], points[-1:], atol=0.01
     )
     np.testing.assert_allclose(study.fixations.eye[0], eye, atol=0.01)
+    assert "1 fixation," in gazecast(
+        "fixations", write_angles(table, np.arange(600) / 200), "--radius-deg", 20, "--min-duration-s", 1.6
+    )

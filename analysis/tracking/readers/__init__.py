@@ -40,9 +40,11 @@ def enclosing_recording(path: Path) -> Path | None:
     return next((folder for folder in folders if _format_of(folder) not in (None, "exports")), None)
 
 
-def is_tracker_file(path: Path) -> bool:
-    """Whether this file exists in a tracker's folder or export."""
-    return path.is_file() and _format_of(path.parent) is not None and not _is_study(path.parent)
+def is_source_data(path: Path) -> bool:
+    """Whether this is an existing file of a tracker's folder or export, or a study's own table."""
+    if _is_study(path.parent):
+        return path.is_file() and path.name.lower() in ("fixations.csv", "trials.csv")
+    return path.is_file() and _format_of(path.parent) is not None
 
 
 def find_recordings(path: Path, depth: int = _SEARCH_DEPTH) -> list[Path]:

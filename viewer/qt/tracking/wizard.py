@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSize
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QMessageBox, QStackedWidget
 
 from gazecast.analysis.errors import GazecastError
@@ -28,6 +28,7 @@ class Wizard(QDialog):
     def __init__(self, main: "Window") -> None:
         super().__init__(main)
         self.setWindowTitle("Import recordings")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.main = main
         self.draft: Study | None = None
         self.original: Study | None = None
