@@ -341,6 +341,11 @@ def test_a_table_of_pupil_positions_is_calibrated_on_measured_targets(chin_rest)
         map_fixations(study).filter(observer="007")["x", "y", "z"], points[-1:], atol=0.01
     )
     np.testing.assert_allclose(study.fixations.eye[0], eye, atol=0.01)
-    assert "1 fixation," in gazecast(
-        "fixations", write_angles(table, np.arange(600) / 200), "--radius-deg", 20, "--min-duration-s", 1.6
+
+
+def test_a_radius_chooses_the_papers_detector(gazecast, tmp_path):
+    table = write_csv(
+        tmp_path / "a.csv", time_s=np.arange(200) / 200, x_deg=np.repeat([0, 2], 100), y_deg=[0] * 200
     )
+    assert "2 fixations," in gazecast("fixations", table)
+    assert "1 fixation," in gazecast("fixations", table, "--radius-deg", 3)
