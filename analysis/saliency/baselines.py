@@ -4,15 +4,18 @@ import numpy as np
 
 from gazecast.analysis.arrays import Floats, angle_deg
 from gazecast.analysis.gaze.viewing import Viewing
+from gazecast.analysis.geometry.curvature import mean_curvature
+from gazecast.analysis.geometry.gaussian import gaussian_mean
 from gazecast.analysis.geometry.silhouette import silhouette
 
 _FLOOR = 0.01  # A baseline rules no place out, so that information gain against it is finite.
+_CURVATURE_SIGMA = 0.01  # In diagonals.
 
 
 def centre_bias(viewing: Viewing) -> Floats:
     """A Gaussian in visual angle about the silhouette's centroid, as wide as the silhouette."""
     values = np.zeros(len(viewing.mesh))
-    for eye, share in viewing.viewpoints():
+    for eye, share in _with_an_eye(viewing).viewpoints():
         shape = silhouette(viewing.mesh, eye, viewing.up)
         values += share * np.exp(
             -0.5 * (angle_deg(viewing.mesh.vertices - eye, shape.frame[2]) / shape.spread_deg) ** 2
@@ -26,8 +29,21 @@ def sideways(viewing: Viewing) -> Floats:
 
 
 def facing_viewer(viewing: Viewing) -> Floats:
-    """Gaze that is uniform over the picture. Without a viewpoint, the viewer is taken to stand in front."""
-    if len(viewing.eyes) == 0:
-        mesh = viewing.mesh
-        viewing = Viewing.of(mesh, viewing.up, (mesh.centre + 3 * mesh.diagonal * viewing.front)[None])
-    return viewing.facing() + _FLOOR
+    """Gaze that is uniform over the picture."""
+    return _with_an_eye(viewing).facing() + _FLOOR
+
+
+def curvature(viewing: Viewing) -> Floats:
+    """How strongly the surface bends either way, on average nearby, times the diagonal."""
+    mesh = viewing.mesh
+    bend, areas = mean_curvature(mesh)
+    nearby = gaussian_mean(mesh.vertices, np.abs(bend), areas, _CURVATURE_SIGMA * mesh.diagonal)
+    return np.round(np.maximum(nearby * mesh.diagonal, 0), 3) + _FLOOR  # Rounding noise is no curvature.
+
+
+def _with_an_eye(viewing: Viewing) -> Viewing:
+    """Without a viewpoint, the viewer is taken to stand in front."""
+    if len(viewing.eyes):
+        return viewing
+    mesh = viewing.mesh
+    return Viewing.of(mesh, viewing.up, (mesh.centre + 3 * mesh.diagonal * viewing.front)[None])

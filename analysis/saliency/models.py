@@ -1,7 +1,11 @@
-"""The maps that predict gaze: built-in models and a study's imported ones."""
+"""The maps that predict gaze: built-in models, and a study's fitted and imported ones.
+
+The window loads this module at its start, so the larger models are imported when they are used.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
 
 from gazecast.analysis import cache
@@ -15,6 +19,8 @@ from gazecast.analysis.saliency.lee import SCALES, lee_saliency
 from gazecast.analysis.study.map_files import read_levels
 from gazecast.analysis.study.study import Study, file_state
 
+SHIPPED_PATH = Path(str(files("gazecast.assets") / "learned-sal3d.npz"))
+
 
 @dataclass(frozen=True)
 class Model:
@@ -22,6 +28,32 @@ class Model:
     compute: Callable[[Viewing, Progress], Floats]
     quantity: str = "saliency"
     signed: bool = False
+    is_baseline: bool = False
+    weights_path: Path | None = None
+    """Of a learned model."""
+
+
+def _learned(title: str, path: Path, part: str = "") -> Model:
+    def compute(viewing: Viewing, progress: Progress) -> Floats:
+        from gazecast.analysis.saliency.learned import learned_map
+        from gazecast.analysis.saliency.weights import read_weights
+
+        return learned_map(viewing, read_weights(path), part, progress)
+
+    quantity = "log₂ of the change in predicted gaze" if part else "predicted gaze, × mean"
+    return Model(title, compute, quantity, signed=bool(part), weights_path=path)
+
+
+def _song(viewing: Viewing, progress: Progress) -> Floats:
+    from gazecast.analysis.saliency.song import spectral_saliency
+
+    return spectral_saliency(viewing.mesh, progress)
+
+
+def _wu(viewing: Viewing, progress: Progress) -> Floats:
+    from gazecast.analysis.saliency.wu import rarity_saliency
+
+    return rarity_saliency(viewing.mesh, progress)
 
 
 def _lee_scale(row: int) -> Model:
@@ -31,10 +63,17 @@ def _lee_scale(row: int) -> Model:
     )
 
 
+def _baseline(title: str, rule: Callable[[Viewing], Floats]) -> Model:
+    return Model(title, lambda seen, _: rule(seen), is_baseline=True)
+
+
 BUILT_IN = {
+    "learned": _learned("Learned model", SHIPPED_PATH),
     "lee": Model(
         "Mesh saliency (Lee)", lambda seen, progress: lee_saliency(seen.mesh, progress=progress).saliency
     ),
+    "song": Model("Spectral saliency (Song)", _song),
+    "wu": Model("Global rarity (Wu)", _wu),
     **{f"lee-{scale}": _lee_scale(row) for row, scale in enumerate(SCALES)},
     "lee-paper": Model(
         "Lee, unweighted",
@@ -46,13 +85,15 @@ BUILT_IN = {
         "curvature × diagonal",
         signed=True,
     ),
-    "centre-bias": Model("Centre bias", lambda seen, _: baselines.centre_bias(seen)),
-    "facing": Model("Facing the viewer", lambda seen, _: baselines.facing_viewer(seen)),
-    "sideways": Model("Facing sideways", lambda seen, _: baselines.sideways(seen)),
+    "curvature": _baseline("Curvature", baselines.curvature),
+    "centre-bias": _baseline("Centre bias", baselines.centre_bias),
+    "facing": _baseline("Facing the viewer", baselines.facing_viewer),
+    "sideways": _baseline("Facing sideways", baselines.sideways),
 }
 OTHER_OBSERVERS = "others"
 """In the permutation test: the heat map of half of the observers, tested on the rest."""
-_RESERVED = {
+RESERVED_NAMES = {
+    *BUILT_IN,
     "gaze",
     "pooled",
     "difference",
@@ -69,25 +110,44 @@ _RESERVED = {
 def imported_models(study: Study) -> dict[str, dict[str, Path]]:
     """Files by model and object. A folder with a built-in model's name is called 'saliency/<name>'."""
     return {
-        f"saliency/{name}" if name in BUILT_IN or name in _RESERVED else name: paths
+        f"saliency/{name}" if name in RESERVED_NAMES else name: paths
         for name, paths in study.saliency_paths.items()
     }
 
 
+def computed_models(study: Study) -> dict[str, Model]:
+    """The fitted models and the built-in ones. A fitted one whose name is taken is called 'models/<name>'."""
+    fitted = {
+        f"models/{name}" if name in RESERVED_NAMES or name in study.saliency_paths else name: path
+        for name, path in study.fitted_model_paths.items()
+    }
+    return {name: _learned(name, path) for name, path in fitted.items()} | BUILT_IN
+
+
 def model_titles(study: Study) -> dict[str, str]:
     return {name: name for name in imported_models(study)} | {
-        name: model.title for name, model in BUILT_IN.items()
+        name: model.title for name, model in computed_models(study).items()
     }
 
 
 def model_of(study: Study, name: str) -> Model | None:
-    """A computed model's title and quantity. None for an imported or unknown one."""
-    return BUILT_IN.get(name)
+    """A computed model, or one part's contribution to a learned one, as in 'learned:curvature'."""
+    models, (whole, _, part) = computed_models(study), name.rpartition(":")
+    if name not in model_titles(study) and whole in models and (path := models[whole].weights_path):
+        from gazecast.analysis.saliency.learned import PART_TITLES
+
+        if part in PART_TITLES:
+            return _learned(f"{PART_TITLES[part]} in {models[whole].title}", path, part)
+    return models.get(name)
 
 
 def model_note(study: Study, object_name: str, model: str) -> str:
     """What a reader must know about this model's map of this object, if anything."""
-    return ""
+    if (found := model_of(study, model)) is None or found.weights_path is None:
+        return ""
+    from gazecast.analysis.saliency.weights import read_weights
+
+    return read_weights(found.weights_path).for_mesh(study.mesh_file(object_name).mesh)[1]
 
 
 def check_model(study: Study, model: str) -> None:
@@ -102,11 +162,14 @@ def saliency_map(
     views: tuple[str, ...] = (),
     progress: Progress = silent,
 ) -> Floats:
-    """A model's values at the object's welded vertices, for these views or all. NaN is unknown."""
-    check_model(study, model)
+    """A model's values at the object's welded vertices, for these views or all. NaN is unknown.
+
+    On a shape that a learned model was fitted to, this is the prediction that left that shape out.
+    """
     object_name, mesh_file = study.object_named(object_name), study.mesh_file(object_name)
-    if model in BUILT_IN:
-        return BUILT_IN[model].compute(viewing_of(study, object_name, views), progress).astype(float)
+    if computed := model_of(study, model):
+        return computed.compute(viewing_of(study, object_name, views), progress).astype(float)
+    check_model(study, model)
     if (path := imported_models(study)[model].get(object_name)) is None:
         raise NotComputable(f"The model '{model}' has no map for '{object_name}'.")
     states = file_state(path), file_state(study.mesh_paths[object_name])

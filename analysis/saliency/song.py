@@ -1,0 +1,106 @@
+"""Spectral mesh saliency after Song, Liu, Martin and Rosin (2014).
+
+What stands out of the smooth trend of the Laplacian's log spectrum is carried back to the surface, and
+compared between smoothed copies of the mesh.
+"""
+
+import numpy as np
+import scipy
+
+from gazecast.analysis import cache
+from gazecast.analysis.arrays import Floats, Ints, length
+from gazecast.analysis.errors import NotComputable
+from gazecast.analysis.geometry.gaussian import gaussian_mean
+from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.geometry.reduction import cell_size_for, reduce
+from gazecast.analysis.geometry.refinement import refine
+from gazecast.analysis.geometry.welding import weld
+from gazecast.analysis.parallel import in_threads, single_threaded_blas
+from gazecast.analysis.progress import Progress, portion, silent
+
+EPSILON = 0.002  # In diagonals. The scales are variances of 1 to 5 times its square.
+_SCALES = (1, 2, 3, 4, 5)
+_TREND_WIDTH = 9
+_SPECTRUM_VERTICES = 900
+_DENSE_VERTICES = 30_000
+_SMOOTHING = 0.02  # In diagonals.
+
+
+@single_threaded_blas()
+def spectral_saliency(mesh: Mesh, progress: Progress = silent) -> Floats:
+    """Saliency at each vertex of a welded mesh, from zero upwards."""
+    return cache.stored(("song", mesh.digest), lambda: {"saliency": _compute(mesh, progress)})["saliency"]
+
+
+def irregularity(points: Floats, edges: Ints) -> Floats:
+    """Saliency at one scale, for points that are joined by these edges."""
+    weights = np.zeros((len(points), len(points)))
+    weights[*edges.T] = 1 / (length(np.subtract(*points[edges.T])) ** 2 + 1e-10)
+    weights = np.maximum(weights, weights.T)
+    degrees = weights.sum(axis=1)
+    # The symmetric form has the spectrum of the Laplacian with normalised rows, and an orthogonal basis.
+    laplacian = np.eye(len(points)) - weights / np.sqrt(np.outer(degrees, degrees))
+    frequencies, basis = np.linalg.eigh(laplacian)
+    varying = frequencies > 1e-9  # Each body has a constant mode, which has no logarithm.
+    log_spectrum, basis = np.log(frequencies[varying]), basis[:, varying]
+    trend = scipy.ndimage.uniform_filter1d(log_spectrum, _TREND_WIDTH, mode="nearest")
+    # The row sums of (B exp(R) Bᵀ) ∘ W. Taking 1 from exp(R) changes only the diagonal, where W is zero.
+    neighbours = scipy.sparse.csr_array(weights / degrees[:, None]) @ basis
+    return np.asarray((basis * neighbours) @ np.expm1(np.abs(log_spectrum - trend)))
+
+
+def _compute(mesh: Mesh, progress: Progress) -> Floats:
+    progress(0.0, "Simplifying")
+    dense = refine(mesh).fine
+    if len(dense) > _DENSE_VERTICES:
+        dense = reduce(dense, cell_size_for(dense, _DENSE_VERTICES)).coarse
+    dense = Mesh((dense.vertices - mesh.centre) / mesh.diagonal, dense.triangles)
+    coarse = _simplified(dense)
+    edges = np.column_stack([coarse.triangles.ravel(), np.roll(coarse.triangles, -1, axis=1).ravel()])
+    lengths = length(np.subtract(*coarse.vertices[edges.T]))
+    # The paper's k: the second scale is wider where the simplified mesh is dense.
+    widening = 1 + lengths.mean() * np.bincount(edges[:, 0]) / np.bincount(edges[:, 0], lengths)
+    tree = scipy.spatial.cKDTree(dense.vertices)
+    nearest = tree.query(coarse.vertices)[1]
+    distances, around = tree.query(dense.vertices[nearest], min(48, len(dense)))
+    offsets, areas = (
+        dense.vertices[around] - dense.vertices[nearest, None],
+        dense.vertex_areas[around] + 1e-15,
+    )
+
+    def at_scale(variances: Floats) -> Floats:
+        """Each coarse vertex moves as smoothing moves the dense surface beside it."""
+        weights = areas * np.exp(-0.5 * distances**2 / variances[:, None])
+        shifts = np.einsum("nk,nki->ni", weights / weights.sum(axis=1)[:, None], offsets)
+        return irregularity(coarse.vertices + shifts, edges)
+
+    variances = [scale * EPSILON**2 * k for scale in _SCALES for k in (np.ones(len(coarse)), widening)]
+    maps = np.array(in_threads(at_scale, variances, portion(progress, 0.2, 0.9), "Spectral saliency"))
+    summed = np.abs(maps[1::2] - maps[::2]).sum(axis=0)
+    if summed.max() < 1e-10:
+        return np.zeros(len(mesh))
+    points = (mesh.vertices - mesh.centre) / mesh.diagonal
+    values = summed[scipy.spatial.cKDTree(coarse.vertices).query(points)[1]]
+    logarithm = np.log(
+        gaussian_mean(points, values, mesh.vertex_areas, _SMOOTHING).clip(1e-3 * summed.mean())
+    )
+    return np.asarray(logarithm - logarithm.min())
+
+
+def _simplified(mesh: Mesh) -> Mesh:
+    """By quadric edge collapses, which keep more vertices where the shape has detail."""
+    import open3d
+
+    vectors = open3d.utility
+    shape = open3d.geometry.TriangleMesh(
+        vectors.Vector3dVector(mesh.vertices.copy()), vectors.Vector3iVector(mesh.triangles.copy())
+    )
+    # Loose triangles have three vertices each, where a closed surface has half of one.
+    for per_vertex in (2, 1.5, 1, 0.33):
+        shape = shape.simplify_quadric_decimation(int(per_vertex * _SPECTRUM_VERTICES))
+        if len(shape.triangles) < 2:
+            break
+        coarse = weld(np.asarray(shape.vertices), np.asarray(shape.triangles)).mesh
+        if 3 < len(coarse) <= 1.15 * _SPECTRUM_VERTICES:
+            return coarse
+    raise NotComputable("The mesh cannot be simplified enough for its spectrum.")

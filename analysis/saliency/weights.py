@@ -1,0 +1,76 @@
+"""The learned model's weights and their file. Beside the weights fitted to all objects, it holds for each
+object those fitted without it."""
+
+import math
+import zipfile
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+
+from gazecast.analysis import cache
+from gazecast.analysis.arrays import Bools, Floats
+from gazecast.analysis.errors import FileError
+from gazecast.analysis.files.output import replacing
+from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.limits import check_limit
+from gazecast.analysis.saliency.features import FEATURES
+from gazecast.analysis.saliency.identity import SIGNATURE_SIZE, matching, signature_of
+from gazecast.analysis.study.study import file_state
+
+FORMAT_VERSION = 1
+_MOST_BYTES = 50_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    overall: Floats
+    """One for each of `FEATURES`."""
+    signatures: Floats
+    """A row for each object whose gaze shaped `overall`."""
+    left_out: Floats
+    """For each of those, weights that its gaze did not shape."""
+    inherited: Bools
+    """The objects that only the shipped weights saw, from which the fit started."""
+    source: str
+    """The data and the settings."""
+
+    def for_mesh(self, mesh: Mesh) -> tuple[Floats, str]:
+        """The weights that may predict this mesh, and what the user must be told about them."""
+        if (row := matching(self.signatures, signature_of(mesh))) is None:
+            return self.overall, ""
+        return self.left_out[row], "shipped weights, " * bool(
+            self.inherited[row]
+        ) + "fitted without this object"
+
+
+def write_weights(path: Path, weights: Weights) -> None:
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        np.savez(file, learned_version=FORMAT_VERSION, features=FEATURES, **vars(weights))
+
+
+def read_weights(path: Path) -> Weights:
+    return cache.remembered(("weights", file_state(path)), lambda: _read(path))
+
+
+def _read(path: Path) -> Weights:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_limit(path, sum(entry.file_size for entry in archive.infolist()), _MOST_BYTES, "bytes")
+        with np.load(path, allow_pickle=False) as arrays:
+            if (version := int(arrays["learned_version"])) > FORMAT_VERSION:
+                raise FileError(path, f"it has format {version}, which needs a newer Gazecast")
+            if arrays["features"].tolist() != FEATURES:
+                raise FileError(path, "it was fitted to other features; run `gazecast fit` again")
+            count = len(arrays["inherited"])
+            shapes = (len(FEATURES),), (count, SIGNATURE_SIZE), (count, len(FEATURES))
+            numbers = [arrays[field.name].astype(float) for field in fields(Weights)[:3]]
+            inherited, source = arrays["inherited"].astype(bool).reshape(count), str(arrays["source"])
+    except FileError:
+        raise
+    except Exception as error:  # The zip and NumPy readers raise errors of many types.
+        raise FileError(path, f"it is not a model that `gazecast fit` wrote ({error})") from error
+    for array, shape in zip(numbers, shapes, strict=True):
+        if array.shape != shape or not math.isfinite(array.sum()):
+            raise FileError(path, "its weights are damaged; run `gazecast fit` again")
+    return Weights(numbers[0], numbers[1], numbers[2], inherited, source)
