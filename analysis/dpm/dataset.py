@@ -54,8 +54,8 @@ def density_maps(parameters: TrainingParameters) -> GazeMaps:
 class Dataset:
     folder: Path
     samples: tuple[Sample, ...]
-    absent: int = 0
-    """How many images the files name that are not there."""
+    absent: tuple[str, ...] = ()
+    """The images that the files name but that are not there."""
     simulated: bool = False
 
     @property
@@ -92,9 +92,13 @@ class Dataset:
 
     def notes(self, with_gaze: bool) -> list[str]:
         """What is skipped, for the user."""
-        blind = len(self.samples) - len(usable(self.samples, with_gaze))
-        skipped = {"named in the data set but absent": self.absent, "without fixations": blind}
-        notes = [f"Skipped {counted(count, 'image')} {why}." for why, count in skipped.items() if count]
+        blind = [sample.name for sample in self.samples if with_gaze and not sample.fixations]
+        skipped = {"named but absent": self.absent, "without fixations": blind}
+        notes = [
+            f"Skipped {counted(len(own), 'image')} {why}: {listed(own, 2)}."
+            for why, own in skipped.items()
+            if own
+        ]
         return ["Simulated data."] * self.simulated + notes
 
 

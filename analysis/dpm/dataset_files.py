@@ -90,7 +90,7 @@ def _read_general(folder: Path) -> Dataset:
         samples.append(
             Sample(path.stem, path, tuple(labels[rows].tolist()), boxes[rows], difficult[rows], own)
         )
-    absent = len((box_rows.keys() | gaze_rows.keys()) - paths.keys())
+    absent = tuple(sorted((box_rows.keys() | gaze_rows.keys()) - paths.keys()))
     return Dataset(folder, tuple(samples), absent, entry_named(folder, SIMULATED_MARK).exists())
 
 
@@ -105,8 +105,8 @@ def _images(folder: Path) -> dict[str, Path]:
 
 
 def _key(name: str) -> str:
-    """An image's name without letter case or suffix."""
-    key = unicodedata.normalize("NFC", name).casefold()
+    """An image's name without folder, letter case or suffix."""
+    key = unicodedata.normalize("NFC", name).casefold().replace("\\", "/").rpartition("/")[2]
     return key.rpartition(".")[0] if key.endswith(IMAGE_SUFFIXES) else key
 
 

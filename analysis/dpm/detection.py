@@ -18,6 +18,7 @@ from gazecast.analysis.progress import Progress, silent
 
 INTERVAL = 10
 TERMS = ("image", "gaze", "deformation", "bias")
+_MOST_PER_STEP = 250_000
 _MOST_PER_LEVEL = 300
 _MOST_PER_IMAGE = 100
 
@@ -66,11 +67,17 @@ def detect(
     scanner = Scanner(model, INTERVAL)
     _check_channels(model, picture)
     found = in_threads(
-        lambda step: scanner.find(picture.octaves(step, INTERVAL), least),
+        lambda step: scanner.find(
+            picture.octaves(step, INTERVAL, scanner.levels_of(picture)), least, _MOST_PER_STEP
+        ),
         range(INTERVAL),
         progress,
         "Detecting",
     )
+    if any(len(own.scores) == _MOST_PER_STEP for own in found):
+        raise NotComputable(
+            f"Over {_MOST_PER_STEP:,} windows of this image score above {least:g}. Raise the threshold."
+        )
     return _suppressed(model, picture, Found.best_of(found))
 
 
@@ -81,7 +88,7 @@ def ranked_detections(scanner: Scanner, picture: Picture) -> Detections:
     found = [
         score_map.above(least, _MOST_PER_LEVEL)
         for step in range(INTERVAL)
-        for score_map in scanner.score(picture.octaves(step, INTERVAL))
+        for score_map in scanner.score(picture.octaves(step, INTERVAL, scanner.levels_of(picture)))
     ]
     return _suppressed(scanner.model, picture, Found.best_of([scanner.nothing, *found]))[:_MOST_PER_IMAGE]
 

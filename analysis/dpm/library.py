@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gazecast.analysis.cache import digest, user_folder
 from gazecast.analysis.dpm.model import Model
-from gazecast.analysis.dpm.model_file import SHIPPED, load_model, save_model, shipped_path
+from gazecast.analysis.dpm.model_file import SHIPPED, load_model, save_model, shipped_path, view_arrays
 from gazecast.analysis.errors import FileError
 from gazecast.analysis.files.input import visible_entries
 
@@ -29,8 +29,9 @@ def own_folder(name: str) -> Path:
 
 
 def keep(model: Model) -> None:
-    """Save a trained model where the next window finds it."""
-    save_model(own_folder("models") / f"{digest(title_of(model), model.kind)}.npz", model)
+    """Save a trained model where the next window finds it. No other model is ever replaced."""
+    name = digest(title_of(model), *view_arrays(model.views).values())
+    save_model(own_folder("models") / f"{name}.npz", model)
 
 
 def title_of(model: Model) -> str:
@@ -58,7 +59,8 @@ def known_detectors() -> list[Detector]:
     detectors: list[Detector] = []
     for model in (load_model(shipped_path(name)) for name in SHIPPED):
         detectors = with_models(detectors, [model], f"{model.label} · comes with Gazecast")
-    for path in visible_entries(own_folder("models")):
+    saved = filter(Path.is_file, visible_entries(own_folder("models")))
+    for path in sorted(saved, key=lambda own: own.stat().st_mtime):
         with contextlib.suppress(FileError):  # One damaged file must not keep the others from opening.
             detectors = with_models(detectors, [load_model(path)])
     return detectors

@@ -180,8 +180,7 @@ class Trainer:
         scanner = Scanner(model, _NEGATIVE_INTERVAL)
 
         def hardest(image: int, picture: Picture) -> tuple[Ints, dict[int, Level]]:
-            first = 0 if model.part_count else _NEGATIVE_INTERVAL
-            levels = picture.levels(_NEGATIVE_INTERVAL, range(first, picture.level_count(_NEGATIVE_INTERVAL)))
+            levels = picture.levels(_NEGATIVE_INTERVAL, scanner.levels_of(picture))
             return scanner.find(levels.values(), _HARD_SCORE, _MOST_PER_IMAGE).placements, levels
 
         self._collect(model, images, hardest, progress)

@@ -12,7 +12,7 @@ import numpy as np
 from gazecast.analysis.arrays import Floats, Ints
 from gazecast.analysis.dpm.correlation import FilterBank
 from gazecast.analysis.dpm.model import REACH_CELLS, Model
-from gazecast.analysis.dpm.pyramid import Level
+from gazecast.analysis.dpm.pyramid import Level, Picture
 from gazecast.analysis.parallel import kernel
 
 COMPONENT, LEVEL, ROOT, PARTS = 0, 1, slice(2, 4), slice(4, None)
@@ -53,6 +53,10 @@ class Scanner:
     @property
     def nothing(self) -> Found:
         return Found(np.zeros((0, 4 + 2 * self.model.part_count), np.int64), np.zeros(0, np.float32))
+
+    def levels_of(self, picture: Picture) -> range:
+        """The levels that the model looks at: only parts need the first octave."""
+        return range(0 if self.model.part_count else self.interval, picture.level_count(self.interval))
 
     def score(self, levels: Iterable[Level]) -> Iterator["ScoreMap"]:
         """A map for each level that can hold roots. A level must come after the one an octave finer."""

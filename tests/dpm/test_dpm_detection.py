@@ -117,6 +117,12 @@ def test_the_terms_add_up_to_the_score_and_only_gaze_moves_the_gaze_term():
     assert halved.to_numpy() == pytest.approx(terms.to_numpy() * [1, 0.5, 1, 1], abs=1e-5)
 
 
+def test_a_threshold_that_would_fill_the_memory_is_refused():
+    model = random_model(np.random.default_rng(0), parts=0, gaze_channels=0)
+    with pytest.raises(NotComputable, match="Raise the threshold"):
+        detect(model, Picture.plain(np.zeros((1800, 1800, 3), np.uint8)), -np.inf)
+
+
 def test_flipping_the_image_mirrors_its_features():
     planes = np.random.default_rng(2).random((3, 48, 64)) * 255
     assert hog(planes[:, :, ::-1].copy(), 8)[0] == pytest.approx(mirrored(hog(planes, 8)[0]), abs=1e-5)

@@ -27,11 +27,12 @@ def write_set(folder, boxes, gaze=None):
 
 
 def test_a_general_data_set_as_people_type_it(tmp_path):
-    boxes = "My boxes\nImage;Class;XMin;YMin;XMax;YMax;Difficult\n7;Cat;1;2;20,5;21;\n\n007.png;cat;3;3;9;9;TRUE\n"
+    boxes = "My boxes\nImage;Class;XMin;YMin;XMax;YMax;Difficult\n"
+    boxes += "7;Cat;1;2;20,5;21;\n\nimages/007.png;cat;3;3;9;9;TRUE\n"
     gaze = GAZE + "two,a,5,6,0.25\n007,a,,,\n007,b,11,12,0.5\nlost,a,9,9,1\n"
     dataset = read_dataset(write_set(tmp_path, boxes + "two;;;;;;\ngone;cat;1;1;5;5;0\n", gaze))
     first, second = dataset.samples
-    assert (first.name, second.name, dataset.absent, dataset.box_counts) == ("007", "Two", 2, {"Cat": 1})
+    assert (first.name, second.name, len(dataset.absent), dataset.box_counts) == ("007", "Two", 2, {"Cat": 1})
     assert [own.tolist() for own in first.boxes_of("CAT")] == [
         [[1, 2, 20.5, 21], [3, 3, 9, 9]],
         [False, True],
@@ -84,7 +85,7 @@ def test_images_come_upright_and_in_rgb_or_not_at_all(tmp_path):
 
 
 def test_poet_is_read_as_it_is(data, poet):
-    assert (len(poet.samples), poet.absent) == (977, 6131 - 977)
+    assert (len(poet.samples), len(poet.absent)) == (977, 6131 - 977)
     assert poet.box_counts["cat"] == 141 and poet.box_counts["person"] == 628
     by_name, expected = {sample.name: sample for sample in poet.samples}, {}
     for path in (data / "poet/etData").iterdir():

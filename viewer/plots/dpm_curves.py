@@ -31,9 +31,7 @@ def draw_objective(figure: Figure, histories: Mapping[str, Floats]) -> None:
         axes.text(
             (first + last) / 2, 1.01, name, transform=axes.get_xaxis_transform(), ha="center", size="small"
         )
-    axes.set(
-        xlabel="Round", ylabel="Objective on the examples found so far", xlim=(1.5, max(len(stages), 4) + 1.5)
-    )
+    axes.set(xlabel="Round", ylabel="Objective so far", xlim=(1.5, max(len(stages), 4) + 1.5))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend(loc="lower left")
 

@@ -98,7 +98,7 @@ def _labelled_boxes(
             boxes += [(box, _PART) for box in found.filter_boxes[index, 1:]]
         boxes.append((found.boxes[index], style | {"linewidth": 2.2 if index == chosen else 1.3}))
         axes.annotate(
-            f"{index + 1}: {found.scores[index]:.2f}".replace("-", "−"),
+            f"{index + 1}: {found.scores[index]:.3f}".replace("-", "−"),
             tuple(found.boxes[index, :2]),
             (2, -2),
             textcoords="offset points",

@@ -30,7 +30,7 @@ class DetectorChoice(Choice):
     """All of these show the workbench's one chosen detector."""
 
     def __init__(self, bench: Workbench) -> None:
-        super().__init__("Detector", 20)
+        super().__init__("Detector", 21)
         self._bench = bench
         self._follow()
         bench.detector_changed.connect(self._follow)

@@ -60,7 +60,7 @@ class DetectionsView(QStackedWidget):
         bench.detector_changed.connect(self._follow_detector)
         bench.images_changed.connect(self._list_images)
         self.image.currentIndexChanged.connect(self._detect)
-        self.slider.valueChanged.connect(self._filter)
+        self.slider.valueChanged.connect(lambda: self._filter(same_image=True))
         self.parts.toggled.connect(self._draw)
         self.table.row_chosen.connect(self._choose_row)
         self._follow_detector()
@@ -128,10 +128,12 @@ class DetectionsView(QStackedWidget):
         self.notice.say(message, "error")
         self._filter()
 
-    def _filter(self) -> None:
+    def _filter(self, *, same_image: bool = False) -> None:
         self._threshold_text.setText(f"Threshold {self.threshold:+.3f}".replace("-", "−"))
-        self.table.set_table(self.inspection.table(self.threshold) if self.inspection else pl.DataFrame())
-        self._draw()
+        table = self.inspection.table(self.threshold) if self.inspection else pl.DataFrame()
+        if not same_image or len(table) != len(self.table.table):  # Most steps of the slider change nothing.
+            self.table.set_table(table)
+            self._draw()
 
     def _choose_row(self, index: int) -> None:
         self._chosen = self.table.table[index, "model"], self.table.table[index, "rank"] - 1

@@ -117,8 +117,10 @@ class Workbench(QObject):
 
             pictures = StudyImageParameters(**chosen.model_dump(exclude={"object"}))
             key = digest(study.fingerprint, study.settings.tracking, study.settings.simulated, pictures)
-            name = "".join(letter if letter.isalnum() else "-" for letter in study.name[:40])
-            folder = library.own_folder("datasets") / f"{name}-{key[:6]}"
+            name = "".join(letter if letter.isalnum() else "-" for letter in study.name[:40]) + "-frames" * (
+                chosen.source == "frames"
+            )
+            folder = library.own_folder("datasets") / key[:12] / name
 
             def make(progress: Progress) -> Dataset:
                 if not folder.exists():
