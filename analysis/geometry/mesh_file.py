@@ -13,7 +13,7 @@ from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.readers.polygons import Damaged, triangulate, validate
 from gazecast.analysis.geometry.welding import oriented, weld
 
-READERS = MESH_SUFFIXES = (".ply", ".obj", ".stl", ".off", ".glb", ".3mf")
+MESH_SUFFIXES = (".ply", ".obj", ".stl", ".off", ".glb", ".3mf")
 
 
 @dataclass(frozen=True, eq=False)

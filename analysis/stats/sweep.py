@@ -70,8 +70,8 @@ class SweepResult:
         share = tested.group_by("object", "view").agg(share=pl.col("significant").mean())["share"]
         settings = tested.n_unique(["parameter", "value"])
         return (
-            f"Of {counted(len(share), 'row')}, {(share == 1).sum()} are significant at all {settings} settings "
-            f"and {(share == 0).sum()} at none; for the other {share.is_between(0, 1, 'none').sum()} it depends."
+            f"Of {counted(len(share), 'row')}, {(share == 1).sum()} are significant at all {settings} settings, "
+            f"{(share == 0).sum()} at none, and {share.is_between(0, 1, 'none').sum()} at some."
         )
 
 

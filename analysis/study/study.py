@@ -150,7 +150,7 @@ class Study:
         from gazecast.analysis.tracking.settings import input_paths
 
         refuse_inside_recording(path)
-        sources = [*self.input_paths(), *(input_paths(self) if self.settings.tracking else [])]
+        sources = [*self.input_paths(), *(input_paths(self) if self.path.is_dir() else [])]
         if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
             raise FileError(path, "it is one of the study's inputs, which are never overwritten")
 

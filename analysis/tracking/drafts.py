@@ -10,7 +10,7 @@ from gazecast.analysis import cache
 from gazecast.analysis.errors import FileError
 from gazecast.analysis.files.input import entry_named, visible_entries
 from gazecast.analysis.files.output import replacing
-from gazecast.analysis.geometry.mesh_file import READERS
+from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES
 from gazecast.analysis.study.fixations import Fixations
 from gazecast.analysis.study.settings import Key, read_settings
 from gazecast.analysis.study.study import Study, file_state, open_study
@@ -25,7 +25,7 @@ def draft_in(folder: Path) -> Study:
     if is_recording(folder):
         raise FileError(folder, "it is a recording; choose a folder of its own for the study")
     entries = [*visible_entries(entry_named(folder, "meshes")), *visible_entries(folder)]
-    if any(entry.suffix.lower() in READERS for entry in entries):
+    if any(entry.suffix.lower() in MESH_SUFFIXES for entry in entries):
         return open_study(folder)
     return Study(folder, read_settings(entry_named(folder, "study.toml")), {}, {}, {}, Fixations.none())
 

@@ -6,6 +6,8 @@ from gazecast.analysis.stats.consistency import ConsistencyResult
 from gazecast.analysis.stats.permutation import PermutationResult
 from gazecast.analysis.stats.scores import ScoreResult
 from gazecast.analysis.study.study import Study
+from gazecast.analysis.tracking.fixations import FixationParameters
+from gazecast.analysis.tracking.import_log import read_log
 
 REFERENCES = (
     "Wang, Lindlbauer, Lessig, Maertens and Alexa (2016). Measuring the visual saliency of 3D printed objects. "
@@ -17,6 +19,8 @@ REFERENCES = (
 def maps_text(study: Study, heat: HeatMapParameters) -> str:
     sentences = ["The data are simulated."] * study.settings.simulated
     if len(study.fixations):
+        if (log := read_log(study)).trials:
+            sentences.append(f"Fixations were detected in the recordings ({_detection(log.detection)}).")
         equal = ", with every observer weighted equally" * heat.equal_observers
         sentences += [
             f"Each fixation was placed {_placed(heat)}.",
@@ -63,6 +67,12 @@ def permutation_text(result: PermutationResult) -> str:
 
 def scores_text(result: ScoreResult) -> str:
     return f"Scores were weighted by area and limited to the visible surface where views are known ({result.caption})."
+
+
+def _detection(used: FixationParameters) -> str:
+    return used.describe(
+        "detector", *["radius_deg"] * (used.detector == "paper"), "min_duration_s", "max_gap_s"
+    )
 
 
 def _placed(mapping: MappingParameters) -> str:

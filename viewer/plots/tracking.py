@@ -62,9 +62,7 @@ def draw_fixations(
         style = {"facecolor": GREY, "edgecolor": figure.get_facecolor(), "label": "tracker's own"}
         trace.broken_barh(theirs, (0.95, 0.05), transform=across, **style)
     trace.set(xlabel="time (s)", ylabel="angle (°)", xlim=(start_s, max(end_s, start_s + 0.01)))
-    trace.legend(
-        loc="lower right", bbox_to_anchor=(1, 0.98), ncols=4, markerscale=4, borderaxespad=0, columnspacing=1
-    )
+    figure.legend(loc="outside upper right", ncols=4, markerscale=4, columnspacing=1, handlelength=1.2)
 
 
 def draw_calibrations(figure: Figure, results: Mapping[str, Validated], limit_deg: float) -> None:

@@ -47,6 +47,7 @@ class Docks:
                 earlier.deleteLater()
         dock.show()
         dock.raise_()
+        QTimer.singleShot(0, dock, dock.raise_)  # A dock restored into a tab group has no tab until then.
         return dock
 
     def reset(self) -> None:

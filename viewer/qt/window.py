@@ -60,7 +60,7 @@ class Window(QMainWindow):
         self._build_status_bar()
         self._warning = ""
         for feature in FEATURES:
-            getattr(importlib.import_module(f"gazecast.viewer.qt.{feature}"), "install", lambda _: None)(self)
+            importlib.import_module(f"gazecast.viewer.qt.{feature}").install(self)
         menus.install_last(self)
         self._connect()
         for key, restore in (("geometry", self.restoreGeometry), ("layout", self.restoreState)):

@@ -10,7 +10,7 @@ import polars as pl
 from gazecast.analysis.arrays import Array
 from gazecast.analysis.errors import GazecastError, NotComputable, counted, listed
 from gazecast.analysis.gaze.mapping import map_fixations
-from gazecast.analysis.geometry.mesh_file import READERS
+from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES
 from gazecast.analysis.geometry.placement import Placement
 from gazecast.analysis.progress import Progress, portion
 from gazecast.analysis.study.study import Study
@@ -79,7 +79,7 @@ class MeshesPage(Page):
             self.refresh()
 
         if paths := actions.ask_files(
-            self, "Add meshes", f"Meshes ({' '.join(f'*{kind}' for kind in READERS)})"
+            self, "Add meshes", f"Meshes ({' '.join(f'*{kind}' for kind in MESH_SUFFIXES)})"
         ):
             self.work("Reading the meshes", lambda draft, _: with_meshes(draft, paths), done, key="meshes")
 
