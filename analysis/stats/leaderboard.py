@@ -54,6 +54,10 @@ class Leaderboard:
     caption: str
 
     @property
+    def objects(self) -> list[str]:
+        return self.by_object["object"].unique(maintain_order=True).to_list()
+
+    @property
     def verdict(self) -> str:
         by, ranked = self.parameters.by, self.table.drop_nulls("rank")
         if ranked.is_empty():
@@ -70,7 +74,8 @@ class Leaderboard:
         }
         versus = [f"{rows[by][0]:z.2f} for {name}" for name, rows in rivals.items() if rows[by].count()]
         against = f", against {' and '.join(versus)}" if versus else ""
-        return f"{first['title']} leads with {by} {first[by]:z.2f}{interval}{against}."
+        score = "reference CC" if by == "cc_reference" else by.upper()
+        return f"{first['title']} leads with {score} {first[by]:z.2f}{interval}{against}."
 
 
 @single_threaded_blas()
@@ -107,6 +112,8 @@ def leaderboard(
     caption = (
         f"means over {counted(table['objects'].sort()[-1], 'object')} · {parameters.gaze_caption(study)}"
     )
+    if table["note"].str.contains("fitted without").any():
+        caption += " · a learned model predicts each object that it was fitted to from a fit without it"
     return Leaderboard(parameters, table, by_object, caption)
 
 

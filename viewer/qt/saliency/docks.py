@@ -1,0 +1,107 @@
+"""The docks that rank models and fit one."""
+
+from typing import TYPE_CHECKING, Any
+
+from gazecast.analysis.parameters import Parameters
+from gazecast.analysis.progress import Progress
+from gazecast.analysis.saliency.fitting import FitParameters, FitResult, fit_model, free_name
+from gazecast.analysis.saliency.models import OTHER_OBSERVERS
+from gazecast.analysis.stats.leaderboard import Leaderboard, LeaderboardParameters, leaderboard
+from gazecast.analysis.study.study import Study, open_study
+from gazecast.analysis.surface_maps import MapChoice
+from gazecast.viewer.plots.leaderboard import draw_by_object, draw_ranking
+from gazecast.viewer.qt.forms import Choices
+from gazecast.viewer.qt.statistics.base import AnalysisDock
+
+if TYPE_CHECKING:
+    from gazecast.viewer.qt.window import Window
+
+
+class LeaderboardDock(AnalysisDock):
+    key, title, kind = "leaderboard", "Leaderboard", LeaderboardParameters
+    explanation = "Which model predicts this study's gaze best, and does it beat the simple baselines?"
+    analyse = staticmethod(leaderboard)
+
+    def __init__(self, window: "Window", study: Study, result: Leaderboard) -> None:
+        super().__init__(window, study, result)
+        self.chosen: int | None = None
+        self.ranking = self.add_rows_plot(
+            "Ranking", lambda figure, _: draw_ranking(figure, result, self.chosen)
+        )
+        self.ranking.setToolTip("Click a row to show that model beside the gaze")
+        self.objects = self.add_plot("Objects")
+        self.objects.plot(lambda figure: draw_by_object(figure, result))
+        self.objects.setToolTip("Click a cell to show that model on that object")
+        self.objects.on_click(self._choose_cell)
+        self.table = self.add_result_table()
+        self.add_table("By object").set_table(result.by_object)
+
+    @classmethod
+    def choices(cls, study: Study) -> Choices:
+        scores = {"cc": "Correlation", "nss": "NSS", "auc": "AUC", "sim": "Similarity", "kl": "KL divergence"}
+        rays = {"sauc": "Shuffled AUC"} if len(study.fixations) else {}
+        pooled = {"cc_reference": "Reference correlation"} if study.gaze_map_paths else {}
+        return {"by": scores | {"ig": "Information gain"} | rays | pooled}
+
+    def choose_row(self, row: int) -> None:
+        self._show(row, self.session.object_name)
+
+    def _choose_cell(self, event: Any) -> None:
+        if event.inaxes is self.objects.figure.axes[0]:
+            self._show(round(event.ydata), self.result.objects[round(event.xdata)])
+
+    def _show(self, row: int, object_name: str) -> None:
+        model = self.result.table["model"][row]
+        if not self.is_open_study or model == OTHER_OBSERVERS:
+            return
+        self.chosen = row
+        self.ranking.plot(self.ranking.drawing)
+        scored = self.result.by_object.filter(model=model).drop_nulls("cc")["object"].to_list()
+        if scored and object_name not in scored:
+            object_name = scored[0]
+        views = self.session.look.selection.view if object_name == self.session.object_name else ()
+        self.session.show(object_name, (MapChoice(), MapChoice(name=model)), views[0] if views else "")
+
+
+class FitDock(AnalysisDock):
+    key, title, kind = "fit", "Fit a model", FitParameters
+    explanation = (
+        "Fits the learned model to this study's gaze, and saves it in the study's models folder. "
+        "Each object is then predicted by a fit that left it out."
+    )
+    hidden = ("credit", "seed", "pooled_sigma_percent")
+
+    def __init__(self, window: "Window", study: Study, result: FitResult) -> None:
+        super().__init__(window, study, result)
+        self.table = self.add_result_table()
+
+    @classmethod
+    def first_parameters(cls, window: "Window") -> Parameters:
+        return super().first_parameters(window).changed(name=free_name(window.study))
+
+    @classmethod
+    def run(cls, window: "Window", parameters: Parameters) -> None:
+        study = window.study
+
+        def work(progress: Progress) -> tuple[Study, FitResult]:
+            result = fit_model(study, study.resolve(FitParameters, parameters), progress)
+            return open_study(study.path), result
+
+        def show(done: tuple[Study, FitResult]) -> None:
+            with_model, result = done
+            window.announce(f"Saved {result.path}")
+            if window.study.path == study.path:
+                window.session.open(with_model)
+                window.session.show(window.session.object_name, (MapChoice(), MapChoice(name=result.name)))
+            window.docks.show(cls.key, cls.title, cls(window, with_model, result))
+
+        window.jobs.start(cls.key, "Fitting", work, show)
+
+    def choose_row(self, row: int) -> None:
+        name, view = self.result.table["object", "view"].row(row)
+        if self.is_open_study:
+            self.session.show(name, (MapChoice(), MapChoice(name=self.result.name)), view)
+
+    def _run_again(self) -> None:
+        """A second fit needs another name, or leave to replace the first."""
+        self.ask(self._window)
