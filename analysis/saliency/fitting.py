@@ -16,7 +16,8 @@ from gazecast.analysis.arrays import Floats, groups
 from gazecast.analysis.errors import FileError, GazecastError, NotComputable, counted
 from gazecast.analysis.files.input import entry_named
 from gazecast.analysis.files.output import suffix_among
-from gazecast.analysis.gaze.heatmap import pooled_dwell, ray_density
+from gazecast.analysis.gaze.heatmap import pooled_dwell
+from gazecast.analysis.gaze.spreading import ray_density
 from gazecast.analysis.gaze.viewing import viewing_of
 from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.parallel import single_threaded_blas

@@ -4,7 +4,7 @@ The window loads this module at its start, so the larger models are imported whe
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from gazecast.analysis.arrays import Floats
 from gazecast.analysis.errors import GazecastError, NotComputable, listed
 from gazecast.analysis.gaze.viewing import Viewing, viewing_of
 from gazecast.analysis.geometry.curvature import mean_curvature
+from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.progress import Progress, silent
 from gazecast.analysis.saliency import baselines
 from gazecast.analysis.saliency.lee import SCALES, lee_saliency
@@ -174,3 +175,14 @@ def saliency_map(
         raise NotComputable(f"The model '{model}' has no map for '{object_name}'.")
     states = file_state(path), file_state(study.mesh_paths[object_name])
     return cache.remembered(("levels", *states), lambda: read_levels(path, mesh_file))
+
+
+def saliency_detail(
+    study: Study, object_name: str, model: str, views: tuple[str, ...] = (), progress: Progress = silent
+) -> Floats:
+    """The map at the vertices of `refine(mesh).fine`, for drawing. A learned one varies inside large triangles."""
+    refinement, computed = refine(study.mesh_file(object_name).mesh), model_of(study, model)
+    if computed is None or computed.weights_path is None:
+        return refinement.interpolate(saliency_map(study, object_name, model, views, progress))
+    viewing = replace(viewing_of(study, object_name, views), mesh=refinement.fine)
+    return computed.compute(viewing, progress).astype(float)

@@ -22,7 +22,7 @@ CLEARANCE = 5e-4  # Rays start this far from the surface that they leave.
 _SAMPLE_SPACING = 0.005
 _BLEND_SIGMA = 0.012
 _USUAL_AREA = 1.5  # A larger surface gets larger patches, so that their number is bounded.
-_MOST_LAYERS = 64
+_MOST_LAYERS, _MOST_PATCHES = 64, 12_000
 _SKY_DIRECTIONS = 32
 _REACH_SIGMAS = 2.5
 
@@ -85,6 +85,8 @@ class Patches:
     samples: Floats
     sample_areas: Floats
     sample_patch: Ints
+    size: Floats
+    """Of the grid's cells, as one number."""
 
     def __len__(self) -> int:
         return len(self.areas)
@@ -92,10 +94,6 @@ class Patches:
     @cached_property
     def normals(self) -> Floats:
         return unit(self.mean_normals)
-
-    @property
-    def size(self) -> float:
-        return PATCH_SIZE * _coarseness(self.stance)
 
     def at_vertices(self, values: Floats) -> Floats:
         """Values on the patches as a smooth function of position, at the mesh's vertices."""
@@ -143,6 +141,13 @@ def grid_cells(points: Floats, size: float, kinds: Ints | int = 0) -> Ints:
     return np.unique(cells @ [8 << 20, 8 << 10, 8] + kinds, return_inverse=True)[1]
 
 
+def few_cells(points: Floats, size: float, most: int, kinds: Ints | int = 0) -> tuple[Ints, float]:
+    """`grid_cells` and their size, which grows where a lattice or foliage fills too many."""
+    while (labels := grid_cells(points, size, kinds)).max() >= most:
+        size *= 1.1
+    return labels, size
+
+
 def pooled(labels: Ints, areas: Floats, values: Floats) -> tuple[Floats, Floats]:
     """Each label's area, and its mean row of values."""
     totals = np.bincount(labels, areas)
@@ -150,8 +155,6 @@ def pooled(labels: Ints, areas: Floats, values: Floats) -> tuple[Floats, Floats]
 
 
 def patches_of(mesh: Mesh, axes: Floats) -> Patches:
-    if not mesh.triangle_areas.any():
-        raise NotComputable("The mesh has no area.")
     stance = Stance(mesh, axes)
     return Patches(stance, **cache.stored(("patches", mesh.digest, axes), lambda: _cut(stance)))
 
@@ -167,12 +170,13 @@ def _cut(stance: Stance) -> cache.Arrays:
         raise NotComputable("The surface is too small for its bounding box; remove the mesh's stray parts.")
     sample_areas = spacing**2 / np.abs(normals).sum(axis=1)  # Rays along all three axes meet it.
     sides = np.vstack([np.eye(3), -np.eye(3)]) * np.tile([1.013, 1.0, 0.987], 2)[:, None]  # No ties at 45°.
-    patch = grid_cells(samples, PATCH_SIZE * _coarseness(stance), (normals @ sides.T).argmax(axis=1))
+    side = (normals @ sides.T).argmax(axis=1)
+    patch, size = few_cells(samples, PATCH_SIZE * _coarseness(stance), _MOST_PATCHES, side)
     areas, means = pooled(patch, sample_areas, np.hstack([samples, normals]))
     central_last = np.argsort(-length(samples - means[patch, :3] - [1e-5, 2.3e-5, 3.7e-5]))
     anchor = np.zeros(len(areas), int)
     np.put(anchor, patch[central_last], central_last)
-    outside, inside = (_openness(stance, samples[anchor], side * normals[anchor]) for side in (1, -1))
+    outside, inside = (_openness(stance, samples[anchor], sign * normals[anchor]) for sign in (1, -1))
     inside_out = inside > 2 * outside
     return {
         "centres": means[:, :3],
@@ -183,6 +187,7 @@ def _cut(stance: Stance) -> cache.Arrays:
         "samples": samples.astype(np.float32),
         "sample_areas": sample_areas.astype(np.float32),
         "sample_patch": patch.astype(np.int32),
+        "size": np.array(size),
     }
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 
 from gazecast.analysis.arrays import Floats, dot, length
-from gazecast.analysis.saliency.patches import Neighbourhood, Patches, gaussian_weights, grid_cells, pooled
+from gazecast.analysis.saliency.patches import Neighbourhood, Patches, few_cells, gaussian_weights, pooled
 
 _GRAPH_NODES = 450
 _HEAT_TIMES = {"heat_early": 0.004, "heat_late": 0.03}  # In squared diagonals.
@@ -53,10 +53,10 @@ def _local(patches: Patches, around: dict[int, Neighbourhood]) -> dict[str, Floa
 
 def _intrinsic(patches: Patches, areas: Floats) -> dict[str, Floats]:
     """Mean distance along the surface, and the heat kernel signature, on a graph of larger patches."""
-    size = max(float(np.sqrt(1.4 * patches.stance.area / _GRAPH_NODES)), 1.5 * patches.size)
-    node = grid_cells(patches.centres, size)
+    size = max(float(np.sqrt(1.4 * patches.stance.area / _GRAPH_NODES)), 1.5 * float(patches.size))
+    node, size = few_cells(patches.centres, size, 2 * _GRAPH_NODES)
     node_areas, centres = pooled(node, areas, patches.centres)
-    reach = 0.6 * patches.size
+    reach = 0.6 * float(patches.size)
     members = scipy.sparse.csr_array((areas, (np.arange(len(node)), node)))
     contact = (members.T @ gaussian_weights(patches.centres, patches.centres, reach) @ members).toarray()
     np.fill_diagonal(contact, 0)

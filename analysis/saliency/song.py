@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from gazecast.analysis import cache
-from gazecast.analysis.arrays import Floats, Ints, length
+from gazecast.analysis.arrays import Floats, Ints, dot, length
 from gazecast.analysis.errors import NotComputable
 from gazecast.analysis.geometry.gaussian import gaussian_mean
 from gazecast.analysis.geometry.mesh import Mesh
@@ -63,26 +63,24 @@ def _compute(mesh: Mesh, progress: Progress) -> Floats:
     tree = scipy.spatial.cKDTree(dense.vertices)
     nearest = tree.query(coarse.vertices)[1]
     distances, around = tree.query(dense.vertices[nearest], min(48, len(dense)))
-    offsets, areas = (
-        dense.vertices[around] - dense.vertices[nearest, None],
-        dense.vertex_areas[around] + 1e-15,
-    )
+    normals, areas = dense.normals[nearest], dense.vertex_areas[around] + 1e-15
+    heights = dot(dense.vertices[around] - dense.vertices[nearest, None], normals[:, None])
+    if np.abs(heights).max() < 1e-5:  # Smoothing leaves a flat mesh as it is.
+        return np.zeros(len(mesh))
 
     def at_scale(variances: Floats) -> Floats:
-        """Each coarse vertex moves as smoothing moves the dense surface beside it."""
+        """Each coarse vertex moves along the normal, as smoothing moves the dense surface beside it."""
         weights = areas * np.exp(-0.5 * distances**2 / variances[:, None])
-        shifts = np.einsum("nk,nki->ni", weights / weights.sum(axis=1)[:, None], offsets)
-        return irregularity(coarse.vertices + shifts, edges)
+        shifts = dot(weights, heights) / weights.sum(axis=1)
+        return irregularity(coarse.vertices + shifts[:, None] * normals, edges)
 
     variances = [scale * EPSILON**2 * k for scale in _SCALES for k in (np.ones(len(coarse)), widening)]
     maps = np.array(in_threads(at_scale, variances, portion(progress, 0.2, 0.9), "Spectral saliency"))
     summed = np.abs(maps[1::2] - maps[::2]).sum(axis=0)
-    if summed.max() < 1e-10:
-        return np.zeros(len(mesh))
     points = (mesh.vertices - mesh.centre) / mesh.diagonal
     values = summed[scipy.spatial.cKDTree(coarse.vertices).query(points)[1]]
     logarithm = np.log(
-        gaussian_mean(points, values, mesh.vertex_areas, _SMOOTHING).clip(1e-3 * summed.mean())
+        gaussian_mean(points, values, mesh.vertex_areas, _SMOOTHING).clip(1e-3 * summed.mean() + 1e-30)
     )
     return np.asarray(logarithm - logarithm.min())
 
@@ -91,9 +89,11 @@ def _simplified(mesh: Mesh) -> Mesh:
     """By quadric edge collapses, which keep more vertices where the shape has detail."""
     import open3d
 
+    # On a plane every collapse costs nothing, and such ties take quadratic time.
+    jitter = np.random.default_rng(0).normal(0, 1e-5, mesh.vertices.shape)
     vectors = open3d.utility
     shape = open3d.geometry.TriangleMesh(
-        vectors.Vector3dVector(mesh.vertices.copy()), vectors.Vector3iVector(mesh.triangles.copy())
+        vectors.Vector3dVector(mesh.vertices + jitter), vectors.Vector3iVector(mesh.triangles.copy())
     )
     # Loose triangles have three vertices each, where a closed surface has half of one.
     for per_vertex in (2, 1.5, 1, 0.33):

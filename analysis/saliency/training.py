@@ -64,7 +64,8 @@ class Example:
         if is_constant(gaze := (amount[kept] / coverage[kept]).clip(0)):
             return None
         weights = (
-            gaussian_weights(probes[kept], patches.centres, _PATCH_SIGMAS * patches.size) * patches.areas
+            gaussian_weights(probes[kept], patches.centres, _PATCH_SIGMAS * float(patches.size))
+            * patches.areas
         )
         to_probes = scipy.sparse.diags_array(divide(1.0, weights.sum(axis=1))) @ weights
         return Example(sight, to_probes.tocsr().astype(np.float32), gaze / gaze.sum())
@@ -103,20 +104,15 @@ def train(shapes: Sequence[Shape], start: Floats, progress: Progress) -> Trained
     def validate(held_out: tuple[int, ...]) -> Floats:
         """For each setting and held-out shape, the loss of a fit to the other blocks."""
         losses, held = np.zeros((len(SETTINGS), len(shapes))), np.isin(block, held_out)
-        rest, weights = [shapes[index] for index in np.flatnonzero(~held)], start
+        rest, weights = [shapes[index] for index in np.flatnonzero(~held).tolist()], start
         for row, setting in enumerate(SETTINGS):
-            progress(finished / len(splits) * 0.85, "Choosing features and penalty")
             weights = fit_weights(rest, start, setting, weights)
-            losses[row, held] = [_loss(shapes[index], weights)[0] for index in np.flatnonzero(held)]
+            losses[row, held] = [_loss(shapes[index], weights)[0] for index in np.flatnonzero(held).tolist()]
         return losses
 
-    def advance(fraction: float, _: str) -> None:
-        nonlocal finished
-        finished = round(fraction * len(splits))
-
-    finished = 0
     splits = [held for size in (1, 2) if size < len(blocks) for held in combinations(blocks, size)]
-    losses = dict(zip(splits, in_threads(validate, splits, advance), strict=True))
+    validated = in_threads(validate, splits, portion(progress, 0, 0.85), "Choosing features and penalty")
+    losses = dict(zip(splits, validated, strict=True))
 
     def choose(excluded: tuple[int, ...]) -> Setting:
         """By validation over the other blocks, in which the excluded one is neither fitted nor scored."""
@@ -149,11 +145,9 @@ def fit_weights(shapes: Sequence[Shape], start: Floats, setting: Setting, guess:
 
     def objective(change: Floats) -> tuple[float, Floats]:
         weights[free] = start[free] + change
-        losses, gradients = zip(*(_loss(shape, weights) for shape in shapes), strict=True)
-        return (
-            (sum(losses) + setting.penalty * change @ change) / len(shapes),
-            (sum(gradients)[free] + 2 * setting.penalty * change) / len(shapes),
-        )
+        loss, gradient = _mean([_loss(shape, weights) for shape in shapes])
+        penalty = setting.penalty / len(shapes)
+        return float(loss + penalty * change @ change), gradient[free] + 2 * penalty * change
 
     options = {"maxiter": 60, "ftol": 5e-5}
     found = scipy.optimize.minimize(
@@ -164,5 +158,9 @@ def fit_weights(shapes: Sequence[Shape], start: Floats, setting: Setting, guess:
 
 
 def _loss(shape: Shape, weights: Floats) -> tuple[float, Floats]:
-    losses, gradients = zip(*(example.loss(weights) for example in shape), strict=True)
+    return _mean([example.loss(weights) for example in shape])
+
+
+def _mean(parts: list[tuple[float, Floats]]) -> tuple[float, Floats]:
+    losses, gradients = zip(*parts, strict=True)
     return float(np.mean(losses)), np.mean(gradients, axis=0)

@@ -87,7 +87,7 @@ def _picture(
     edges = np.sqrt(np.maximum(1 - length(mean_normal), 0)) * mask
     shade = np.maximum(np.stack(normal, axis=-1) @ _LIGHT, 0)
     shading = np.abs(shade - blurred(shade, _FINEST) / near_cover) * mask
-    features = {}
+    features: dict[str, Floats] = {}
     for percent in (2, 5, 12):
         sigma = percent / 100
         cover, busy = read(blurred(mask, sigma)), read(blurred(edges, sigma))

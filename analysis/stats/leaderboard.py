@@ -29,6 +29,11 @@ from gazecast.analysis.stats.scores import CEILING_TITLE, SCORES, Judge, Scoring
 from gazecast.analysis.study.study import Study
 
 MEASURES = (*SCORES, "cc_reference")
+_RANGES: dict[str, tuple[float, ...]] = {
+    **dict.fromkeys(["cc", "cc_reference"], (-1, 1)),
+    **dict.fromkeys(["sim", "auc", "sauc"], (0, 1)),
+    "kl": (0,),
+}
 _REFERENCE_SIGMA = 0.015  # In diagonals.
 
 
@@ -75,7 +80,9 @@ class Leaderboard:
         versus = [f"{rows[by][0]:z.2f} for {name}" for name, rows in rivals.items() if rows[by].count()]
         against = f", against {' and '.join(versus)}" if versus else ""
         score = "reference CC" if by == "cc_reference" else by.upper()
-        return f"{first['title']} leads with {score} {first[by]:z.2f}{interval}{against}."
+        unsure = first["lead"] is not None and not (first["lead_low"] or 0) > 0
+        doubt = " Its lead over the baseline may be chance." * unsure
+        return f"{first['title']} leads with {score} {first[by]:z.2f}{interval}{against}.{doubt}"
 
 
 @single_threaded_blas()
@@ -113,7 +120,7 @@ def leaderboard(
         f"means over {counted(table['objects'].sort()[-1], 'object')} · {parameters.gaze_caption(study)}"
     )
     if table["note"].str.contains("fitted without").any():
-        caption += " · a learned model predicts each object that it was fitted to from a fit without it"
+        caption += " · learned models are scored on left-out objects only"
     return Leaderboard(parameters, table, by_object, caption)
 
 
@@ -127,12 +134,14 @@ def reference_density(mesh: Mesh, dwell: Floats) -> Floats:
     return density
 
 
-def mean_interval(values: Floats) -> tuple[float | None, float | None]:
-    """Student's 95% interval of the mean."""
+def mean_interval(
+    values: Floats, least: float = -np.inf, most: float = np.inf
+) -> tuple[float | None, float | None]:
+    """Student's 95% interval of the mean, cut to what the values can be."""
     if len(values) < 2:
         return None, None
     half = scipy.special.stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values))
-    return float(values.mean() - half), float(values.mean() + half)
+    return float(max(values.mean() - half, least)), float(min(values.mean() + half, most))
 
 
 def _kind(study: Study, name: str) -> str:
@@ -163,8 +172,8 @@ def _score_all(judge: Judge, models: list[str], progress: Progress) -> list[Row]
             row["note"] = str(reason)
         rows.append(row)
     ceiling = judge.ceiling(np.ones(len(mesh), bool))
-    reason = "Pooled gaze has no human ceiling." if judge.case.gaze is None else "It needs two observers."
-    return [*rows, {"model": OTHER_OBSERVERS, "object": name, **ceiling, "note": None if ceiling else reason}]
+    lack = "Pooled gaze has no human ceiling." if judge.case.gaze is None else "It needs two observers."
+    return [*rows, {"model": OTHER_OBSERVERS, "object": name, **ceiling, "note": None if ceiling else lack}]
 
 
 def _ranking(by_object: pl.DataFrame, kinds: dict[str, str], titles: dict[str, str], by: str) -> pl.DataFrame:
@@ -186,7 +195,7 @@ def _ranking(by_object: pl.DataFrame, kinds: dict[str, str], titles: dict[str, s
         }
         row |= {"rank": ranked.index(model) + 1 if model in ranked else None, "note": _notes(parts[model])}
         row |= parts[model].select(MEASURES).mean().row(0, named=True)
-        row["low"], row["high"] = mean_interval(own)
+        row["low"], row["high"] = mean_interval(own, *_RANGES.get(by, ()))
         if baseline and model != baseline and model in complete:
             lead = sign * (scores[model] - scores[baseline])[scored]
             row["lead"], (row["lead_low"], row["lead_high"]) = lead.mean(), mean_interval(lead)

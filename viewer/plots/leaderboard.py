@@ -30,6 +30,7 @@ def draw_ranking(figure: Figure, board: Leaderboard, chosen: int | None = None) 
     if chosen is not None:
         axes.axhspan(chosen - 0.5, chosen + 0.5, color=GREY, alpha=0.2, linewidth=0)
     axes.set_xlabel(f"{_TITLES[by]}\nMean, 95% interval and single objects")
+    axes.locator_params(axis="x", nbins=5)
     _label_models(axes, board.table)
     means = axes.secondary_yaxis("right")
     means.set_ticks(range(len(board.table)), ["n/a" if v is None else f"{v:z.2f}" for v in board.table[by]])

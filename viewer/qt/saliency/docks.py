@@ -10,7 +10,7 @@ from gazecast.analysis.stats.leaderboard import Leaderboard, LeaderboardParamete
 from gazecast.analysis.study.study import Study, open_study
 from gazecast.analysis.surface_maps import MapChoice
 from gazecast.viewer.plots.leaderboard import draw_by_object, draw_ranking
-from gazecast.viewer.qt.forms import Choices
+from gazecast.viewer.qt.forms import Choices, ParameterDialog
 from gazecast.viewer.qt.statistics.base import AnalysisDock
 
 if TYPE_CHECKING:
@@ -76,8 +76,12 @@ class FitDock(AnalysisDock):
         self.table = self.add_result_table()
 
     @classmethod
-    def first_parameters(cls, window: "Window") -> Parameters:
-        return super().first_parameters(window).changed(name=free_name(window.study))
+    def ask(cls, window: "Window") -> ParameterDialog[Any]:
+        dialog = super().ask(window)
+        dialog.form.set_parameters(
+            dialog.form.parameters.changed(name=free_name(window.study), replace=False)
+        )
+        return dialog
 
     @classmethod
     def run(cls, window: "Window", parameters: Parameters) -> None:
