@@ -42,7 +42,7 @@ def digest(*inputs: object) -> str:
     state = xxhash.xxh3_128()
     for item in inputs:
         if isinstance(item, np.ndarray):
-            state.update(f"{item.dtype}{item.shape}".encode())
+            state.update(f"{item.dtype.str}{item.shape}".encode())
             state.update(np.ascontiguousarray(item).data)
         else:
             state.update(item if isinstance(item, bytes) else repr(item).encode())

@@ -73,7 +73,7 @@ def single_threaded_blas() -> Iterator[None]:
     global _blas_users, _blas_limit
     with _blas_lock:
         if _blas_users == 0:
-            _blas_limit = threadpoolctl.threadpool_limits(1, "blas")
+            _blas_limit = _blas().limit(limits=1, user_api="blas")
         _blas_users += 1
     try:
         yield
@@ -82,6 +82,14 @@ def single_threaded_blas() -> Iterator[None]:
             _blas_users -= 1
             if _blas_users == 0:
                 _blas_limit.restore_original_limits()
+
+
+@functools.cache
+def _blas() -> Any:
+    """Finding the loaded libraries takes milliseconds, so it is done once. NumPy's is always among them."""
+    import numpy  # noqa: F401
+
+    return threadpoolctl.ThreadpoolController()
 
 
 def spans(count: int, size: int) -> list[slice]:

@@ -47,6 +47,7 @@ class Playback:
         for (eye, rows), _ in steps(self._spreader.viewpoints, progress, "Preparing the replay"):
             self._eye_of[rows] = eye
             self._spreader.add(self._density, eye, rows, self._added)
+        self._patches: dict[tuple[int, int], Ints] = {}
         self.time_s = 0.0
         self.active: Ints = np.zeros(0, int)
         """The fixations under way."""
@@ -86,21 +87,24 @@ class Playback:
             )
         else:
             colours = self._panel.colours[vertices]
-        points = (self.mesh.vertices[vertices] - self.mesh.centre).astype(np.float32).T.copy()
-        squares, patches = (points**2).sum(axis=0), np.zeros((2, len(vertices)), bool)
-        cosine = np.cos(np.radians(self.content.look.parameters.cone_deg))
-        for row in self.active[self.gaze.points.landed[self.active]]:
-            eye, axis = self.gaze.fixations.eye[row] - self.mesh.centre, self.gaze.fixations.direction[row]
-            along, towards = np.array([axis, eye], np.float32) @ points
-            inside = np.flatnonzero(
-                (along - axis @ eye) ** 2 > cosine**2 * (squares - 2 * towards + eye @ eye)
-            )
-            patches[self.gaze.points.hit[row], inside] |= visible_vertices(self.mesh, self._eye_of[row])[
-                vertices[inside]
-            ]
+        patches = np.zeros((2, len(vertices)), bool)
+        rows = self.active[self.gaze.points.landed[self.active]].tolist()
+        # A fixation lasts for many frames. The two shells that are drawn differ in length.
+        self._patches = {
+            key: self._patches[key] if key in self._patches else self._in_cone(key[0], vertices)
+            for key in ((row, len(vertices)) for row in rows)
+        }
+        for (row, _), inside in self._patches.items():
+            patches[self.gaze.points.hit[row], inside] = True
         lit = tinted(colours, patches, _PATCH_TINTS)
         # The patches of a crowd would hide the map.
         return lit if len(self.trials) <= 3 else lit // 2 + colours // 2
+
+    def _in_cone(self, row: int, vertices: Ints) -> Ints:
+        offsets = self.mesh.vertices.take(vertices, axis=0) - self.gaze.fixations.eye[row]
+        cosine = np.cos(np.radians(self.content.look.parameters.cone_deg))
+        inside = np.flatnonzero(offsets @ self.gaze.fixations.direction[row] > cosine * length(offsets))
+        return inside[visible_vertices(self.mesh, self._eye_of[row])[vertices[inside]]]
 
     def camera(self, vantage: Vantage) -> Camera:
         """Through the eye, it follows a single observer's head."""
