@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gazecast.analysis import cache
 from gazecast.analysis.arrays import Floats
@@ -20,6 +21,9 @@ from gazecast.analysis.saliency.lee import SCALES, lee_saliency
 from gazecast.analysis.study.map_files import read_levels
 from gazecast.analysis.study.study import Study, file_state
 
+if TYPE_CHECKING:
+    from gazecast.analysis.saliency.weights import Weights
+
 SHIPPED_PATH = Path(str(files("gazecast.assets") / "learned-sal3d.npz"))
 
 
@@ -30,19 +34,27 @@ class Model:
     quantity: str = "saliency"
     signed: bool = False
     is_baseline: bool = False
-    weights_path: Path | None = None
+    weights: Callable[[], "Weights"] | None = None
     """Of a learned model."""
 
 
-def _learned(title: str, path: Path, part: str = "") -> Model:
-    def compute(viewing: Viewing, progress: Progress) -> Floats:
-        from gazecast.analysis.saliency.learned import learned_map
+def _stored(path: Path, *, with_front: bool = True) -> Callable[[], "Weights"]:
+    def read() -> "Weights":
         from gazecast.analysis.saliency.weights import read_weights
 
-        return learned_map(viewing, read_weights(path), part, progress)
+        return read_weights(path) if with_front else read_weights(path).without_front()
+
+    return read
+
+
+def _learned(title: str, weights: Callable[[], "Weights"], part: str = "") -> Model:
+    def compute(viewing: Viewing, progress: Progress) -> Floats:
+        from gazecast.analysis.saliency.learned import learned_map
+
+        return learned_map(viewing, weights(), part, progress)
 
     quantity = "log₂ of the change in predicted gaze" if part else "predicted gaze, × mean"
-    return Model(title, compute, quantity, signed=bool(part), weights_path=path)
+    return Model(title, compute, quantity, signed=bool(part), weights=weights)
 
 
 def _song(viewing: Viewing, progress: Progress) -> Floats:
@@ -69,7 +81,8 @@ def _baseline(title: str, rule: Callable[[Viewing], Floats]) -> Model:
 
 
 BUILT_IN = {
-    "learned": _learned("Learned model", SHIPPED_PATH),
+    "learned": _learned("Learned model", _stored(SHIPPED_PATH)),
+    "learned-round": _learned("Learned, no front", _stored(SHIPPED_PATH, with_front=False)),
     "lee": Model(
         "Mesh saliency (Lee)", lambda seen, progress: lee_saliency(seen.mesh, progress=progress).saliency
     ),
@@ -122,7 +135,7 @@ def computed_models(study: Study) -> dict[str, Model]:
         f"models/{name}" if name in RESERVED_NAMES or name in study.saliency_paths else name: path
         for name, path in study.fitted_model_paths.items()
     }
-    return {name: _learned(name, path) for name, path in fitted.items()} | BUILT_IN
+    return {name: _learned(name, _stored(path)) for name, path in fitted.items()} | BUILT_IN
 
 
 def model_titles(study: Study) -> dict[str, str]:
@@ -134,21 +147,19 @@ def model_titles(study: Study) -> dict[str, str]:
 def model_of(study: Study, name: str) -> Model | None:
     """A computed model, or one part's contribution to a learned one, as in 'learned:curvature'."""
     models, (whole, _, part) = computed_models(study), name.rpartition(":")
-    if name not in model_titles(study) and whole in models and (path := models[whole].weights_path):
+    if name not in model_titles(study) and whole in models and (weights := models[whole].weights):
         from gazecast.analysis.saliency.learned import PART_TITLES
 
         if part in PART_TITLES:
-            return _learned(f"{PART_TITLES[part]} in {models[whole].title}", path, part)
+            return _learned(f"{PART_TITLES[part]} in {models[whole].title}", weights, part)
     return models.get(name)
 
 
 def model_note(study: Study, object_name: str, model: str) -> str:
     """What a reader must know about this model's map of this object, if anything."""
-    if (found := model_of(study, model)) is None or found.weights_path is None:
+    if (found := model_of(study, model)) is None or found.weights is None:
         return ""
-    from gazecast.analysis.saliency.weights import read_weights
-
-    return read_weights(found.weights_path).for_mesh(study.mesh_file(object_name).mesh)[1]
+    return found.weights().for_mesh(study.mesh_file(object_name).mesh)[1]
 
 
 def check_model(study: Study, model: str) -> None:
@@ -182,7 +193,7 @@ def saliency_detail(
 ) -> Floats:
     """The map at the vertices of `refine(mesh).fine`, for drawing. A learned one varies inside large triangles."""
     refinement, computed = refine(study.mesh_file(object_name).mesh), model_of(study, model)
-    if computed is None or computed.weights_path is None:
+    if computed is None or computed.weights is None:
         return refinement.interpolate(saliency_map(study, object_name, model, views, progress))
     viewing = replace(viewing_of(study, object_name, views), mesh=refinement.fine)
     return computed.compute(viewing, progress).astype(float)

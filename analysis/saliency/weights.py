@@ -3,7 +3,7 @@ object those fitted without it."""
 
 import math
 import zipfile
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from gazecast.analysis.errors import FileError
 from gazecast.analysis.files.output import replacing
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.limits import check_limit
-from gazecast.analysis.saliency.features import FEATURES
+from gazecast.analysis.saliency.features import FAMILY_OF, FEATURES
 from gazecast.analysis.saliency.identity import SIGNATURE_SIZE, matching, signature_of
 from gazecast.analysis.study.study import file_state
 
@@ -34,6 +34,11 @@ class Weights:
     """The objects that only the shipped weights saw, from which the fit started."""
     source: str
     """The data and the settings."""
+
+    def without_front(self) -> "Weights":
+        """For an object whose front is unknown: all sides get the same time."""
+        kept = FAMILY_OF != "front"
+        return replace(self, overall=self.overall * kept, left_out=self.left_out * kept)
 
     def for_mesh(self, mesh: Mesh) -> tuple[Floats, str]:
         """The weights that may predict this mesh, and what the user must be told about them."""

@@ -147,7 +147,7 @@ def mean_interval(
 def _kind(study: Study, name: str) -> str:
     if (model := model_of(study, name)) is None:
         return "imported"
-    return "baseline" if model.is_baseline else "learned" if model.weights_path else "geometric"
+    return "baseline" if model.is_baseline else "learned" if model.weights else "geometric"
 
 
 def _score_all(judge: Judge, models: list[str], progress: Progress) -> list[Row]:

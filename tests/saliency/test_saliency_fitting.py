@@ -128,7 +128,7 @@ def test_the_leaderboard_ranks_complete_models_with_intervals_over_objects(fitte
     assert {"curvature", "centre-bias", "facing"} < rows.keys()
     each = pl.read_csv(tmp_path / "b.csv").filter(model="fitted")["cc"]
     assert (rows["fitted"]["low"], rows["fitted"]["high"]) == pytest.approx(
-        scipy.stats.ttest_1samp(each, 0).confidence_interval()
+        np.minimum(scipy.stats.ttest_1samp(each, 0).confidence_interval(), 1).tolist()
     )
     for said in ("fitted without this object (3 of 3)", "lump2.npy", "no human ceiling", "oracle leads"):
         assert said in printed

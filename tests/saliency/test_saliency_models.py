@@ -54,6 +54,13 @@ def test_learned_is_drawn_inside_large_triangles(tmp_path):
     assert np.average(detail, weights=fine.vertex_areas) == pytest.approx(1, abs=0.02)
 
 
+def test_learned_without_a_front_turns_with_the_object(tmp_path, lumpy):
+    vertices, triangles = lumpy(2)
+    turned = vertices[:, ::-1] * [1, 1, -1], triangles
+    expected = predicted(tmp_path / "a", (vertices, triangles), "learned-round")
+    assert np.corrcoef(predicted(tmp_path / "b", turned, "learned-round"), expected)[0, 1] > 0.98
+
+
 def test_learned_follows_the_up_axis(tmp_path, lumpy):
     vertices, triangles = lumpy(2)
     lying = vertices[:, [0, 2, 1]] * [1, -1, 1], triangles
@@ -122,6 +129,10 @@ def test_a_bump_on_a_sphere_stands_out(tmp_path, model):
     )
     assert away[values.argmax()] < 14
     assert values[away < 8].mean() > np.percentile(values[away > 30], 95)
+
+
+def test_song_finds_nothing_on_a_plane(tmp_path):
+    assert not predicted(tmp_path, plane(np.linspace(0, 1, 70) ** 2), "song").any()
 
 
 def test_wu_rates_the_one_dent_above_the_many_bumps(tmp_path):

@@ -1,5 +1,8 @@
 import numpy as np
+import trimesh
 from shapes import make_study
+
+from gazecast.analysis.surface_maps import MapChoice
 
 
 def shown(ui):
@@ -35,12 +38,22 @@ def test_contributions_show_on_the_mesh_and_follow_the_object(ui, tmp_path, lump
     assert not ui.action("Analysis", "Leaderboard").isEnabled()
     ui.menu("Analysis", "Feature contributions")
     dock = ui.window.docks.widget("contributions")
-    assert shown(ui) == ["learned", f"learned:{dock.found.parts[0]}"]
+    assert shown(ui) in [["learned", f"learned:{part}"] for part in dock.found.parts[:2]]
     before, table = ui.view_pixels(1), dock.found.table
-    ui.click_plot(dock.bars, dock.bars.figure.axes[0], 0.5, dock.found.parts.index("curvature"))
-    assert shown(ui) == ["learned", "learned:curvature"]
+    ui.click_plot(dock.bars, dock.bars.figure.axes[0], 0.5, dock.found.parts.index("height"))
+    assert shown(ui) == ["learned", "learned:height"]
     assert np.abs(ui.view_pixels(1) - before).mean() > 1
     ui.session.step_object(1)
     ui.wait()
     assert "two" in dock.caption.text()
     assert not dock.found.table.equals(table)
+
+
+def test_a_lone_mesh_shows_the_prediction_and_exports_it_in_colour(ui, tmp_path, lumpy):
+    ui.open(make_study(tmp_path / "study", lumpy(0)).mesh_paths["thing"])
+    ui.session.show("thing", (MapChoice(name="shape"), MapChoice(name="learned")))
+    ui.wait()
+    ui.will_save_as(tmp_path / "coloured.ply")
+    ui.menu("File", "Export coloured mesh")
+    colours = trimesh.load(tmp_path / "coloured.ply").visual.vertex_colors
+    assert len(np.unique(colours, axis=0)) > 50

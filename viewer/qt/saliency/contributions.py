@@ -6,9 +6,8 @@ from PySide6.QtGui import QShowEvent
 
 from gazecast.analysis.gaze.viewing import viewing_of
 from gazecast.analysis.progress import Progress
-from gazecast.analysis.saliency.learned import Contributions, contributions
+from gazecast.analysis.saliency.learned import VISIBILITY, Contributions, contributions
 from gazecast.analysis.saliency.models import computed_models, model_note
-from gazecast.analysis.saliency.weights import read_weights
 from gazecast.analysis.surface_maps import MapChoice
 from gazecast.viewer.plots.saliency import draw_contributions
 from gazecast.viewer.qt.results import ResultView
@@ -55,11 +54,9 @@ class ContributionsDock(ResultView):
         study, name, look = self.session.study, self.session.object_name, self.session.look
         if study is None or not self.isVisible():
             return
-        paths = {
-            key: found.weights_path for key, found in computed_models(study).items() if found.weights_path
-        }
+        weights = {key: found.weights for key, found in computed_models(study).items() if found.weights}
         shown = (panel.name.partition(":")[0] for panel in look.panels)
-        model = self._model = next((key for key in shown if key in paths), "learned")
+        model = self._model = next((key for key in shown if key in weights), "learned")
         if self._inputs == (inputs := (study.fingerprint, name, look.selection.view, model)):
             self._draw()
             return
@@ -69,9 +66,7 @@ class ContributionsDock(ResultView):
             viewing = viewing_of(study, name, look.selection.view)
             seen = "from the observers' viewpoints" if len(viewing.eyes) else "from all around"
             caption = [computed_models(study)[model].title, name, seen, model_note(study, name, model)]
-            return contributions(viewing, read_weights(paths[model]), progress), " · ".join(
-                filter(None, caption)
-            )
+            return contributions(viewing, weights[model](), progress), " · ".join(filter(None, caption))
 
         self._window.jobs.start(_KEY, _TITLE, work, self._show, self._fail)
 
@@ -82,7 +77,7 @@ class ContributionsDock(ResultView):
         self.table.set_table(self.found.table)
         if self._show_first:
             self._show_first = False
-            self.choose_row(0)
+            self.choose_row(int(self.found.parts[0] == VISIBILITY))  # The first that was learned.
         self._draw()
 
     def _fail(self, message: str) -> None:
