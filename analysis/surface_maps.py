@@ -14,7 +14,13 @@ from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.parameters import Record
 from gazecast.analysis.progress import Progress, portion, silent
-from gazecast.analysis.saliency.models import model_note, model_of, model_titles, saliency_map
+from gazecast.analysis.saliency.models import (
+    model_note,
+    model_of,
+    model_titles,
+    saliency_detail,
+    saliency_map,
+)
 from gazecast.analysis.study.study import Study
 
 EVIDENCE = ("sequence", "tested", "permuted", "surrogate", "contrast")
@@ -100,6 +106,7 @@ def surface_map(
         gaze = selected_gaze(study, object_name, choice.selection, parameters)
         return SurfaceMap(title, quantity, heat.density, detail, "never visible", gaze=gaze)
     values = saliency_map(study, object_name, choice.name, choice.selection.view, progress)
+    detail = saliency_detail(study, object_name, choice.name, choice.selection.view, progress)
     model, note = model_of(study, choice.name), model_note(study, object_name, choice.name)
     title, quantity, signed = (
         (model.title, model.quantity, model.signed) if model else (title, "saliency", False)
@@ -149,4 +156,5 @@ def _difference(
         gaze.gap,
         signed=True,
         has_outliers=True,
+        caption=" · ".join(filter(None, [choice.selection.caption(), model.caption])),
     )

@@ -40,7 +40,7 @@ def saliency(mesh: Path, /, *, model: str = "lee", object: str | None = None, ou
     mesh
         A mesh file, or a study's folder together with --object.
     model
-        lee, one of its scales lee-2 to lee-6, lee-paper, mean-curvature, or a folder under saliency/.
+        lee (or a scale, lee-2 to lee-6), learned, song, wu, a baseline such as curvature, or a study's own model.
     object
         The object, if a study is given.
     """

@@ -91,7 +91,7 @@ def replay(
     from gazecast.viewer.export.video import write_video
 
     loaded = opened(study, output)
-    look = Look.first(loaded, model or "lee")
+    look = Look.first(loaded, model)
     look = look.changed(
         panels=look.panels[: 2 if model else 1],
         parameters=look.parameters.overridden(parameters),

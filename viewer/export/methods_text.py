@@ -16,7 +16,7 @@ REFERENCES = (
 )
 
 
-def maps_text(study: Study, heat: HeatMapParameters) -> str:
+def maps_text(study: Study, heat: HeatMapParameters, model: str) -> str:
     sentences = ["The data are simulated."] * study.settings.simulated
     if len(study.fixations):
         if (log := read_log(study)).trials:
@@ -33,7 +33,8 @@ def maps_text(study: Study, heat: HeatMapParameters) -> str:
         sentences.append(
             f"Pooled gaze was smoothed along the surface (σ = {heat.pooled_sigma_percent:g}% of the diagonal)."
         )
-    return " ".join([*sentences, "Mesh saliency follows Lee et al. (2005), with vertices weighted by area."])
+    lee = ["Mesh saliency follows Lee et al. (2005), with vertices weighted by area."] * (model == "lee")
+    return " ".join([*sentences, *lee])
 
 
 def consistency_text(result: ConsistencyResult) -> str:

@@ -145,7 +145,7 @@ def _maps(section: Section, study: Study, heat: HeatMapParameters, model: str, p
         for name, share in steps(study.objects, progress):
             figure = draw_figure(study, FigureSpec(objects=(name,), look=look, page=page), share, stage)
             section.images.append((name, _data_uri(figure, "webp")))
-    section.methods = methods_text.maps_text(study, heat)
+    section.methods = methods_text.maps_text(study, heat, model)
 
 
 def _consistency(

@@ -29,9 +29,10 @@ class Look(Record):
     appearance: Appearance = Appearance()
 
     @classmethod
-    def first(cls, study: Study, model: str = "lee") -> Self:
-        """Gaze beside saliency, or the shape beside saliency where there is no gaze."""
-        panels = MapChoice(name="gaze" if "gaze" in map_titles(study) else "shape"), MapChoice(name=model)
+    def first(cls, study: Study, model: str | None = None) -> Self:
+        """Gaze beside Lee's saliency. Where there is no gaze, the shape beside where people will probably look."""
+        left, right = ("gaze", "lee") if "gaze" in map_titles(study) else ("shape", "learned")
+        panels = MapChoice(name=left), MapChoice(name=model or right)
         return cls(panels=panels, parameters=study.resolve(HeatMapParameters))
 
     def choice(self, panel: int) -> MapChoice:

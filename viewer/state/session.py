@@ -6,6 +6,7 @@ from typing import ClassVar
 from psygnal import SignalGroupDescriptor
 
 from gazecast.analysis.gaze.selection import Selection
+from gazecast.analysis.saliency.models import model_of
 from gazecast.analysis.study.fixations import distinct
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.surface_maps import EVIDENCE, MapChoice, map_titles
@@ -99,7 +100,7 @@ class Session:
         panels = [
             panel.changed(selection=kept(panel.selection))
             for panel in self.look.panels
-            if panel.name in (*map_titles(study), *EVIDENCE)
+            if panel.name in (*map_titles(study), *EVIDENCE) or model_of(study, panel.name)
         ]
         return self.look.changed(
             panels=tuple(panels) or Look.first(study).panels, selection=kept(self.look.selection)
