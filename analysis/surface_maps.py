@@ -115,7 +115,7 @@ def surface_map(
         title,
         quantity,
         values,
-        refinement.interpolate(values),
+        detail,
         signed=signed,
         has_outliers=True,
         caption=note,
