@@ -21,8 +21,7 @@ from gazecast.analysis.progress import Progress, portion, silent
 EPSILON = 0.002  # In diagonals. The scales are variances of 1 to 5 times its square.
 _SCALES = (1, 2, 3, 4, 5)
 _TREND_WIDTH = 9
-_SPECTRUM_VERTICES = 900
-_DENSE_VERTICES = 30_000
+_SPECTRUM_VERTICES, _COLLAPSED_VERTICES, _DENSE_VERTICES = 700, 12_000, 30_000
 _SMOOTHING = 0.02  # In diagonals.
 
 
@@ -51,11 +50,9 @@ def irregularity(points: Floats, edges: Ints) -> Floats:
 
 def _compute(mesh: Mesh, progress: Progress) -> Floats:
     progress(0.0, "Simplifying")
-    dense = refine(mesh).fine
-    if len(dense) > _DENSE_VERTICES:
-        dense = reduce(dense, cell_size_for(dense, _DENSE_VERTICES)).coarse
+    dense = _thinned(refine(mesh).fine, _DENSE_VERTICES)
     dense = Mesh((dense.vertices - mesh.centre) / mesh.diagonal, dense.triangles)
-    coarse = _simplified(dense)
+    coarse = _simplified(_thinned(dense, _COLLAPSED_VERTICES))
     edges = np.column_stack([coarse.triangles.ravel(), np.roll(coarse.triangles, -1, axis=1).ravel()])
     lengths = length(np.subtract(*coarse.vertices[edges.T]))
     # The paper's k: the second scale is wider where the simplified mesh is dense.
@@ -83,6 +80,10 @@ def _compute(mesh: Mesh, progress: Progress) -> Floats:
         gaussian_mean(points, values, mesh.vertex_areas, _SMOOTHING).clip(1e-3 * summed.mean() + 1e-30)
     )
     return np.asarray(logarithm - logarithm.min())
+
+
+def _thinned(mesh: Mesh, vertex_count: int) -> Mesh:
+    return mesh if len(mesh) <= vertex_count else reduce(mesh, cell_size_for(mesh, vertex_count)).coarse
 
 
 def _simplified(mesh: Mesh) -> Mesh:
