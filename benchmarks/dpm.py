@@ -137,6 +137,6 @@ if __name__ == "__main__":
         elif options.full_size:
             full_size(poet)
         else:
+            training(poet, folder)  # First, since a child's peak memory starts from its parent's.
             detection(poet, options, folder)
-            training(poet, folder)
             accuracy(poet)

@@ -91,7 +91,9 @@ def _scene_frame(study: Study, trial: _Trial) -> Shot | None:
         image, camera = video.frame(share * video.duration_s)
         if camera:
             break
-    return camera and Shot(image, lambda points: camera.pixels(video.placement.to_world(points)) + 0.5)
+    else:
+        return None
+    return Shot(image, lambda points: camera.pixels(video.placement.to_world(points)) + 0.5)
 
 
 def _write(folder: Path, trial: _Trial, shot: Shot | None) -> tuple[pl.DataFrame, pl.DataFrame] | None:

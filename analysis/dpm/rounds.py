@@ -99,8 +99,8 @@ class Trainer:
             views = np.where(fits_own, clusters, views)
         if len(set(views[placed])) < len(model.views):
             raise NotComputable(
-                f"Too few boxes of '{model.label}' fit a root filter to train {len(model.views)} aspect "
-                "clusters. Use fewer clusters, or larger images."
+                f"The boxes of '{model.label}' in one aspect cluster are too small or too thin for its root "
+                "filter. Use larger images, or fewer clusters."
             )
         return [(self.positives[at], best[at][views[at]]) for at in np.flatnonzero(placed).tolist()]
 

@@ -131,7 +131,8 @@ def _ascend(
             state = state * 48271 % 2147483647
             order[at], order[state % (at + 1)] = order[state % (at + 1)], order[at]
         is_full, worst = active.all(), 0.0
-        for example in order:
+        for at in range(count):
+            example = int(order[at])
             if not active[example]:
                 continue
             vector, label, alpha = vectors[rows[example]], labels[example], alphas[example]
