@@ -6,10 +6,12 @@ from gazecast.analysis.gaze.mapping import MappingParameters, map_fixations
 from gazecast.analysis.gaze.regions import measure_regions
 from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.geometry.mesh_file import load_mesh
+from gazecast.analysis.saliency.fitting import FitParameters, fit_model
 from gazecast.analysis.saliency.lee import lee_saliency
 from gazecast.analysis.saliency.models import saliency_map
 from gazecast.analysis.stats.comparison import ComparisonParameters, compare
 from gazecast.analysis.stats.consistency import ConsistencyParameters, consistency_test
+from gazecast.analysis.stats.leaderboard import LeaderboardParameters, leaderboard
 from gazecast.analysis.stats.permutation import PermutationParameters, permutation_test
 from gazecast.analysis.stats.scores import ScoreParameters, score_model
 from gazecast.analysis.stats.sweep import SweepParameters, sweep
@@ -21,8 +23,10 @@ __all__ = [
     "ComparisonParameters",
     "ConsistencyParameters",
     "FileError",
+    "FitParameters",
     "GazecastError",
     "HeatMapParameters",
+    "LeaderboardParameters",
     "MappingParameters",
     "NotComputable",
     "PermutationParameters",
@@ -32,7 +36,9 @@ __all__ = [
     "SweepParameters",
     "compare",
     "consistency_test",
+    "fit_model",
     "heat_map",
+    "leaderboard",
     "lee_saliency",
     "load_mesh",
     "map_fixations",

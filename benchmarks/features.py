@@ -77,7 +77,8 @@ def main(sizes):
                 command_s, _ = command(name, path, *options)
                 window_s, stall_s = measured(through_window, path, feature)
                 print(
-                    f"{size:<10}{feature:<13}Python {python_s:6.1f} s {megabytes:5.0f} MB   command {command_s:6.1f} s   "
+                    f"{size:<10}{feature:<13}Python {python_s:6.1f} s {megabytes:5.0f} MB   "
+                    f"command {command_s:6.1f} s   "
                     f"window {window_s:6.1f} s, longest stall {1000 * stall_s:4.0f} ms",
                     flush=True,
                 )
