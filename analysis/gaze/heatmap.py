@@ -80,7 +80,15 @@ def heat_map(
         detail, seen = ray_density(fine, gaze, weights, parameters.sigma_deg, progress)
         return {"detail": detail, "seen": seen, "density": refinement.gather_density(detail)}
 
-    key = ("heat", fine.digest, gaze.fixations.digest, gaze.points.point, weights, parameters.sigma_deg)
+    key = (
+        "heat",
+        fine.digest,
+        gaze.fixations.digest,
+        gaze.points.point,
+        gaze.viewpoint,
+        weights,
+        parameters.sigma_deg,
+    )
     return HeatMap(
         **cache.stored(key, compute), amount_unit="s" if parameters.weight == "duration" else "fixations"
     )

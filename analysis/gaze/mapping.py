@@ -13,6 +13,7 @@ from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.geometry.cones import nearest_in_angle, nearest_vertex_to_eye
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
+from gazecast.analysis.geometry.visibility import shared_eyes
 from gazecast.analysis.parameters import Parameters, parameter
 from gazecast.analysis.progress import Progress, silent, steps
 from gazecast.analysis.study.fixations import Fixations
@@ -65,12 +66,14 @@ class ObjectGaze:
     """Their rows in the study's fixations."""
     fixations: Fixations
     points: SurfacePoints
+    viewpoint: Floats
+    """The eye that stands for each fixation's in tests of visibility, the same in every selection."""
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, rows: Bools | Ints) -> "ObjectGaze":
-        return ObjectGaze(self.rows[rows], self.fixations[rows], self.points[rows])
+        return ObjectGaze(self.rows[rows], self.fixations[rows], self.points[rows], self.viewpoint[rows])
 
 
 def map_rays(mesh: Mesh, eyes: Floats, directions: Floats, parameters: MappingParameters) -> SurfacePoints:
@@ -116,10 +119,11 @@ def mapped_gaze(study: Study, object_name: str, parameters: MappingParameters | 
     mesh, rays = study.mesh_file(object_name).mesh, rays_in_mesh_frame(study, object_name)
     if len(rays) == 0:
         nothing = np.zeros(0, int)
-        return ObjectGaze(nothing, rays, SurfacePoints(nothing, nothing, rays.eye, rays.onset_s))
+        return ObjectGaze(nothing, rays, SurfacePoints(nothing, nothing, rays.eye, rays.onset_s), rays.eye)
     key = ("mapping", mesh.digest, rays.eye, rays.direction, mapping)
     arrays = cache.stored(key, lambda: vars(map_rays(mesh, rays.eye, rays.direction, mapping)))
-    return ObjectGaze(study.rows_of(object_name), rays, SurfacePoints(**arrays))
+    viewpoint = cache.remembered(("viewpoints", mesh.digest, rays.eye), lambda: shared_eyes(mesh, rays.eye))
+    return ObjectGaze(study.rows_of(object_name), rays, SurfacePoints(**arrays), viewpoint)
 
 
 def selected_gaze(

@@ -26,7 +26,7 @@ class Spreader:
             ("blocks", mesh.digest), lambda: _blocks(mesh), 20 * len(mesh)
         )
         self._rays = np.hstack([(gaze.fixations.eye - mesh.centre) / mesh.diagonal, gaze.fixations.direction])
-        self.viewpoints = viewpoints(mesh, gaze.fixations.eye)
+        self.viewpoints = viewpoints(mesh, gaze.viewpoint)
 
     def add(self, density: Floats, eye: Floats, rows: Ints, weights: Floats) -> Bools:
         """Add these rows of one viewpoint to a density per area. Returns the vertices that it sees."""

@@ -35,7 +35,14 @@ def _search(
     found, points = np.full(len(eyes), -1), np.full((len(eyes), 3), np.nan)
     if len(eyes):
         vertices, triangles = mesh.vertices, mesh.triangles
-        tree = cache.remembered(("sphere tree", mesh.digest), lambda: _sphere_tree(vertices, triangles))
+        if (
+            not by_angle
+        ):  # Vertices in threes serve as triangles, and each is then visited once and not six times.
+            triangles = np.resize(np.arange(len(mesh), dtype=np.int32), (len(mesh) // 3 + 1, 3))
+            triangles.flags.writeable = False  # As a mesh's are, so that the kernels are compiled once.
+        tree = cache.remembered(
+            ("sphere tree", mesh.digest, by_angle), lambda: _sphere_tree(vertices, triangles)
+        )
         rays, half_angle = np.hstack([eyes, axes]), math.radians(half_angle_deg)
         in_threads(
             lambda part: _descend(

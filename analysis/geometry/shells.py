@@ -9,7 +9,7 @@ from gazecast.analysis.arrays import Floats, Ints, length, unit
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.reduction import cell_size_for, reduce
 
-SKETCH_VERTICES = 9000
+SKETCH_VERTICES = 7000
 _CREASE_COSINE = np.cos(np.radians(35))
 
 

@@ -27,3 +27,11 @@ def viewpoints(mesh: Mesh, eyes: Floats, tolerance: float = SAME_VIEWPOINT) -> l
     cells = np.round(np.column_stack([unit(offsets), nearness]) / tolerance) + 0.0
     labels = np.unique(cells, axis=0, return_inverse=True)[1]
     return [(eyes[rows[np.lexsort(eyes[rows].T)[len(rows) // 2]]], rows) for rows in groups(labels)]
+
+
+def shared_eyes(mesh: Mesh, eyes: Floats) -> Floats:
+    """Each eye replaced by the one that stands for its viewpoint."""
+    shared = eyes.copy()
+    for eye, rows in viewpoints(mesh, eyes):
+        shared[rows] = eye
+    return shared

@@ -213,7 +213,8 @@ def contrast(
         }
 
     contents = [
-        cache.digest(gaze.fixations.digest, weight) for gaze, weight in zip(sides, weights, strict=True)
+        cache.digest(gaze.fixations.digest, gaze.viewpoint, weight)
+        for gaze, weight in zip(sides, weights, strict=True)
     ]
     settings = (
         parameters.sigma_deg,

@@ -63,7 +63,7 @@ class MockSource:
         eye, direction = self._rays(case, rows, "aimed")
         fixations = dataclasses.replace(_gaze(source).fixations[own], eye=eye, direction=direction)
         return ObjectGaze(
-            _gaze(source).rows[own], fixations, map_rays(case.mesh, eye, direction, self._mapping)
+            _gaze(source).rows[own], fixations, map_rays(case.mesh, eye, direction, self._mapping), eye
         )
 
     @cached_property

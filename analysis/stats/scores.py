@@ -163,6 +163,7 @@ class Judge:
         inputs = (
             self.case.mesh.digest,
             self._landed.fixations.digest,
+            self._landed.viewpoint,
             self._counts,
             self._negatives,
             self._baseline_map,

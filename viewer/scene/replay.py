@@ -1,5 +1,7 @@
 """The moving parts of a replay: eyes, rays, cones, hit points and the scanpath."""
 
+import functools
+
 import numpy as np
 import pyvista as pv
 
@@ -20,16 +22,8 @@ class ReplayLayer:
         self._view, renderer = view, view.renderer
         self._eyes = Shape(renderer, ambient=0.35, diffuse=0.7, backface_culling=True)
         self._cones = Shape(renderer, lighting=False, opacity=0.22, backface_culling=True)
-        self._rays = Shape(renderer, lighting=False, line_width=1.5)
+        self._rays = Shape(renderer, lighting=False)
         self._hits = Shape(renderer, render_points_as_spheres=True, point_size=10, ambient=0.6)
-        ball = pv.Sphere(
-            radius=1, theta_resolution=16, phi_resolution=14
-        )  # Its poles lie on z, which is forward.
-        self._ball, self._ball_triangles = np.array(ball.points), np.array(ball.regular_faces)
-        forward = self._ball[:, 2:]
-        self._ball_colours = np.where(
-            forward > 0.95, (15, 15, 20), np.where(forward > 0.8, (40, 110, 190), (238, 236, 232))
-        )
 
     def draw(self, playback: Playback, *, from_eye: bool = False) -> None:
         """Seen from an eye, the eyes and the rays would only be in the way."""
@@ -48,23 +42,26 @@ class ReplayLayer:
         )
         self._draw_cones(now, reach, up, playback.content.look.parameters.cone_deg)
         self._cones.style.opacity = 0.3 / max(len(playback.trials), 1) ** 0.6
+        self._rays.style.line_width = 2 if single else 1  # Wide lines are slow to draw in software.
         self._rays.style.opacity = 1.0 if single else 0.45
         self._draw_rays(now, reach)
-        looking = playback.gaze.fixations[playback.latest]
-        radii = _EYE_RADIUS * length(mesh.centre - looking.eye)[:, None, None]
-        balls = looking.eye[:, None] + radii * (self._ball * (-1, 1, 1)) @ frame_towards(
-            looking.direction, up
-        )
-        self._eyes.set_triangles(
-            *_joined(balls, self._ball_triangles), np.tile(self._ball_colours, (len(balls), 1))
-        )
-        self._eyes.set_normals(((balls - looking.eye[:, None]) / radii).reshape(-1, 3))
+        self._draw_eyes(playback, up)
         self._eyes.show(not from_eye)
         self._rays.show(not from_eye)
 
     def hide(self) -> None:
         for shape in (self._eyes, self._cones, self._rays, self._hits):
             shape.show(False)
+
+    def _draw_eyes(self, playback: Playback, up: Floats) -> None:
+        looking = playback.gaze.fixations[playback.latest]
+        ball, triangles, colours = _eyeball(20 if len(looking) <= 3 else 7)
+        outward = ball @ frame_towards(looking.direction, up)
+        radii = _EYE_RADIUS * length(playback.mesh.centre - looking.eye)[:, None, None]
+        self._eyes.set_triangles(
+            *_joined(looking.eye[:, None] + radii * outward, triangles), np.tile(colours, (len(looking), 1))
+        )
+        self._eyes.set_normals(outward.reshape(-1, 3))
 
     def _draw_cones(self, now: ObjectGaze, reach: Floats, up: Floats, half_angle_deg: float) -> None:
         turn, slope = np.arange(_CONE_SIDES) * 2 * np.pi / _CONE_SIDES, np.tan(np.radians(half_angle_deg))
@@ -89,6 +86,15 @@ class ReplayLayer:
         stops = np.vstack([ends[hit != MISS], now.points.point[hit == CONE], dashes[1::2]])
         kinds = np.concatenate([hit[hit != MISS], hit[hit == CONE], np.full(len(dashes) // 2, MISS)])
         self._rays.set_segments(starts, stops, hit_colours(kinds))
+
+
+@functools.cache
+def _eyeball(steps: int) -> tuple[Floats, Ints, Ints]:
+    """Points (right, up, forward), triangles and colours. That frame is left-handed, hence the mirroring."""
+    ball = pv.Sphere(radius=1, theta_resolution=steps, phi_resolution=steps)
+    forward = np.array(ball.points)[:, 2:]
+    colours = np.where(forward > 0.95, (15, 15, 20), np.where(forward > 0.8, (40, 110, 190), (238, 236, 232)))
+    return np.array(ball.points) * (-1, 1, 1), np.array(ball.regular_faces), colours
 
 
 def _joined(copies: Floats, triangles: Ints) -> tuple[Floats, Ints]:

@@ -39,13 +39,9 @@ class Playback:
             following_s = fixations.onset_s[rows[1:]]
             bridged = following_s - self._until_s[rows[:-1]] < _SACCADE_S
             self._until_s[rows[:-1][bridged]] = following_s[bridged]
-        self._spreader, self._eye_of = (
-            Spreader(self.mesh, self.gaze, parameters.sigma_deg),
-            fixations.eye.copy(),
-        )
+        self._spreader = Spreader(self.mesh, self.gaze, parameters.sigma_deg)
         self._density, self._added = np.zeros(len(self.mesh)), np.zeros(len(self.gaze))
         for (eye, rows), _ in steps(self._spreader.viewpoints, progress, "Preparing the replay"):
-            self._eye_of[rows] = eye
             self._spreader.add(self._density, eye, rows, self._added)
         self._patches: dict[tuple[int, int], Ints] = {}
         self.time_s = 0.0
@@ -104,7 +100,7 @@ class Playback:
         offsets = self.mesh.vertices.take(vertices, axis=0) - self.gaze.fixations.eye[row]
         cosine = np.cos(np.radians(self.content.look.parameters.cone_deg))
         inside = np.flatnonzero(offsets @ self.gaze.fixations.direction[row] > cosine * length(offsets))
-        return inside[visible_vertices(self.mesh, self._eye_of[row])[vertices[inside]]]
+        return inside[visible_vertices(self.mesh, self.gaze.viewpoint[row])[vertices[inside]]]
 
     def camera(self, vantage: Vantage) -> Camera:
         """Through the eye, it follows a single observer's head."""
