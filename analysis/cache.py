@@ -67,15 +67,19 @@ def stored(inputs: tuple[object, ...], compute: Callable[[], Arrays]) -> Arrays:
     """The arrays for these inputs, kept in memory and on disk. They are shared, and so read-only."""
 
     def load_or_compute() -> Arrays:
-        path = cache_folder() / "results" / f"{digest(_code_digest(), *inputs)}.npz"
-        if (arrays := _load(path)) is None:
+        if (arrays := on_disk(inputs)) is None:
             arrays = {name: np.asarray(array) for name, array in compute().items()}
-            _save(path, arrays)
+            _save(_path_of(inputs), arrays)
         for array in arrays.values():
             array.flags.writeable = False
         return arrays
 
     return remembered(inputs, load_or_compute)
+
+
+def on_disk(inputs: tuple[object, ...]) -> Arrays | None:
+    """What `stored` has kept for these inputs, if anything."""
+    return _load(_path_of(inputs))
 
 
 def forget() -> None:
@@ -92,9 +96,13 @@ def _array_bytes(value: object) -> int:
 
 
 @functools.cache
-def _code_digest() -> str:
+def code_digest() -> str:
     """Part of every stored key, so that no result outlives the code that made it."""
     return digest(*(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))))
+
+
+def _path_of(inputs: tuple[object, ...]) -> Path:
+    return cache_folder() / "results" / f"{digest(code_digest(), *inputs)}.npz"
 
 
 def _load(path: Path) -> Arrays | None:

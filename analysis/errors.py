@@ -16,6 +16,10 @@ class FileError(GazecastError):
         self.path = Path(path)
         self.cause = cause
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that it arrives whole from another process."""
+        return type(self), (self.path, self.cause)
+
 
 class NotComputable(GazecastError):
     """The data are sound but do not support what was asked."""

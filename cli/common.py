@@ -1,7 +1,9 @@
 """What the commands share: options, the progress bar and printed tables."""
 
 import contextlib
+import math
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, TypeAlias
@@ -45,15 +47,23 @@ def warn(warnings: Iterable[str | None]) -> None:
 
 
 @contextlib.contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """A callback that drives a bar on a terminal, and shows nothing elsewhere."""
-    console = Console(stderr=True)
+def progress_bar(log_every_s: float = math.inf) -> Iterator[Progress]:
+    """A callback that drives a bar on a terminal. Elsewhere, as in a batch job's log, it can print lines."""
+    console, logged_s = Console(stderr=True), time.monotonic()
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+
+    def report(fraction: float, message: str) -> None:
+        nonlocal logged_s
+        display.update(task, completed=fraction, description=message)
+        if not console.is_terminal and time.monotonic() - logged_s > log_every_s:
+            logged_s = time.monotonic()
+            print(message, file=sys.stderr)
+
     with ProgressDisplay(
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as display:
         task = display.add_task("", total=1.0)
-        yield lambda fraction, message: display.update(task, completed=fraction, description=message)
+        yield report
 
 
 def opened(path: Path, output: Path | None = None) -> Study:

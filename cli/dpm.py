@@ -10,7 +10,12 @@ from cyclopts import App, Parameter
 from gazecast.analysis.dpm.dataset_files import read_dataset, read_image_fixations
 from gazecast.analysis.dpm.density import ImageFixations
 from gazecast.analysis.dpm.model_file import load_model, save_model
-from gazecast.analysis.dpm.parameters import EvaluationParameters, StudyImageParameters, TrainingParameters
+from gazecast.analysis.dpm.parameters import (
+    EvaluationParameters,
+    ExperimentParameters,
+    StudyImageParameters,
+    TrainingParameters,
+)
 from gazecast.analysis.errors import Cancelled, FileError, GazecastError, counted
 from gazecast.analysis.files.input import entry_named
 from gazecast.analysis.files.output import replacing, suffix_among
@@ -22,7 +27,9 @@ from gazecast.cli.common import (
     StudyPath,
     deliver,
     opened,
+    print_table,
     progress_bar,
+    save_table,
     say,
     warn,
 )
@@ -189,6 +196,61 @@ def dataset_(
     say(
         f"Wrote {counted(len(written.samples), 'image')} of {counted(len(written.box_counts), 'object')} to {folder}"
     )
+
+
+@app.command(sort_key=5)
+def experiment(
+    dataset: DatasetPath,
+    definition: Annotated[str, Parameter(name="experiment")] = "main",
+    /,
+    *,
+    classes: Annotated[tuple[str, ...], Parameter(name="--class")] = (),
+    conditions: Annotated[tuple[str, ...], Parameter(name="--condition")] = (),
+    against: str | None = None,
+    cluster: str = "",
+    output: Output = None,
+    plot: Plot = None,
+) -> None:
+    """Compare conditions, as the paper's tables do. After an interruption, the same command goes on from there.
+
+    Parameters
+    ----------
+    definition
+        A TOML file, or main, each-kind, recipe, figure-6, table-1 or table-3 to table-11.
+    classes
+        Only this class. It can be repeated.
+    conditions
+        Only this condition, by name. It can be repeated.
+    against
+        The condition that gains are measured from. By default the first.
+    cluster
+        The address of a Dask scheduler, such as tcp://host:8786. Otherwise jobs run here.
+    """
+    from gazecast.analysis.dpm.experiments.definition import read_experiment
+    from gazecast.analysis.dpm.experiments.experiment import run_experiment
+
+    chosen = read_experiment(definition)
+    if against:
+        chosen.only(conditions).named(against)
+    _check_outputs([Path(definition), *_tables_in(dataset)], output, plot)
+    parameters = ExperimentParameters(classes=classes, conditions=conditions, cluster=cluster)
+    with progress_bar(log_every_s=60) as progress:
+        result = run_experiment(read_dataset(dataset, portion(progress, 0, 0)), chosen, parameters, progress)
+    result = result.against(against) if against else result
+    save_table(result.table, output)
+    say(f"{result.title}\n{result.caption}\n")
+    if len(result.classes) > 1:
+        say("AP in percent:")
+        print_table(result.by_class, len(result.entries))
+        say("")
+    print_table(result.summary, len(result.entries))
+    say(f"\n{result.verdict}")
+    if plot:
+        from gazecast.viewer.export.dpm import save_experiment
+
+        save_experiment(result, plot)
+    for path in filter(None, (output, plot)):
+        say(f"Wrote {path}")
 
 
 def _tables_in(folder: Path | None) -> list[Path]:

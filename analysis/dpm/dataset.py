@@ -11,7 +11,9 @@ import numpy as np
 from gazecast.analysis.arrays import Array, Bools, Floats
 from gazecast.analysis.cache import digest
 from gazecast.analysis.dpm.density import ImageFixations, fixation_density
+from gazecast.analysis.dpm.images import read_image
 from gazecast.analysis.dpm.parameters import TrainingParameters
+from gazecast.analysis.dpm.pyramid import NO_MAPS, FeatureStore, Picture
 from gazecast.analysis.errors import NotComputable, counted, listed
 from gazecast.analysis.files.input import read_bytes
 
@@ -39,15 +41,34 @@ GazeMaps: TypeAlias = Callable[[Sample, Array], Floats]
 """From a sample and its RGB image to maps (channel, row, column) in 0…1 that cover the image."""
 
 
-def density_maps(parameters: TrainingParameters) -> GazeMaps:
-    """The paper's one channel, or none for a plain DPM."""
+def density_for(parameters: TrainingParameters, fixations: ImageFixations, image: Array) -> Floats:
+    """The one map that a model with these settings sees."""
+    kept = fixations.without_first() if parameters.drop_first else fixations
+    return fixation_density(kept, (len(image), image.shape[1]), parameters.sigma_percent)
 
-    def maps(sample: Sample, image: Array) -> Floats:
-        if not parameters.gaze:
-            return np.zeros((0, 1, 1), np.float32)
-        return fixation_density(sample.fixations, (len(image), image.shape[1]), parameters.sigma_percent)
 
-    return maps
+@dataclass(frozen=True, eq=False)
+class Pictures:
+    """Reads samples as a model with these settings sees them."""
+
+    parameters: TrainingParameters
+    gaze_maps: GazeMaps | None = None
+    """Replaces the fixation density."""
+    store: FeatureStore | None = None
+
+    @property
+    def need_fixations(self) -> bool:
+        return self.parameters.gaze and self.gaze_maps is None
+
+    def __call__(self, sample: Sample) -> Picture:
+        image = read_image(sample.path)
+        if not self.parameters.gaze:
+            maps = NO_MAPS
+        elif self.gaze_maps:
+            maps = self.gaze_maps(sample, image)
+        else:
+            maps = density_for(self.parameters, sample.fixations, image)
+        return Picture(image, maps, self.parameters.gaze_channel == "share", self.store)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +78,8 @@ class Dataset:
     absent: tuple[str, ...] = ()
     """The images that the files name but that are not there."""
     simulated: bool = False
+    sought: tuple[str, ...] = ()
+    """The classes that the observers searched for, where that is known."""
 
     @property
     def title(self) -> str:

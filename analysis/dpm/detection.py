@@ -8,7 +8,8 @@ import polars as pl
 from gazecast.analysis.arrays import Array, Floats, Ints, groups
 from gazecast.analysis.dpm import vectors
 from gazecast.analysis.dpm.boxes import filter_boxes, predicted_boxes, survivors
-from gazecast.analysis.dpm.density import ImageFixations, fixation_density
+from gazecast.analysis.dpm.dataset import density_for
+from gazecast.analysis.dpm.density import ImageFixations
 from gazecast.analysis.dpm.model import Model
 from gazecast.analysis.dpm.pyramid import Picture
 from gazecast.analysis.dpm.search import COMPONENT, Found, Scanner
@@ -53,10 +54,10 @@ def picture_for(model: Model, image: Array, fixations: ImageFixations | None = N
         raise NotComputable(
             f"This model of '{model.label}' was trained with gaze and needs the image's fixations."
         )
-    density = fixation_density(fixations, (len(image), image.shape[1]), model.parameters.sigma_percent)
+    density = density_for(model.parameters, fixations, image)
     if not density.any():
         raise NotComputable("All fixations lie outside the image. They must be pixels from its top left.")
-    return Picture(image, density)
+    return Picture(image, density, model.parameters.gaze_channel == "share")
 
 
 def detect(

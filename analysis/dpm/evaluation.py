@@ -8,12 +8,11 @@ import polars as pl
 
 from gazecast.analysis.arrays import Bools, Floats, Ints, divide
 from gazecast.analysis.dpm.boxes import overlaps
-from gazecast.analysis.dpm.dataset import Dataset, GazeMaps, Sample, density_maps, usable
+from gazecast.analysis.dpm.dataset import Dataset, GazeMaps, Pictures, Sample, usable
 from gazecast.analysis.dpm.detection import INTERVAL, ranked_detections
-from gazecast.analysis.dpm.images import read_image
 from gazecast.analysis.dpm.model import Model
 from gazecast.analysis.dpm.parameters import EvaluationParameters
-from gazecast.analysis.dpm.pyramid import Picture
+from gazecast.analysis.dpm.pyramid import FeatureStore
 from gazecast.analysis.dpm.search import Scanner
 from gazecast.analysis.errors import NotComputable
 from gazecast.analysis.parallel import in_threads, spans
@@ -21,6 +20,7 @@ from gazecast.analysis.progress import Progress, silent
 
 FALSE, TRUE, IGNORED = 0, 1, 2
 MATCH_OVERLAP = 0.5
+_SHARED_BYTES = 200_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Curve:
 
     @property
     def interval(self) -> tuple[float, float]:
-        return _interval(self.resampled_ap)
+        return interval_of(self.resampled_ap)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,7 @@ class Evaluation:
             }
             row |= {"model": kind, "images": self.images, "objects": self.objects}
             if curve is not (first := self.curves[0]):
-                low, high = _interval(curve.resampled_ap - first.resampled_ap)
+                low, high = interval_of(curve.resampled_ap - first.resampled_ap)
                 row |= {"gain": curve.ap - first.ap, "gain_low": low, "gain_high": high}
             rows.append(row)
         return pl.DataFrame(rows)
@@ -111,11 +111,9 @@ def evaluate(
     scanners = [Scanner(model, INTERVAL) for model in models]
 
     def judge(sample: Sample) -> list[tuple[Floats, Ints]]:
-        image, judged = read_image(sample.path), []
+        judged, store = [], FeatureStore(_SHARED_BYTES) if len(models) > 1 else None
         for scanner in scanners:
-            own_maps = density_maps(scanner.model.parameters)
-            maps = gaze_maps if gaze_maps and scanner.model.gaze_channels else own_maps
-            found = ranked_detections(scanner, Picture(image, maps(sample, image)))
+            found = ranked_detections(scanner, Pictures(scanner.model.parameters, gaze_maps, store)(sample))
             judged.append((found.scores, outcomes(found.boxes, *sample.boxes_of(label))))
         return judged
 
@@ -174,6 +172,6 @@ def precision_recall(
     )
 
 
-def _interval(resampled: Floats) -> tuple[float, float]:
+def interval_of(resampled: Floats) -> tuple[float, float]:
     low, high = np.nanquantile(resampled, [0.025, 0.975])
     return float(low), float(high)

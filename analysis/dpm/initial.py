@@ -45,7 +45,7 @@ def warped_features(picture: Picture, box: Floats, shape: tuple[int, int]) -> Fl
         picture.image[rows][:, columns].astype(np.float32), size_px, interpolation=cv2.INTER_AREA
     )
     features = hog(planes_of(warped).astype(float), CELL_PX)[0]
-    return np.concatenate([features, picture.gaze_in(box[:2] - 1, cell_px, shape)])
+    return np.concatenate([features, picture.gaze_features(box[:2] - 1, cell_px, shape)])
 
 
 def faces_other_way(features: Floats) -> Bools:

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from gazecast.analysis.arrays import Array, Floats, Ints
-from gazecast.analysis.dpm.dataset import Sample
-from gazecast.analysis.dpm.density import ImageFixations, fixation_density
+from gazecast.analysis.dpm.dataset import Sample, density_for
+from gazecast.analysis.dpm.density import ImageFixations
 from gazecast.analysis.dpm.detection import INTERVAL, Detections, picture_for, ranked_detections, score_terms
 from gazecast.analysis.dpm.evaluation import outcomes
 from gazecast.analysis.dpm.images import read_image
@@ -48,8 +48,7 @@ class Inspection:
         cls, image: Array, findings: Sequence[Findings], fixations: ImageFixations, model: Model
     ) -> "Inspection":
         """With the density as the model sees it."""
-        density = fixation_density(fixations, (len(image), image.shape[1]), model.parameters.sigma_percent)
-        return cls(image, tuple(findings), fixations, density[0])
+        return cls(image, tuple(findings), fixations, density_for(model.parameters, fixations, image)[0])
 
     def table(self, threshold: float) -> pl.DataFrame:
         """Each model's detections above the threshold, in the order of `findings`."""

@@ -16,6 +16,12 @@ class TrainingParameters(Parameters):
     sigma_percent: float = parameter(
         7.0, "Gaze σ", "Width of each fixation's Gaussian, of the image's height.", unit="%", ge=0.5, le=50
     )
+    drop_first: bool = parameter(
+        True, "Drop first fixations", "Leave out where each observer was looking when the image appeared."
+    )
+    gaze_channel: Literal["share", "density"] = parameter(
+        "share", "Gaze channel", "Per cell: the root of its share of the gaze, or the paper's mean density."
+    )
     gaze_scale: float = parameter(
         1.0, "Gaze scale", "Range of the gaze channel. Larger values regularise it less.", ge=0.01, le=100
     )
@@ -30,6 +36,16 @@ class EvaluationParameters(Parameters):
         2000, "Resamples", "Bootstrap resamples of the images, for the interval.", ge=100, le=100_000
     )
     seed: int = parameter(0, "Seed", "Seed of the bootstrap.", ge=0, le=2**31 - 1)
+
+
+class ExperimentParameters(Parameters):
+    section = "dpm_experiment"
+
+    classes: tuple[str, ...] = parameter((), "Classes", "Only these classes.")
+    conditions: tuple[str, ...] = parameter((), "Conditions", "Only these conditions, by name.")
+    cluster: str = parameter(
+        "", "Dask scheduler", "Its address, such as tcp://host:8786. Otherwise jobs run here."
+    )
 
 
 class StudyImageParameters(Parameters):

@@ -71,7 +71,9 @@ def read_poet(folder: Path, progress: Progress) -> Dataset:
         )
     if not samples:
         raise FileError(folder, f"none of the {len(viewings):,} images that its gaze files name is in it")
-    return Dataset(folder, tuple(samples), tuple(sorted(viewings.keys() - images.keys())))
+    return Dataset(
+        folder, tuple(samples), tuple(sorted(viewings.keys() - images.keys())), sought=tuple(files)
+    )
 
 
 def _files_below(folder: Path, depth: int) -> Iterator[Path]:

@@ -6,15 +6,26 @@ image's corner, so the first feature, which follows the dropped border cell, is 
 
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from gazecast.analysis.arrays import Array, Floats, Ints
+from gazecast.analysis.cache import digest
 from gazecast.analysis.dpm.hog import hog, planes_of, shrink
 from gazecast.analysis.dpm.model import CELL_PX, HOG_CHANNELS, TRUNCATION
 from gazecast.analysis.parallel import kernel
+
+NO_MAPS = np.zeros((0, 1, 1), np.float32)
+_SHARE_SCALE = 12
+
+
+class ImageLevel(NamedTuple):
+    hog: Floats
+    cell_px: Floats
+    """A cell's width and height in the full image."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +44,36 @@ class Level:
         return found
 
 
+class FeatureStore:
+    """Image features that several models share, by the image's content.
+
+    When it is full it takes no more. Every model goes through the images in turn, so evicting the oldest
+    would always drop what is needed next.
+    """
+
+    def __init__(self, size_bytes: int) -> None:
+        self.free_bytes = size_bytes
+        self.levels: dict[tuple[str, int, int], ImageLevel] = {}
+
+    def offer(self, key: tuple[str, int, int], level: ImageLevel) -> None:
+        if level.hog.nbytes <= self.free_bytes:
+            self.free_bytes -= level.hog.nbytes
+            self.levels[key] = level
+
+
 @dataclass(frozen=True, eq=False)
 class Picture:
     """An RGB image with its gaze maps (channel, row, column), which cover it at any resolution."""
 
     image: Array
     maps: Floats
+    as_shares: bool = False
+    """Whether filters see the root of each cell's share of the maps, and not their mean in it."""
+    store: FeatureStore | None = None
 
     @classmethod
     def plain(cls, image: Array) -> "Picture":
-        return cls(image, np.zeros((0, 1, 1)))
+        return cls(image, NO_MAPS)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -50,7 +81,7 @@ class Picture:
         return self.image.shape[0], self.image.shape[1]
 
     def flipped(self) -> "Picture":
-        return Picture(self.image[:, ::-1], self.maps[:, :, ::-1])
+        return replace(self, image=self.image[:, ::-1], maps=self.maps[:, :, ::-1])
 
     def level_count(self, interval: int) -> int:
         """Levels end where the image is five cells across, but there are always two octaves."""
@@ -61,21 +92,8 @@ class Picture:
         """The levels step, step + interval and so on. Only these need each other, so they make one job."""
         indices = range(step, self.level_count(interval), interval)
         chosen = [index for index in indices if wanted is None or index in wanted]
-        if not chosen:
-            return
-        planes = shrink(self._planes, 1 / (2 ** (1 / interval)) ** step)
-        first_two = {
-            index: CELL_PX // (2 if index < interval else 1) for index in indices[:2] if index in chosen
-        }
-        if first_two:
-            for (index, cell), features in zip(
-                first_two.items(), hog(planes, *first_two.values()), strict=True
-            ):
-                yield self._level(index, features, cell, planes)
-        for index in range(step + 2 * interval, chosen[-1] + 1, interval):
-            planes = shrink(planes, 0.5)
-            if index in chosen:
-                yield self._level(index, hog(planes, CELL_PX)[0], CELL_PX, planes)
+        for index, (features, cell_px) in zip(chosen, self._shared_levels(chosen, interval), strict=True):
+            yield Level(index, features, self.gaze_features(cell_px, cell_px, features.shape[1:]))
 
     def levels(self, interval: int, wanted: Collection[int] | None = None) -> dict[int, Level]:
         return {
@@ -90,9 +108,54 @@ class Picture:
             _area_means(self._summed_maps, corner_px * per_px, cell_px * per_px, means)
         return means
 
-    def _level(self, index: int, features: Floats, cell: int, planes: Floats) -> Level:
-        cell_px = np.array([cell * self.size[1] / planes.shape[2], cell * self.size[0] / planes.shape[1]])
-        return Level(index, features, self.gaze_in(cell_px, cell_px, features.shape[1:]))
+    def gaze_features(self, corner_px: Floats, cell_px: Floats, shape: tuple[int, ...]) -> Floats:
+        """What filters see of the maps in such a grid.
+
+        The roots of the shares have the same norm on every level. A filter then scores highest where its
+        window matches the gaze in size as well as in place; mean densities favour small windows on a peak.
+        """
+        means = self.gaze_in(corner_px, cell_px, shape)
+        if not (self.as_shares and self._gaze_mass_px):
+            return means
+        shares = np.maximum(means, 0) * np.float32(cell_px.prod() / self._gaze_mass_px)
+        return np.asarray(_SHARE_SCALE * np.sqrt(shares))
+
+    def _shared_levels(self, chosen: list[int], interval: int) -> Iterator[ImageLevel]:
+        if self.store is None:
+            yield from self._image_levels(chosen, interval)
+            return
+        kept = {index: self.store.levels.get((self._content, interval, index)) for index in chosen}
+        made = self._image_levels([index for index in chosen if kept[index] is None], interval)
+        for index, level in kept.items():
+            if level is None:
+                self.store.offer((self._content, interval, index), level := next(made))
+            yield level
+
+    def _image_levels(self, chosen: list[int], interval: int) -> Iterator[ImageLevel]:
+        """The chosen levels, which lie whole octaves apart."""
+        if not chosen:
+            return
+        step = chosen[0] % interval
+        planes = shrink(self._planes, 1 / (2 ** (1 / interval)) ** step)
+
+        def levels_of(*cells_px: int) -> Iterator[ImageLevel]:
+            for cell_px, features in zip(cells_px, hog(planes, *cells_px), strict=True):
+                yield ImageLevel(features, cell_px * np.array(self.size[::-1]) / planes.shape[:0:-1])
+
+        if first_two := [CELL_PX // (2 - index // interval) for index in chosen if index < 2 * interval]:
+            yield from levels_of(*first_two)
+        for index in range(step + 2 * interval, chosen[-1] + 1, interval):
+            planes = shrink(planes, 0.5)
+            if index in chosen:
+                yield from levels_of(CELL_PX)
+
+    @cached_property
+    def _content(self) -> str:
+        return digest(self._planes)
+
+    @cached_property
+    def _gaze_mass_px(self) -> float:
+        return float(self.maps.mean(axis=(1, 2), dtype=float).sum()) * self.size[0] * self.size[1]
 
     @cached_property
     def _planes(self) -> Array:

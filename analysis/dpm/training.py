@@ -9,13 +9,12 @@ import numpy as np
 from gazecast.analysis.arrays import Floats, groups
 from gazecast.analysis.cache import Arrays, digest, stored
 from gazecast.analysis.dpm import boxes, initial, positives, rounds
-from gazecast.analysis.dpm.dataset import Dataset, GazeMaps, Sample, density_maps, usable
-from gazecast.analysis.dpm.images import read_image
+from gazecast.analysis.dpm.dataset import Dataset, GazeMaps, Pictures, Sample, usable
 from gazecast.analysis.dpm.model import HOG_CHANNELS, STAGES, Model, Training, View
 from gazecast.analysis.dpm.model_file import view_arrays, views_from
 from gazecast.analysis.dpm.parameters import TrainingParameters
 from gazecast.analysis.dpm.positives import Positive
-from gazecast.analysis.dpm.pyramid import Picture
+from gazecast.analysis.dpm.pyramid import FeatureStore, Picture
 from gazecast.analysis.dpm.rounds import State, Trainer
 from gazecast.analysis.dpm.search import COMPONENT
 from gazecast.analysis.errors import NotComputable, counted
@@ -42,6 +41,7 @@ def train(
     *,
     samples: Sequence[Sample] | None = None,
     gaze_maps: GazeMaps | None = None,
+    store: FeatureStore | None = None,
     on_round: Callable[[Floats], None] = lambda history: None,
 ) -> Model:
     """A model of one class. The same call after an interruption goes on from the last finished round.
@@ -51,14 +51,14 @@ def train(
     """
     parameters = parameters or TrainingParameters()
     label = dataset.class_named(label)
-    chosen = usable(dataset.training_half(parameters.seed) if samples is None else samples, parameters.gaze)
+    pictures = Pictures(parameters, gaze_maps, store)
+    samples = dataset.training_half(parameters.seed) if samples is None else samples
+    chosen = usable(samples, pictures.need_fixations)
     if not chosen:
         raise NotComputable(f"{dataset.folder} has no fixations on its training images. Train without gaze.")
-    maps = gaze_maps or density_maps(parameters)
 
     def picture(index: int) -> Picture:
-        image = read_image(chosen[index].path)
-        return Picture(image, maps(chosen[index], image))
+        return pictures(chosen[index])
 
     def survey(index: int) -> tuple[tuple[int, int], str, str]:
         own = picture(index)
@@ -69,7 +69,7 @@ def train(
     objects = _positives(chosen, sizes, label, parameters.clusters)
     negatives = [index for index, sample in enumerate(chosen) if not len(sample.boxes_of(label)[0])]
     if not negatives:
-        with_gaze = " and with fixations" if parameters.gaze else ""
+        with_gaze = " and with fixations" if pictures.need_fixations else ""
         raise NotComputable(
             f"Training needs images without '{label}'{with_gaze}, and the training half has none."
         )

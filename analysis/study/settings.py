@@ -1,20 +1,19 @@
 """`study.toml`: the choices saved with a study."""
 
 import threading
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field
 
 from gazecast.analysis.arrays import Floats
-from gazecast.analysis.errors import FileError
 from gazecast.analysis.files.input import read_text
 from gazecast.analysis.files.output import write_text
+from gazecast.analysis.files.toml import parse_toml
 from gazecast.analysis.geometry.placement import Placement
-from gazecast.analysis.parameters import Record, explain
+from gazecast.analysis.parameters import Record
 
 FORMAT_VERSION = 1
 
@@ -132,15 +131,4 @@ def _plain(value: Any) -> Any:
 
 
 def _parse(path: Path, text: str) -> Settings:
-    try:
-        content = {name.lower(): value for name, value in tomllib.loads(text).items()}
-        if isinstance(version := content.get("version"), int) and version > FORMAT_VERSION:
-            raise FileError(
-                path,
-                f"it has format version {version} and this Gazecast reads up to {FORMAT_VERSION}; upgrade it",
-            )
-        return Settings.model_validate(content)
-    except tomllib.TOMLDecodeError as error:
-        raise FileError(path, f"it is not valid TOML: {error}") from error
-    except ValidationError as error:
-        raise FileError(path, explain(error)) from error
+    return parse_toml(path, text, Settings, FORMAT_VERSION)

@@ -5,10 +5,12 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from gazecast.analysis.dpm.evaluation import Evaluation
+from gazecast.analysis.dpm.experiments.experiment import ExperimentResult
 from gazecast.analysis.dpm.inspection import Inspection
 from gazecast.analysis.dpm.model import Model
 from gazecast.viewer.plots.dpm_curves import draw_precision_recall
 from gazecast.viewer.plots.dpm_detections import draw_detections
+from gazecast.viewer.plots.dpm_experiment import draw_experiment, experiment_heights_mm
 from gazecast.viewer.plots.dpm_filters import draw_filters, filters_aspect
 from gazecast.viewer.plots.style import save_plot
 
@@ -28,6 +30,11 @@ def save_detections(inspection: Inspection, threshold: float, path: Path, *, par
     panels = len(inspection.findings) + bool(inspection.fixations)
     size_mm = _WIDTH_MM, 16 + min(_WIDTH_MM * height / width / panels, 160)
     save_plot(lambda figure: draw_detections(figure, inspection, threshold, parts=parts), path, size_mm)
+
+
+def save_experiment(result: ExperimentResult, path: Path) -> None:
+    size_mm = _WIDTH_MM, 12 + sum(experiment_heights_mm(result).values())
+    save_plot(lambda figure: draw_experiment(figure, result), path, size_mm, note=result.caption)
 
 
 def save_precision_recall(evaluation: Evaluation, path: Path) -> None:

@@ -152,6 +152,13 @@ class ResultView(QWidget):
         )
         self.setLayout(column(self.stale, self.verdict, self.caption, self.tabs, margin=6, grow=self.tabs))
 
+    def show_tabs(self, visible: bool) -> None:
+        """Hidden tabs keep their room, so that the text stays at the top."""
+        policy = self.tabs.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)
+        self.tabs.setSizePolicy(policy)
+        self.tabs.setVisible(visible)
+
     def add_plot(self, title: str) -> PlotCanvas:
         canvas = PlotCanvas(self._window.session)
         self.tabs.addTab(canvas, title)

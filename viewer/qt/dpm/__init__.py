@@ -21,6 +21,7 @@ def install(window: "Window") -> None:
         command("Filters", lambda: bench().show("filters"), icon="grid"),
         command("Detections", lambda: bench().show("detections"), icon="selection-search"),
         command("Train and evaluate", lambda: bench().show("training"), icon="chart-line"),
+        command("Experiments", lambda: bench().show("experiments"), icon="flask-outline"),
         command("Train on this study…", lambda: bench().ask_study(), needs=has_fixations, starts_group=True),
         command("Open data set…", lambda: bench().ask_dataset(), starts_group=True),
         command("Open image…", lambda: bench().ask_image()),

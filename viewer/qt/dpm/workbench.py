@@ -25,7 +25,12 @@ from gazecast.viewer.qt.forms import ParameterDialog
 if TYPE_CHECKING:
     from gazecast.viewer.qt.window import Window
 
-_TITLES = {"filters": "Filters", "detections": "Detections", "training": "Train and evaluate"}
+_TITLES = {
+    "filters": "Filters",
+    "detections": "Detections",
+    "training": "Train and evaluate",
+    "experiments": "Experiments",
+}
 _SHARE_OF_HEIGHT = 0.62
 _STUDY_EXPLANATION = (
     "Each trial becomes an image, with the object's outline as its box and the fixations projected into it. "
@@ -77,7 +82,9 @@ class Workbench(QObject):
 
     def ask_dataset(self) -> None:
         def opened() -> None:
-            docks = (self.window.docks.get(f"dpm-{name}") for name in ("detections", "training"))
+            docks = (
+                self.window.docks.get(f"dpm-{name}") for name in ("detections", "training", "experiments")
+            )
             if not any(dock and dock.isVisible() for dock in docks):
                 self.show("detections")
 
@@ -164,6 +171,10 @@ class Workbench(QObject):
             from gazecast.viewer.qt.dpm.detections import DetectionsView
 
             return DetectionsView(self)
+        if name == "experiments":
+            from gazecast.viewer.qt.dpm.experiments import ExperimentView
+
+            return ExperimentView(self)
         from gazecast.viewer.qt.dpm.training import TrainingView
 
         return TrainingView(self)

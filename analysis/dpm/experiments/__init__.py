@@ -1,0 +1,1 @@
+"""GazeDPM's experiments: conditions, their stored jobs, and the comparison of their results."""

@@ -1,0 +1,125 @@
+"""An experiment's TOML file, and those that come with Gazecast."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from gazecast.analysis.dpm.experiments.conditions import Condition
+from gazecast.analysis.errors import FileError, NotComputable, listed
+from gazecast.analysis.files.input import read_text
+from gazecast.analysis.files.toml import parse_toml
+from gazecast.analysis.parameters import Record, explain
+
+FORMAT_VERSION = 1
+MOST_CONDITIONS = 1000
+
+
+class _File(Record):
+    version: int = FORMAT_VERSION
+    title: str = ""
+    classes: tuple[str, ...] = ()
+    seed: int = Field(0, ge=0, lt=2**31)
+    cross_validate: bool = False
+    defaults: dict[str, Any] = Field(default_factory=dict)
+    conditions: tuple[dict[str, Any], ...] = Field(min_length=1)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A named condition. In a series, `varied` is the setting that runs through a list of values."""
+
+    name: str
+    condition: Condition
+    paper_map: float | None = None
+    """The paper's mean AP in percent, on all of POET."""
+    series: str = ""
+    varied: str = ""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    title: str
+    entries: tuple[Entry, ...]
+    """The first is the reference for the gains."""
+    classes: tuple[str, ...] = ()
+    seed: int = 0
+    cross_validate: bool = False
+    """Use two folds of the training half, and leave the test half unseen."""
+
+    def named(self, name: str) -> Entry:
+        return entry_named(self.entries, name)
+
+    def only(self, names: Sequence[str]) -> "Experiment":
+        """With these conditions in this order, or with all if none is named."""
+        return replace(self, entries=tuple(dict.fromkeys(map(self.named, names))) or self.entries)
+
+
+def entry_named(entries: Sequence[Entry], name: str) -> Entry:
+    for entry in entries:
+        if entry.name.casefold() == name.casefold():
+            return entry
+    raise NotComputable(f"There is no condition '{name}', only {listed((own.name for own in entries), 30)}.")
+
+
+def shipped_experiments() -> dict[str, Path]:
+    folder = Path(str(resources.files("gazecast.assets") / "experiments"))
+    paths = sorted(
+        folder.glob("*.toml"), key=lambda path: (path.stem != "main", path.stem[0], len(path.stem), path.stem)
+    )
+    return {path.stem: path for path in paths}
+
+
+def read_experiment(source: Path | str) -> Experiment:
+    """From a file, or by the name of one that comes along."""
+    path, shipped = Path(source), shipped_experiments()
+    if not path.is_file():
+        if str(source) not in shipped:
+            raise FileError(
+                path, f"there is no such file, and those that come along are {listed(shipped, 20)}"
+            )
+        path = shipped[str(source)]
+    file = parse_toml(path, read_text(path), _File, FORMAT_VERSION)
+    entries: list[Entry] = []
+    for number, own in enumerate(file.conditions, start=1):
+        settings = {key.lower(): value for key, value in (*file.defaults.items(), *own.items())}
+        name = str(settings.pop("name", f"Condition {number}"))
+        try:
+            entries += _expanded(name, {"seed": file.seed} | settings, path.resolve().parent)
+        except (TypeError, ValueError) as error:
+            cause = explain(error) if isinstance(error, ValidationError) else error
+            raise FileError(path, f"in the condition '{name}', {cause}") from error
+        if len(entries) > MOST_CONDITIONS:
+            raise FileError(path, f"it has more than {MOST_CONDITIONS:,} conditions")
+    names = [entry.name.casefold() for entry in entries]
+    if twice := {entry.name for entry in entries if names.count(entry.name.casefold()) > 1}:
+        raise FileError(path, f"several conditions are named {listed(sorted(twice))}")
+    return Experiment(file.title or path.stem, tuple(entries), file.classes, file.seed, file.cross_validate)
+
+
+def _expanded(name: str, settings: dict[str, Any], folder: Path) -> list[Entry]:
+    paper = settings.pop("paper", None)
+    if settings.get("folder"):
+        settings = {"maps": "folder"} | settings | {"folder": str(folder / settings["folder"])}
+    lists = [key for key, value in settings.items() if isinstance(value, list) and key != "observers"]
+    if not lists:
+        return [Entry(name, Condition(**settings), paper and float(paper))]
+    varied, values = lists[0], settings[lists[0]]
+    if len(lists) > 1 or not values or not all(isinstance(value, int | float) for value in values):
+        raise ValueError("a series needs one list, of numbers")
+    if paper is not None and (not isinstance(paper, list) or len(paper) != len(values)):
+        raise ValueError(f"paper needs a figure for each value of {varied}")
+    pattern = name if "{}" in name else f"{name} {{}}"
+    return [
+        Entry(
+            pattern.replace("{}", f"{value:g}"),
+            Condition(**settings | {varied: value}),
+            paper and float(paper[at]),
+            pattern.replace("{}", "n"),
+            varied,
+        )
+        for at, value in enumerate(values)
+    ]

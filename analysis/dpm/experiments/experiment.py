@@ -1,0 +1,171 @@
+"""Running an experiment, and comparing its conditions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+import polars as pl
+
+from gazecast.analysis.arrays import Floats, divide
+from gazecast.analysis.cache import Arrays
+from gazecast.analysis.dpm.dataset import Dataset, usable
+from gazecast.analysis.dpm.evaluation import interval_of, precision_recall
+from gazecast.analysis.dpm.experiments.definition import Entry, Experiment, entry_named
+from gazecast.analysis.dpm.experiments.executors import run_jobs
+from gazecast.analysis.dpm.experiments.jobs import Job, Split, rows_by_image
+from gazecast.analysis.dpm.experiments.maps import fitted_to
+from gazecast.analysis.dpm.parameters import EvaluationParameters, ExperimentParameters
+from gazecast.analysis.errors import NotComputable, counted
+from gazecast.analysis.progress import Progress, portion, silent, steps
+
+MEAN = "(mean)"
+_PAPER_CLASSES = {
+    "aeroplane", "bicycle", "boat", "cat", "cow", "diningtable", "dog", "horse", "motorbike", "sofa",
+}  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class ExperimentResult:
+    title: str
+    entries: tuple[Entry, ...]
+    classes: tuple[str, ...]
+    """With `MEAN` after them if there are several."""
+    ap: Floats
+    """(class, condition), from 0 to 1."""
+    resampled_ap: Floats
+    """(class, condition, resample). All share their resamples of the images, so differences are paired."""
+    caption: str
+    simulated: bool
+    reference: int = 0
+
+    def against(self, name: str) -> "ExperimentResult":
+        """The same result, with gains over another condition."""
+        return replace(self, reference=self.entries.index(entry_named(self.entries, name)))
+
+    @property
+    def table(self) -> pl.DataFrame:
+        """A row per class and condition, with 95% intervals."""
+        rows = []
+        for (at, label), (own, entry) in product(enumerate(self.classes), enumerate(self.entries)):
+            ap, resampled = self.ap[at], self.resampled_ap[at]
+            gain = ap[own] - ap[self.reference], *interval_of(resampled[own] - resampled[self.reference])
+            gains = (None,) * 3 if own == self.reference else gain
+            paper = entry.paper_map / 100 if entry.paper_map and label == MEAN else None
+            rows.append((label, entry.name, ap[own], *interval_of(resampled[own]), *gains, paper))
+        numbers = ("ap", "ap_low", "ap_high", "gain", "gain_low", "gain_high", "paper_ap")
+        schema = {"class": pl.String, "condition": pl.String} | dict.fromkeys(numbers, pl.Float64)
+        return pl.DataFrame(rows, schema, orient="row")
+
+    @property
+    def summary(self) -> pl.DataFrame:
+        """The rows of the mean, or of the only class."""
+        return self.table.tail(len(self.entries))
+
+    @property
+    def by_class(self) -> pl.DataFrame:
+        """AP in percent, with a row per condition."""
+        percent = {label: (100 * own).round(1) for label, own in zip(self.classes, self.ap, strict=True)}
+        return pl.DataFrame({"(condition)": [entry.name for entry in self.entries]} | percent)
+
+    @property
+    def measure(self) -> str:
+        return "Mean AP" if len(self.classes) > 1 else f"AP on {self.classes[0]}"
+
+    @property
+    def verdict(self) -> str:
+        summary = self.summary
+        base = f"{self.measure} is {100 * summary['ap'][self.reference]:.1f} for {self.entries[self.reference].name}."
+        if len(summary) == 1:
+            return base
+        best = summary.drop_nulls("gain").sort("gain").row(-1, named=True)
+        gain, low, high = (100 * best[name] for name in ("gain", "gain_low", "gain_high"))
+        change = f"{gain:+.1f} (95% interval {low:+.1f} to {high:+.1f})"
+        return f"{base} The best of the others is {best['condition']}, at {change}."
+
+
+def classes_for(dataset: Dataset, experiment: Experiment) -> Sequence[str]:
+    """Those that the experiment names, or else those that the observers searched for, or else all."""
+    present = {label.casefold() for label in dataset.box_counts}
+    sought = [label for label in dataset.sought if label.casefold() in present]
+    return experiment.classes or sought or list(dataset.box_counts)
+
+
+def run_experiment(
+    dataset: Dataset,
+    experiment: Experiment,
+    parameters: ExperimentParameters | None = None,
+    progress: Progress = silent,
+) -> ExperimentResult:
+    """Every condition on every class, all on the same images. After an interruption it goes on from there."""
+    parameters = parameters or ExperimentParameters()
+    progress(0.0, "Reading the images")
+    entries = experiment.only(parameters.conditions).entries
+    wanted = parameters.classes or classes_for(dataset, experiment)
+    labels = list(dict.fromkeys(map(dataset.class_named, wanted)))
+    with_gaze = any(entry.condition.uses_fixations for entry in entries)
+    if not (viewed := usable(dataset.samples, with_gaze)):
+        raise NotComputable(f"The experiment needs fixations, and {dataset.folder} has none.")
+    conditions = [fitted_to(entry.condition, dataset, viewed) for entry in entries]
+    training = usable(dataset.training_half(experiment.seed), with_gaze)
+    splits: Sequence[Split] = [Split.of(dataset, training, viewed)]
+    if experiment.cross_validate:
+        splits = Split.folds(splits[0].training, experiment.seed)
+    test = [sample for split in splits for sample in split.test]
+    objects = {label: np.array([np.sum(~own.boxes_of(label)[1]) for own in test]) for label in labels}
+    reasons = {label: f"The test images hold no '{label}'." for label in labels if not objects[label].any()}
+
+    # Condition by condition, so that late integration finds the plain DPM done.
+    cases = list(product(range(len(entries)), [label for label in labels if label not in reasons]))
+    jobs = [Job(label, conditions[own], split) for own, label in cases for split in splits]
+    results = iter(run_jobs(jobs, parameters.cluster, portion(progress, 0, 0.99)))
+    found = {case: [next(results) for _ in splits] for case in cases}
+    for (own, label), folds in found.items():
+        for error in (fold for fold in folds if isinstance(fold, NotComputable)):
+            reasons.setdefault(label, f"{entries[own].name}: {error}")
+    if not (kept := [label for label in labels if label not in reasons]):
+        raise NotComputable(reasons[labels[0]])
+
+    bootstrap = EvaluationParameters(seed=experiment.seed)
+    estimates = np.array([
+        [_estimates(found[own, label], splits, objects[label], bootstrap) for own in range(len(entries))]
+        for label, _ in steps(kept, portion(progress, 0.99, 1), "Resampling")
+    ])  # fmt: skip
+    if {label.casefold() for label in kept} != _PAPER_CLASSES:
+        entries = tuple(replace(entry, paper_map=None) for entry in entries)
+    if len(kept) > 1:
+        mean = divide(np.nansum(estimates, axis=0), np.isfinite(estimates).sum(axis=0), np.nan)
+        estimates, kept = np.concatenate([estimates, mean[None]]), [*kept, MEAN]
+    sizes = (
+        f"{counted(len(splits[0].training.samples), 'training image')} and {counted(len(test), 'test image')}"
+    )
+    if experiment.cross_validate:
+        sizes = f"two folds of the {counted(len(test), 'training image')}"
+    left_out = [f"Left out '{label}'. {reason}" for label, reason in reasons.items()]
+    caption = " ".join([f"{dataset.title}: {sizes}.", *dataset.notes(with_gaze), *left_out])
+    return ExperimentResult(
+        experiment.title,
+        entries,
+        tuple(kept),
+        estimates[..., 0],
+        estimates[..., 1:],
+        caption,
+        dataset.simulated,
+    )
+
+
+def _estimates(
+    folds: Sequence[Arrays | NotComputable],
+    splits: Sequence[Split],
+    objects: Floats,
+    bootstrap: EvaluationParameters,
+) -> Floats:
+    """The AP over all folds' test images, then its resamples."""
+    by_image = [
+        (found["scores"][rows], found["outcomes"][rows])
+        for found, split in zip(folds, splits, strict=True)
+        if not isinstance(found, NotComputable)
+        for rows in rows_by_image(found, len(split.test))
+    ]
+    curve = precision_recall(by_image, objects, bootstrap)
+    return np.append(curve.ap, curve.resampled_ap)
