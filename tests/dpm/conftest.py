@@ -1,7 +1,10 @@
 import pytest
 from dpm_scenes import QUICK, write_keys
 
+from gazecast.analysis import cache
 from gazecast.analysis.dpm.dataset_files import read_dataset
+from gazecast.analysis.dpm.experiments.definition import read_experiment
+from gazecast.analysis.dpm.experiments.experiment import run_experiment
 from gazecast.analysis.dpm.training import train
 
 
@@ -15,6 +18,33 @@ def keys(tmp_path_factory):
 def key_models(keys):
     """The plain DPM and the GazeDPM."""
     return [train(keys, "key", QUICK.changed(gaze=gaze)) for gaze in (False, True)]
+
+
+@pytest.fixture(scope="session")
+def key_experiment(tmp_path_factory):
+    path = tmp_path_factory.mktemp("experiment") / "keys.toml"
+    path.write_text("""
+        defaults = {clusters = 1, parts = 3}
+        conditions = [
+            {name = "DPM", gaze = false},
+            {name = "GazeDPM"},
+            {name = "Late", late = true},
+            {name = "Mean map", maps = "mean"},
+            {name = "First", first = [1, 2]},
+        ]
+    """)
+    return path
+
+
+@pytest.fixture(scope="session")
+def key_result(keys, key_experiment):
+    return run_experiment(keys, read_experiment(key_experiment))
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("GAZECAST_CACHE", str(tmp_path / "cache"))
+    cache.forget()
 
 
 @pytest.fixture(scope="session")

@@ -16,12 +16,6 @@ from gazecast.analysis.dpm.training import train
 from gazecast.analysis.errors import Cancelled, NotComputable
 
 
-@pytest.fixture
-def empty_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("GAZECAST_CACHE", str(tmp_path / "cache"))
-    cache.forget()
-
-
 def same_weights(a, b):
     return all(map(np.array_equal, view_arrays(a.views).values(), view_arrays(b.views).values()))
 

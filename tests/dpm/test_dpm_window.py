@@ -99,3 +99,24 @@ def test_from_the_open_study_to_detections(ui, small_demo):
     view = dock(ui, "detections")
     view.slider.setValue(view.slider.minimum())
     assert view.inspection.simulated and count(ui, view.canvas, TRUE_COLOUR) > 200
+
+
+def test_an_experiment_from_the_menu_agrees_with_the_api(ui, open_keys, key_experiment, key_result, tmp_path):
+    ui.menu("GazeDPM", "Experiments")
+    open_keys()
+    view = dock(ui, "experiments")
+    assert "'Late integration'" in view.result.caption.text() and "'key'" in view.result.caption.text()
+    ui.will_save_as(tmp_path / "own.toml")
+    next(own for own in view.findChildren(QPushButton) if own.text() == "Save a copy…").click()
+    (tmp_path / "own.toml").write_text(key_experiment.read_text())
+    view.run_button.click()
+    ui.wait()
+    assert view.table.table.equals(key_result.table) and count(ui, view.gains, "#0072b2") > 300
+    view.reference.setCurrentText("Mean map")
+    assert view.table.table.equals(key_result.against("Mean map").table)
+    view.result.tabs.setCurrentWidget(view.series)
+    assert count(ui, view.series, "#0072b2") > 100
+    view.form.set_parameters(view.form.parameters.changed(classes=["cat"]))
+    view.run_button.click()
+    ui.wait()
+    assert "no box of 'cat'" in view.result.caption.text() and not view.result.tabs.isVisible()

@@ -2,15 +2,19 @@
 
 import contextlib
 import textwrap
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import matplotlib
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
+from gazecast.analysis.arrays import Array
 from gazecast.analysis.files.output import replacing, suffix_among
 from gazecast.viewer.state.colours import CATEGORIES, LIGHT, Theme
 
@@ -19,6 +23,8 @@ Draw: TypeAlias = Callable[[Figure], object]
 
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg", ".tif", ".tiff")
 MM_PER_INCH = 25.4
+_SCREEN_DPI = 100
+_drawing = threading.RLock()  # Matplotlib's settings are global, so threads take turns.
 
 
 @contextlib.contextmanager
@@ -40,9 +46,19 @@ def plot_style(theme: Theme = LIGHT, font_pt: float = 8) -> Iterator[None]:
         ),
         **dict.fromkeys(["axes.edgecolor", "xtick.color", "ytick.color"], theme.muted),
     }
-    with matplotlib.rc_context(settings), warnings.catch_warnings():
+    with _drawing, matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "constrained_layout not applied")  # A dock squeezed very small.
         yield
+
+
+def rendered(draw: Draw, theme: Theme, size_px: tuple[int, int], density: float) -> tuple[Figure, Array]:
+    """A plot for the screen, and its RGBA pixels. `density` is the screen's pixels per logical pixel."""
+    with plot_style(theme):
+        size_inches = size_px[0] / _SCREEN_DPI, size_px[1] / _SCREEN_DPI
+        canvas = FigureCanvasAgg(figure := Figure(size_inches, _SCREEN_DPI * density, layout="constrained"))
+        draw(figure)
+        canvas.draw()  # type: ignore[no-untyped-call]
+        return figure, np.asarray(canvas.buffer_rgba())  # type: ignore[no-untyped-call]
 
 
 def save_figure(figure: Figure, path: Path, dpi: float, *, transparent: bool = False) -> None:

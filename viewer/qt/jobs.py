@@ -72,14 +72,15 @@ class Jobs(QObject):
             self._launch(job)
 
     def cancel(self, key: str | None = None) -> None:
-        """Cancel the job with this key, or all. Its result is never delivered."""
+        """Cancel the job with this key, or all that show progress. Its result is never delivered."""
         for job in self.running.values():
-            if key in (None, job.key):
+            if key == job.key or (key is None and not job.quiet):
                 job.cancelled, job.superseded = True, False
                 self._waiting.pop(job.key, None)
 
     def shut_down(self) -> None:
-        self.cancel()
+        for key in self.running:
+            self.cancel(key)
         for job in self.running.values():
             job.thread.join()
         self.running.clear()

@@ -4,77 +4,28 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
-from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
-from matplotlib.figure import Figure
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QTableView, QTabWidget, QWidget
 
 from gazecast.analysis.files.tables import cell_text, filled_columns, table_text, write_table
-from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH, Draw, plot_style, save_plot
+from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH, save_plot
+from gazecast.viewer.qt.plot_canvas import PlotCanvas
 from gazecast.viewer.qt.widgets import (
     Banner,
     button,
     column,
     copy_picture,
-    follow,
     holding,
     icon_button,
     label,
     row,
 )
-from gazecast.viewer.state.session import Session
 
 if TYPE_CHECKING:
     from gazecast.viewer.qt.window import Window
 
 Index = QModelIndex | QPersistentModelIndex
-
-
-class PlotCanvas(FigureCanvasQTAgg):
-    """Shows what a `Draw` function draws, in the window's theme."""
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(Figure(layout="constrained"))  # type: ignore[no-untyped-call]
-        self.setMinimumSize(220, 120)
-        self._session = session
-        self.drawing: Draw | None = None
-        self._outdated = False
-        follow(self, session.events.theme, self._restyle)
-
-    def plot(self, drawing: Draw | None) -> None:
-        """A hidden canvas draws when it is next shown."""
-        self.drawing, self._outdated = drawing, True
-        if self.isVisible():
-            self.draw_idle()  # type: ignore[no-untyped-call]
-
-    def on_click(self, clicked: Callable[[Any], object]) -> None:
-        """Call back with Matplotlib's event for each click inside some axes."""
-        self.mpl_connect(
-            "button_press_event", lambda event: getattr(event, "inaxes", None) and clicked(event)
-        )
-
-    def resizeEvent(self, event: Any) -> None:
-        self._outdated = True  # A plot chooses its arrangement and font size by the room that it has.
-        super().resizeEvent(event)  # type: ignore[no-untyped-call]
-
-    def showEvent(self, event: Any) -> None:
-        super().showEvent(event)  # type: ignore[no-untyped-call]
-        if self._outdated:
-            self.draw_idle()  # type: ignore[no-untyped-call]
-
-    def draw(self) -> None:
-        with plot_style(self._session.theme, font_pt=8):
-            if self._outdated:
-                self._outdated = False
-                self.figure.clear()
-                self.figure.set_facecolor(self._session.theme.base)
-                if self.drawing:
-                    self.drawing(self.figure)
-            super().draw()  # type: ignore[no-untyped-call]
-
-    def _restyle(self) -> None:
-        self.plot(self.drawing)
 
 
 class _FrameModel(QAbstractTableModel):
@@ -160,7 +111,7 @@ class ResultView(QWidget):
         self.tabs.setVisible(visible)
 
     def add_plot(self, title: str) -> PlotCanvas:
-        canvas = PlotCanvas(self._window.session)
+        canvas = PlotCanvas(self._window)
         self.tabs.addTab(canvas, title)
         return canvas
 
@@ -183,14 +134,11 @@ class ResultView(QWidget):
         )
         if isinstance(shown, TableView):
             self._window.export(name, (".csv",), lambda path, _: write_table(path, shown.table))
-        elif (
-            isinstance(shown, PlotCanvas)
-            and shown.drawing
-            and (path := self._window.ask_export_path(name, FIGURE_SUFFIXES))
-        ):
-            size_mm = (shown.figure.get_size_inches() * MM_PER_INCH).clip(90)
+        elif isinstance(shown, PlotCanvas) and (drawing := shown.drawing):
+            width_mm, height_mm = (shown.figure.get_size_inches() * MM_PER_INCH).clip(90)
             note = f"{self.caption.text()}{' · simulated data' * self.simulated}"
-            save_plot(
-                shown.drawing, path, tuple(size_mm), note=note
-            )  # Here: Matplotlib is not safe in two threads.
-            self._window.announce(f"Wrote {path}")
+            self._window.export(
+                name,
+                FIGURE_SUFFIXES,
+                lambda path, _: save_plot(drawing, path, (width_mm, height_mm), note=note),
+            )

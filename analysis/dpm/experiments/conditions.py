@@ -10,6 +10,7 @@ from gazecast.analysis.parameters import parameter
 _FIXATION_SETTINGS = {
     "observers", "nth_observer", "after_s", "before_s", "random", "first", "last", "error_sigmas", "bins",
 }  # fmt: skip
+GAZE_TREATMENTS = {"late", "maps", "folder", *_FIXATION_SETTINGS}
 _GAZE_SETTINGS = {"sigma_percent", "drop_first", "gaze_channel", "gaze_scale"}
 
 
@@ -37,7 +38,7 @@ class Condition(TrainingParameters):
     @model_validator(mode="after")
     def _check(self) -> Self:
         changed = set(self.model_dump(exclude_defaults=True))
-        if not self.gaze and (idle := changed & {"late", "maps", *_FIXATION_SETTINGS}):
+        if not self.gaze and (idle := changed & GAZE_TREATMENTS):
             raise ValueError(f"{min(idle)} has no effect with gaze = false")
         if self.maps not in ("gaze", "mean") and (idle := changed & _FIXATION_SETTINGS):
             raise ValueError(f"{min(idle)} has no effect with maps = '{self.maps}'")

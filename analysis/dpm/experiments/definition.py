@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from gazecast.analysis.dpm.experiments.conditions import Condition
+from gazecast.analysis.dpm.experiments.conditions import GAZE_TREATMENTS, Condition
 from gazecast.analysis.errors import FileError, NotComputable, listed
 from gazecast.analysis.files.input import read_text
 from gazecast.analysis.files.toml import parse_toml
@@ -16,6 +16,7 @@ from gazecast.analysis.parameters import Record, explain
 
 FORMAT_VERSION = 1
 MOST_CONDITIONS = 1000
+_CHOICES = ("maps", "bin_by", "gaze_channel")
 
 
 class _File(Record):
@@ -85,7 +86,7 @@ def read_experiment(source: Path | str) -> Experiment:
     file = parse_toml(path, read_text(path), _File, FORMAT_VERSION)
     entries: list[Entry] = []
     for number, own in enumerate(file.conditions, start=1):
-        settings = {key.lower(): value for key, value in (*file.defaults.items(), *own.items())}
+        settings = _with_defaults(own, file.defaults)
         name = str(settings.pop("name", f"Condition {number}"))
         try:
             entries += _expanded(name, {"seed": file.seed} | settings, path.resolve().parent)
@@ -98,6 +99,20 @@ def read_experiment(source: Path | str) -> Experiment:
     if twice := {entry.name for entry in entries if names.count(entry.name.casefold()) > 1}:
         raise FileError(path, f"several conditions are named {listed(sorted(twice))}")
     return Experiment(file.title or path.stem, tuple(entries), file.classes, file.seed, file.cross_validate)
+
+
+def _with_defaults(own: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """In lower case. A plain DPM passes over the defaults that concern gaze."""
+    own, defaults = (
+        {
+            key.lower(): value.lower() if key.lower() in _CHOICES and isinstance(value, str) else value
+            for key, value in table.items()
+        }
+        for table in (own, defaults)
+    )
+    if own.get("gaze") is False:
+        defaults = {key: value for key, value in defaults.items() if key not in GAZE_TREATMENTS}
+    return defaults | own
 
 
 def _expanded(name: str, settings: dict[str, Any], folder: Path) -> list[Entry]:

@@ -1,6 +1,7 @@
 """The dock that shows a DPM's and a GazeDPM's detections side by side."""
 
 from functools import partial
+from pathlib import Path
 
 import polars as pl
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -15,7 +16,8 @@ from gazecast.viewer.plots.style import FIGURE_SUFFIXES
 from gazecast.viewer.qt.dpm.choices import Choice, DetectorChoice
 from gazecast.viewer.qt.dpm.start import start_page
 from gazecast.viewer.qt.dpm.workbench import Workbench
-from gazecast.viewer.qt.results import PlotCanvas, TableView
+from gazecast.viewer.qt.plot_canvas import PlotCanvas
+from gazecast.viewer.qt.results import TableView
 from gazecast.viewer.qt.widgets import Banner, column, holding, icon_button, label, row
 
 _STEPS_PER_SCORE = 200
@@ -37,7 +39,7 @@ class DetectionsView(QStackedWidget):
         self.parts.setChecked(True)
         self.notice, self.canvas, self.table = (
             Banner(closable=False),
-            PlotCanvas(bench.window.session),
+            PlotCanvas(bench.window),
             TableView(),
         )
         tools = row(
@@ -147,11 +149,15 @@ class DetectionsView(QStackedWidget):
         self.canvas.plot(partial(shown, parts=self.parts.isChecked(), chosen=self._chosen))
 
     def _export(self) -> None:
-        window, inspection = self._bench.window, self.inspection
-        name = f"{self._samples[self.image.currentIndex()].name}-detections"
-        if inspection and (path := window.ask_export_path(name, (*FIGURE_SUFFIXES, ".csv"))):
+        if (inspection := self.inspection) is None:
+            return
+        table, threshold, parts = self.table.table, self.threshold, self.parts.isChecked()
+
+        def write(path: Path, _: object) -> None:
             if path.suffix.lower() == ".csv":
-                write_table(path, self.table.table)
+                write_table(path, table)
             else:
-                save_detections(inspection, self.threshold, path, parts=self.parts.isChecked())
-            window.announce(f"Wrote {path}")
+                save_detections(inspection, threshold, path, parts=parts)
+
+        name = f"{self._samples[self.image.currentIndex()].name}-detections"
+        self._bench.window.export(name, (*FIGURE_SUFFIXES, ".csv"), write)

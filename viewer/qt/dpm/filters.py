@@ -11,7 +11,7 @@ from gazecast.viewer.plots.dpm_filters import draw_filters
 from gazecast.viewer.plots.style import FIGURE_SUFFIXES
 from gazecast.viewer.qt.dpm.choices import Choice, DetectorChoice
 from gazecast.viewer.qt.dpm.workbench import Workbench
-from gazecast.viewer.qt.results import PlotCanvas
+from gazecast.viewer.qt.plot_canvas import PlotCanvas
 from gazecast.viewer.qt.widgets import ShortLabel, button, column, icon_button, row
 
 
@@ -21,7 +21,7 @@ class FiltersView(QWidget):
         self._bench = bench
         self.detector, self.kind = DetectorChoice(bench), Choice("Model", 7)
         self.mirror_images = QCheckBox("Mirror images")
-        self.caption, self.canvas = ShortLabel("muted"), PlotCanvas(bench.window.session)
+        self.caption, self.canvas = ShortLabel("muted"), PlotCanvas(bench.window)
         tools = row(
             self.detector,
             self.kind,
@@ -57,6 +57,9 @@ class FiltersView(QWidget):
         self._bench.window.export(name, (".npz",), lambda path, _: save_model(path, model))
 
     def _export(self) -> None:
-        if path := self._bench.window.ask_export_path(f"{self.model.label}-filters", FIGURE_SUFFIXES):
-            save_filters(self.model, path, mirror_images=self.mirror_images.isChecked())
-            self._bench.window.announce(f"Wrote {path}")
+        model, mirror_images = self.model, self.mirror_images.isChecked()
+        self._bench.window.export(
+            f"{model.label}-filters",
+            FIGURE_SUFFIXES,
+            lambda path, _: save_filters(model, path, mirror_images=mirror_images),
+        )

@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QWidget
 from gazecast.analysis.parameters import Parameters
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.qt.forms import Choices, ParameterDialog
-from gazecast.viewer.qt.results import PlotCanvas, ResultView, TableView
+from gazecast.viewer.qt.plot_canvas import PlotCanvas
+from gazecast.viewer.qt.results import ResultView, TableView
 from gazecast.viewer.qt.widgets import follow
 
 if TYPE_CHECKING:

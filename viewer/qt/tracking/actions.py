@@ -67,11 +67,12 @@ def ask_markers(window: "Window") -> None:
     from gazecast.viewer.export.marker_sheets import write_marker_sheets
 
     def write(chosen: SheetParameters) -> None:
-        if path := window.ask_export_path("markers", (".pdf",)):
-            write_marker_sheets(path, chosen.family, chosen.marker_mm, chosen.paper)
-            window.announce(f"Wrote {path}. Print it at 100%")
+        sheet = chosen.family, chosen.marker_mm, chosen.paper
+        window.export("markers", (".pdf",), lambda path, _: write_marker_sheets(path, *sheet))
 
-    explanation = "A true-to-scale PDF with the sheet for the stage and the cards for the calibration rig."
+    explanation = (
+        "A PDF with the sheet for the stage and the cards for the calibration rig. Print it at 100%."
+    )
     ParameterDialog(window, "Markers to print", explanation, SheetParameters(), write, verb="Save…")
 
 

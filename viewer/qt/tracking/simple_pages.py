@@ -24,7 +24,8 @@ from gazecast.analysis.tracking.review import study_calibrations
 from gazecast.analysis.tracking.settings import located, name_within, tracking_settings
 from gazecast.viewer.plots.tracking import draw_timeline
 from gazecast.viewer.qt.forms import ParameterForm
-from gazecast.viewer.qt.results import PlotCanvas, TableView
+from gazecast.viewer.qt.plot_canvas import PlotCanvas
+from gazecast.viewer.qt.results import TableView
 from gazecast.viewer.qt.tracking import actions
 from gazecast.viewer.qt.tracking.calibrations import CalibrationView
 from gazecast.viewer.qt.tracking.page import Page
@@ -118,7 +119,7 @@ class TrialsPage(Page):
 
     def __init__(self, wizard: "Wizard") -> None:
         super().__init__(wizard)
-        self._source, self.table, self.canvas = ShortLabel(), TableView(), PlotCanvas(wizard.main.session)
+        self._source, self.table, self.canvas = ShortLabel(), TableView(), PlotCanvas(wizard.main)
         self._events_button = button("Use the events", lambda: self.change(trials=None))
         clocks = {
             "auto": "whichever fits",
