@@ -1,25 +1,20 @@
 """Models as `.npz` files of plain arrays, and the models that come with Gazecast."""
 
-import io
 import json
-import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from importlib import resources
 from pathlib import Path
 
 import numpy as np
-from pydantic import ValidationError
 
 from gazecast.analysis.arrays import Array
 from gazecast.analysis.dpm.model import HOG_CHANNELS, MOST_CELLS, Model, Training, View
 from gazecast.analysis.dpm.parameters import TrainingParameters
 from gazecast.analysis.dpm.voc_model import read_voc_model
 from gazecast.analysis.errors import FileError, listed
-from gazecast.analysis.files.input import read_bytes
+from gazecast.analysis.files.input import check_version, npz_arrays
 from gazecast.analysis.files.output import replacing, suffix_among
-from gazecast.analysis.limits import check_limit
-from gazecast.analysis.parameters import explain
 
 FORMAT_VERSION = 1
 SHIPPED = ("cat", "dog", "cat-plain", "dog-plain")
@@ -84,17 +79,9 @@ def views_from(arrays: Mapping[str, Array]) -> tuple[View, ...]:
 
 
 def _read_npz(path: Path) -> Model:
-    content = io.BytesIO(read_bytes(path))
-    try:
-        with zipfile.ZipFile(content) as archive:
-            check_limit(path, sum(entry.file_size for entry in archive.infolist()), _MOST_BYTES, "bytes")
-            arrays = {
-                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
-                for name in archive.namelist()
-            }
+    with npz_arrays(path, "a Gazecast model", _MOST_BYTES) as arrays:
         about = json.loads(arrays["about"].item())
-        if about["version"] > FORMAT_VERSION:
-            raise FileError(path, f"it has format version {about['version']}, which needs a newer Gazecast")
+        check_version(path, about["version"], FORMAT_VERSION)
         views, training = views_from(arrays), None
         if record := about.get("training"):
             training = Training(
@@ -109,12 +96,6 @@ def _read_npz(path: Path) -> Model:
             )
         box_weights = arrays["box_weights"].astype(float)
         return Model(str(about["class"]), views, float(about["threshold"]), box_weights, training)
-    except FileError:
-        raise
-    except ValidationError as error:
-        raise FileError(path, f"the model is damaged: {explain(error)}") from error
-    except Exception as error:  # The zip, NumPy and JSON parsers raise errors of many types.
-        raise FileError(path, f"it is not a Gazecast model, or it is damaged ({error})") from error
 
 
 def _fault(model: Model) -> str:

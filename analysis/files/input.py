@@ -1,5 +1,9 @@
 """Opening the user's files, with errors that name them."""
 
+import contextlib
+import io
+import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +39,32 @@ def read_npy(path: Path) -> Array:
     if array.dtype.kind not in "biuf":
         raise FileError(path, f"it holds {array.dtype} values, not numbers")
     return np.array(array)
+
+
+@contextlib.contextmanager
+def npz_arrays(path: Path, kind: str, most_bytes: int) -> Iterator[dict[str, Array]]:
+    """The arrays of one of Gazecast's files. Whatever goes wrong in the block means that it is damaged."""
+    content = io.BytesIO(read_bytes(path))
+    try:
+        with zipfile.ZipFile(content) as archive:
+            limits.check_limit(
+                path, sum(entry.file_size for entry in archive.infolist()), most_bytes, "bytes"
+            )
+            arrays = {
+                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
+                for name in archive.namelist()
+            }
+        yield arrays
+    except FileError:
+        raise
+    except Exception as error:  # The zip and NumPy parsers raise errors of many types.
+        raise FileError(path, f"it is not {kind}, or it is damaged ({error})") from error
+
+
+def check_version(path: Path, version: object, newest: int) -> None:
+    """Refuse a file from a later release. A version that is no number is left to the file's own checks."""
+    if isinstance(version, int) and version > newest:
+        raise FileError(path, f"it has format version {version}, which needs a newer Gazecast")
 
 
 def visible_entries(folder: Path) -> list[Path]:

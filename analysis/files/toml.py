@@ -7,6 +7,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from gazecast.analysis.errors import FileError
+from gazecast.analysis.files.input import check_version
 from gazecast.analysis.parameters import Record, explain
 
 Content = TypeVar("Content", bound=Record)
@@ -16,11 +17,7 @@ def parse_toml(path: Path, text: str, kind: type[Content], newest_version: int) 
     """The checked content of a file with this text. The letter case of its top-level names does not matter."""
     try:
         content = {name.lower(): value for name, value in tomllib.loads(text).items()}
-        if isinstance(version := content.get("version"), int) and version > newest_version:
-            raise FileError(
-                path,
-                f"it has format version {version} and this Gazecast reads up to {newest_version}; upgrade it",
-            )
+        check_version(path, content.get("version"), newest_version)
         return kind.model_validate(content)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise FileError(path, f"it is not valid TOML: {error}") from error

@@ -2,7 +2,6 @@
 object those fitted without it."""
 
 import math
-import zipfile
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
@@ -11,9 +10,9 @@ import numpy as np
 from gazecast.analysis import cache
 from gazecast.analysis.arrays import Bools, Floats
 from gazecast.analysis.errors import FileError
+from gazecast.analysis.files.input import check_version, npz_arrays
 from gazecast.analysis.files.output import replacing
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.limits import check_limit
 from gazecast.analysis.saliency.features import FAMILY_OF, FEATURES
 from gazecast.analysis.saliency.identity import SIGNATURE_SIZE, matching, signature_of
 from gazecast.analysis.study.study import file_state
@@ -44,9 +43,8 @@ class Weights:
         """The weights that may predict this mesh, and what the user must be told about them."""
         if (row := matching(self.signatures, signature_of(mesh))) is None:
             return self.overall, ""
-        return self.left_out[row], "shipped weights, " * bool(
-            self.inherited[row]
-        ) + "fitted without this object"
+        source = "shipped weights, " if self.inherited[row] else ""
+        return self.left_out[row], f"{source}fitted without this object"
 
 
 def write_weights(path: Path, weights: Weights) -> None:
@@ -59,22 +57,14 @@ def read_weights(path: Path) -> Weights:
 
 
 def _read(path: Path) -> Weights:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            check_limit(path, sum(entry.file_size for entry in archive.infolist()), _MOST_BYTES, "bytes")
-        with np.load(path, allow_pickle=False) as arrays:
-            if (version := int(arrays["learned_version"])) > FORMAT_VERSION:
-                raise FileError(path, f"it has format {version}, which needs a newer Gazecast")
-            if arrays["features"].tolist() != FEATURES:
-                raise FileError(path, "it was fitted to other features; run `gazecast fit` again")
-            count = len(arrays["inherited"])
-            shapes = (len(FEATURES),), (count, SIGNATURE_SIZE), (count, len(FEATURES))
-            numbers = [arrays[field.name].astype(float) for field in fields(Weights)[:3]]
-            inherited, source = arrays["inherited"].astype(bool).reshape(count), str(arrays["source"])
-    except FileError:
-        raise
-    except Exception as error:  # The zip and NumPy readers raise errors of many types.
-        raise FileError(path, f"it is not a model that `gazecast fit` wrote ({error})") from error
+    with npz_arrays(path, "a model that `gazecast fit` wrote", _MOST_BYTES) as arrays:
+        check_version(path, int(arrays["learned_version"]), FORMAT_VERSION)
+        if arrays["features"].tolist() != FEATURES:
+            raise FileError(path, "it was fitted to other features; run `gazecast fit` again")
+        count = len(arrays["inherited"])
+        shapes = (len(FEATURES),), (count, SIGNATURE_SIZE), (count, len(FEATURES))
+        numbers = [arrays[field.name].astype(float) for field in fields(Weights)[:3]]
+        inherited, source = arrays["inherited"].astype(bool).reshape(count), str(arrays["source"])
     for array, shape in zip(numbers, shapes, strict=True):
         if array.shape != shape or not math.isfinite(array.sum()):
             raise FileError(path, "its weights are damaged; run `gazecast fit` again")

@@ -3,8 +3,6 @@
 The file holds the painted surface's points beside the masks, so it does not depend on how vertices are numbered.
 """
 
-import io
-import zipfile
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,7 +12,7 @@ import scipy
 from gazecast.analysis import cache, limits
 from gazecast.analysis.arrays import Bools
 from gazecast.analysis.errors import FileError
-from gazecast.analysis.files.input import read_bytes
+from gazecast.analysis.files.input import check_version, npz_arrays
 from gazecast.analysis.files.output import replacing
 from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.study.study import Study
@@ -39,25 +37,15 @@ def regions_path(study: Study, object_name: str) -> Path:
 def load_regions(study: Study, object_name: str) -> Regions:
     if not (path := regions_path(study, object_name)).exists():
         return {}
-    content = io.BytesIO(read_bytes(path))
-    try:
-        unpacked = sum(member.file_size for member in zipfile.ZipFile(content).infolist())
-        limits.check_limit(path, unpacked, limits.UNPACKED_BYTES, "bytes")
-        content.seek(0)
-        with np.load(content, allow_pickle=False) as stored:
-            if (version := int(stored["version"])) > FORMAT_VERSION:
-                raise FileError(path, f"it has format version {version}, which needs a newer Gazecast")
-            names, points = stored["names"].tolist(), stored["points"].astype(np.float32).reshape(-1, 3)
-            masks = np.unpackbits(stored["masks"], axis=1, count=len(points)).astype(bool)
+    mesh = refine(study.mesh_file(object_name).mesh).fine
+    with npz_arrays(path, "a regions file", limits.UNPACKED_BYTES) as stored:
+        check_version(path, int(stored["version"]), FORMAT_VERSION)
+        names, points = stored["names"].tolist(), stored["points"].astype(np.float32).reshape(-1, 3)
+        masks = np.unpackbits(stored["masks"], axis=1, count=len(points)).astype(bool)
         regions = dict(zip(map(str, names), masks, strict=True))
-        mesh = refine(study.mesh_file(object_name).mesh).fine
         if not regions or np.array_equal(points, mesh.vertices.astype(np.float32)):
             return regions
         distances, nearest = scipy.spatial.cKDTree(points).query(mesh.vertices)
-    except FileError:
-        raise
-    except Exception as error:  # NumPy and zipfile report damage through errors of many types.
-        raise FileError(path, f"it is not a sound regions file ({error})") from error
     if np.quantile(distances, 0.95) > _SAME_SHAPE * mesh.diagonal:
         raise FileError(
             path, "its regions were painted on another shape; restore that mesh or move this file away"

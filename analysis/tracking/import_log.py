@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from gazecast.analysis import cache
 from gazecast.analysis.arrays import Bools
 from gazecast.analysis.errors import FileError
-from gazecast.analysis.files.input import read_bytes, read_text
+from gazecast.analysis.files.input import check_version, read_bytes, read_text
 from gazecast.analysis.files.output import replacing, write_text
 from gazecast.analysis.parameters import Record, explain
 from gazecast.analysis.study.fixations import Fixations, write_fixations
@@ -55,16 +55,9 @@ def read_log(study: Study) -> ImportLog:
         return ImportLog()
     try:
         content = json.loads(read_text(path))
-        if (
-            isinstance(content, dict)
-            and isinstance(version := content.get("version"), int)
-            and version > FORMAT_VERSION
-        ):
-            raise FileError(
-                path, f"it has format version {version} and this Gazecast reads up to {FORMAT_VERSION}"
-            )
+        check_version(path, isinstance(content, dict) and content.get("version"), FORMAT_VERSION)
         return ImportLog.model_validate(content)
-    except (ValidationError, json.JSONDecodeError) as error:
+    except (ValidationError, json.JSONDecodeError, RecursionError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else str(error)
         raise FileError(path, f"it is no record of an import ({cause[:200]}); move it away") from error
 

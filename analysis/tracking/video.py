@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from gazecast.analysis import cache
+from gazecast.analysis import cache, limits
 from gazecast.analysis.arrays import Array, Floats, Ints
 from gazecast.analysis.errors import FileError
 
@@ -103,10 +103,15 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
 
     try:
         # Playlist formats would let a file that calls itself a video open other files and addresses.
-        with av.open(str(path.absolute()), options={"format_whitelist": _FORMATS}) as container:
+        options = {"format_whitelist": _FORMATS, "max_pixels": str(limits.VIDEO_PIXELS)}
+        with av.open(str(path.absolute()), options=options, metadata_errors="replace") as container:
             if not container.streams.video:
                 raise FileError(path, "it holds no video")
-            yield container, container.streams.video[0]
+            stream = container.streams.video[0]
+            if stream.codec_context is None:
+                raise FileError(path, "the video's codec is unknown")
+            limits.check_limit(path, stream.width * stream.height, limits.VIDEO_PIXELS, "pixels in a frame")
+            yield container, stream
     except (av.FFmpegError, OSError) as error:
         raise FileError(path, f"the video cannot be read ({error.strerror})") from error
 

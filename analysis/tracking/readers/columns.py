@@ -1,23 +1,20 @@
 """Column mappings: recognised from a table's header, or saved in a file."""
 
 import re
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tomlkit
-from pydantic import ValidationError
 
-from gazecast.analysis.errors import FileError
 from gazecast.analysis.files.input import read_text
 from gazecast.analysis.files.output import write_text
 from gazecast.analysis.files.tables import Table
-from gazecast.analysis.parameters import explain
+from gazecast.analysis.files.toml import parse_toml
 from gazecast.analysis.tracking.readers.options import Columns
 
-FORMAT = 1
+FORMAT_VERSION = 1
 _TIME_UNITS = {
     "s": "s",
     "sec": "s",
@@ -64,24 +61,18 @@ def guess_columns(table: Table) -> dict[str, Any]:
     return found
 
 
+class _ColumnsFile(Columns):
+    version: int = FORMAT_VERSION
+
+
 def read_columns(path: Path) -> Columns:
-    try:
-        values = tomllib.loads(read_text(path))
-        if (version := values.pop("format", FORMAT)) != FORMAT:
-            raise FileError(
-                path, f"it has format {version}, and this Gazecast reads format {FORMAT}; update it"
-            )
-        return Columns(**values)
-    except ValidationError as error:
-        raise FileError(path, explain(error)) from error
-    except tomllib.TOMLDecodeError as error:
-        raise FileError(path, f"it is not valid TOML ({error})") from error
+    stored = parse_toml(path, read_text(path), _ColumnsFile, FORMAT_VERSION)
+    return Columns(**stored.model_dump(exclude_unset=True, exclude={"version"}))
 
 
 def write_columns(path: Path, columns: Columns) -> None:
-    write_text(
-        path, tomlkit.dumps({"format": FORMAT} | columns.model_dump(exclude_unset=True, exclude_none=True))
-    )
+    values = columns.model_dump(exclude_unset=True, exclude_none=True)
+    write_text(path, tomlkit.dumps({"version": FORMAT_VERSION} | values))
 
 
 def _evident_time_unit(table: Table, name: str) -> str | None:
