@@ -1,7 +1,6 @@
 """GazeDPM's speed and accuracy on the POET subset.
 
 python benchmarks/dpm.py [--ffld2 BINARY --ffld2-model FILE]
-python benchmarks/dpm.py --cross-validate gaze=false gaze_scale=1 gaze_scale=3
 python benchmarks/dpm.py --full-size
 """
 
@@ -23,7 +22,6 @@ from gazecast.analysis.dpm.detection import detect
 from gazecast.analysis.dpm.evaluation import evaluate
 from gazecast.analysis.dpm.images import read_image
 from gazecast.analysis.dpm.model_file import load_model
-from gazecast.analysis.dpm.parameters import TrainingParameters
 from gazecast.analysis.dpm.pyramid import Picture
 from gazecast.analysis.dpm.training import train
 from gazecast.analysis.parallel import CORES
@@ -90,21 +88,6 @@ def accuracy(poet):
     print(f"AP gained by gaze, mean of cat and dog: {100 * np.mean(gains):+.1f}  (target: +10)")
 
 
-def cross_validation(poet, settings):
-    """Two folds within the training half, which is all that a choice of settings may see."""
-    inner = replace(poet, samples=tuple(poet.training_half(0)))
-    first = inner.training_half(0)
-    folds = first, [sample for sample in inner.samples if sample not in first]
-    for setting in settings:
-        parameters = TrainingParameters(**dict(pair.split("=") for pair in setting.split(",")))
-        models = (train(inner, label, parameters, samples=fold) for label in CLASSES for fold in folds)
-        aps = 100 * np.array([evaluate([model], inner).curves[0].ap for model in models])
-        print(
-            f"{setting:<40}mean AP {aps.mean():5.1f}  cat {aps[:2].round(1)}  dog {aps[2:].round(1)}",
-            flush=True,
-        )
-
-
 def full_size(poet):
     """As many images as POET has, made by repeating the subset with shifted gaze."""
     random = np.random.default_rng(0)
@@ -125,16 +108,13 @@ if __name__ == "__main__":
     )
     parser.add_argument("--ffld2", type=lambda name: Path(name).resolve(), help="FFLD2's `test` program")
     parser.add_argument("--ffld2-model", type=lambda name: Path(name).resolve(), help="its cat_2d.txt")
-    parser.add_argument("--cross-validate", nargs="+", metavar="NAME=VALUE[,…]")
     parser.add_argument("--full-size", action="store_true")
     options = parser.parse_args()
     if bool(options.ffld2) != bool(options.ffld2_model):
         parser.error("--ffld2 and --ffld2-model go together")
     with scratch() as folder:
         poet = read_dataset(shared_data().resolve() / "poet")
-        if options.cross_validate:
-            cross_validation(poet, options.cross_validate)
-        elif options.full_size:
+        if options.full_size:
             full_size(poet)
         else:
             training(poet, folder)  # First, since a child's peak memory starts from its parent's.

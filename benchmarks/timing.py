@@ -38,16 +38,21 @@ def empty_cache():
         entry.unlink()
 
 
+def process(*arguments):
+    """A program's seconds, peak megabytes and output. The peak is never below this process's own size."""
+    start = time.perf_counter()
+    with subprocess.Popen(list(map(str, arguments)), stdout=subprocess.PIPE, text=True) as child:
+        printed = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode:
+        raise RuntimeError(f"{arguments} failed")
+    return time.perf_counter() - start, usage.ru_maxrss / 1000, printed
+
+
 def command(*arguments):
     """Seconds and peak megabytes of one `gazecast` command."""
-    start = time.perf_counter()
-    script = Path(sys.executable).with_name("gazecast")
-    process = subprocess.Popen([script, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise RuntimeError(f"gazecast {arguments} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1000
+    return process(Path(sys.executable).with_name("gazecast"), *arguments)[:2]
 
 
 def report(work, ours, baseline=None, target=""):

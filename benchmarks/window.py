@@ -22,16 +22,13 @@ def plain_window(shape=(1, 1)):
 
 
 def our_window(path):
-    from PySide6.QtWidgets import QApplication
+    from gazecast.viewer.qt.application import start
 
-    from gazecast.viewer.qt.window import Window
-
-    application = QApplication([])
-    application.setStyle("Fusion")
-    window = Window()
+    application, window = start(Path(path))
     window.resize(*SIZE)
-    window.opener.open(Path(path))
-    window.show()
+    for _ in range(2):  # The second time for the features, which load after the first picture.
+        settle(application, window)
+        time.sleep(0.3)
     settle(application, window)
     return application, window
 
@@ -193,6 +190,42 @@ def filter_ours(path):
     window.close()
 
 
+def fifty_studies(folder):
+    """Megabytes gained from the tenth study to the fiftieth, each opened with a test run on it."""
+    import gc
+
+    import psutil
+    from PySide6.QtCore import QEvent
+
+    from gazecast.viewer.qt.statistics.docks import ConsistencyDock
+
+    studies, sizes = sorted(Path(folder).iterdir()), []
+    application, window = our_window(studies[0])
+    for path in studies:
+        window.opener.open(path)
+        settle(application, window)
+        ConsistencyDock.run(window, ConsistencyDock.first_parameters(window))
+        for _ in range(2):
+            settle(application, window)
+        application.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # A running event loop would.
+        gc.collect()
+        sizes.append(psutil.Process().memory_info().rss / 1e6)
+    print(max(sizes[40:]) - max(sizes[:10]))
+    window.close()
+
+
+def memory(folder):
+    import shutil
+
+    import inputs
+
+    first = inputs.study(folder / "fifty" / "00", 2, 50_000).path
+    for number in range(1, 50):
+        with (shutil.copytree(first, first.with_name(f"{number:02}")) / "study.toml").open("a") as settings:
+            settings.write(f"\n[parameters.heatmap]\nsigma_deg = {1 + number / 100}\n")
+    print(f"Memory gained from the 10th study to the 50th: {measured(fifty_studies, first.parent):.0f} MB")
+
+
 def measured(function, *arguments):
     command = [sys.executable, __file__, function.__name__, *map(str, arguments), str(time.time())]
     return float(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
@@ -228,6 +261,7 @@ def main():
             measured(filter_ours, medium),
             target="0.1 s",
         )
+        memory(folder)
 
 
 if __name__ == "__main__":

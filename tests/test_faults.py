@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 from shapes import look, make_study, plane
 
-from gazecast.analysis import limits
+from gazecast.analysis import cache, limits
+from gazecast.analysis.api import fit_model, leaderboard, map_fixations, sweep
 from gazecast.analysis.errors import Cancelled, FileError
 from gazecast.analysis.gaze.heatmap import heat_map
 from gazecast.analysis.stats.comparison import compare
 from gazecast.analysis.stats.consistency import consistency_test
 from gazecast.analysis.stats.permutation import permutation_test
 from gazecast.analysis.stats.scores import score_model
-from gazecast.analysis.study.regions import load_regions, save_regions
+from gazecast.analysis.study.regions import save_regions
 from gazecast.analysis.study.simulator.demo import write_demo
 from gazecast.analysis.study.study import open_study
 
@@ -22,20 +23,36 @@ SHEET = plane(np.linspace(-80, 80, 41))
 SAVES = {
     "settings": "study.save_settings({('title',): 'x' * 5000})",
     "regions": "save_regions(study, 'thing', {'new': np.ones(41 * 41, bool)})",
+    "dpm": "save_model(study.path / 'out.npz', load_model('cat'))",
+    "weights": "write_weights(study.path / 'out.npz', read_weights(SHIPPED_PATH))",
+    "import": "import_log.save(study, study.fixations[np.zeros(99, int)], [], FixationParameters())",
+    "figure": "save_plot(lambda figure: figure.subplots(), study.path / 'out.png')",
     "table": "write_table(study.path / 'out.csv', pl.DataFrame({'x': np.arange(9000)}))",
 }
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
 
 
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+
+
 def saved_with_fault(folder, save, fault):
-    study = make_study(folder, SHEET, settings="title = 'earlier'")
+    study = make_study(folder, SHEET, [look((0, 0, 0))], "title = 'earlier'")
     save_regions(study, "thing", {"earlier": np.ones(41 * 41, bool)})
-    (folder / "out.csv").write_text("earlier")
+    for name in ("out.csv", "out.npz", "out.png"):
+        (folder / name).write_text("earlier")
+    before = contents(folder)
     script = f"""
 import os, resource, signal, sys
 import numpy as np, polars as pl
+from gazecast.analysis.dpm.model_file import load_model, save_model
 from gazecast.analysis.errors import FileError
 from gazecast.analysis.files.tables import write_table
+from gazecast.analysis.saliency.models import SHIPPED_PATH
+from gazecast.analysis.saliency.weights import read_weights, write_weights
+from gazecast.analysis.tracking import import_log
+from gazecast.analysis.tracking.fixations import FixationParameters
+from gazecast.viewer.plots.style import save_plot
 from gazecast.analysis.study.regions import save_regions
 from gazecast.analysis.study.study import open_study
 study = open_study({str(folder)!r})
@@ -46,12 +63,7 @@ except FileError as error:
     sys.exit(str(error))
 """
     ran = subprocess.run([sys.executable, "-B", "-c", script], capture_output=True, text=True)
-    after = open_study(folder)
-    assert (after.name, list(load_regions(after, "thing")), (folder / "out.csv").read_text()) == (
-        "earlier",
-        ["earlier"],
-        "earlier",
-    )
+    assert contents(folder) == before
     return ran
 
 
@@ -72,7 +84,34 @@ def test_a_full_disk_is_a_message_and_loses_nothing(tmp_path, save):
     assert not list(tmp_path.rglob(".gazecast-*"))
 
 
-@pytest.mark.parametrize("analysis", [consistency_test, permutation_test, score_model, compare])
+@posix_only
+def test_a_kill_during_a_cache_write_changes_no_result(tmp_path, monkeypatch):
+    study = make_study(tmp_path / "study", SHEET, [look((0, 0, 0))])
+    expected = heat_map(study, "thing").density
+    monkeypatch.setenv("GAZECAST_CACHE", str(tmp_path / "cache"))
+    script = f"""
+import os, signal, numpy as np
+from gazecast.analysis import api
+np.lib.format.write_array = lambda file, *_, **__: file.write(b"half") and os.kill(os.getpid(), signal.SIGKILL)
+api.heat_map(api.open_study({str(study.path)!r}), "thing")
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
+    assert list((tmp_path / "cache").rglob(".gazecast-*"))
+    cache.forget()
+    assert np.array_equal(heat_map(open_study(study.path), "thing").density, expected)
+
+
+def test_analyses_write_nothing_into_the_study(small_demo, gazecast, tmp_path):
+    before = contents(small_demo.path)
+    for command in ("info", "map", "consistency", "quality"):
+        gazecast(command, small_demo.path)
+    assert contents(small_demo.path) == before and not list(small_demo.path.rglob(".*"))
+
+
+@pytest.mark.parametrize(
+    "analysis",
+    [consistency_test, permutation_test, score_model, compare, sweep, leaderboard, fit_model, map_fixations],
+)
 def test_every_analysis_can_be_cancelled(small_demo, analysis):
     reached = []
 
@@ -83,7 +122,7 @@ def test_every_analysis_can_be_cancelled(small_demo, analysis):
 
     with pytest.raises(Cancelled):
         analysis(small_demo, progress=progress)
-    assert max(reached) < 0.7
+    assert max(reached) < 0.7 and not (small_demo.path / "models").exists()
 
 
 def test_a_cancelled_demo_leaves_nothing(tmp_path):

@@ -74,7 +74,7 @@ def test_a_tie_in_length_is_per_vertex_unless_the_header_says_faces(tmp_path):
 
 @pytest.mark.parametrize(
     ("settings", "cause"),
-    [("version = 2", "version 2.*upgrade"), ("upp = 'y'", "upp: unknown name"), ("up = ", "not valid TOML")],
+    [("version = 2", "version 2.*newer"), ("upp = 'y'", "upp: unknown name"), ("up = ", "not valid TOML")],
 )
 def test_bad_settings_are_named(tmp_path, settings, cause):
     with pytest.raises(FileError, match=f"study.toml: .*{cause}"):

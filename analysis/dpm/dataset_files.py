@@ -21,8 +21,8 @@ BOX_COLUMNS = ("xmin", "ymin", "xmax", "ymax")
 _YES, _NO = ["1", "1.0", "1,0", "true", "yes", "y", "x"], ["", "0", "0.0", "0,0", "false", "no", "n"]
 
 
-def read_dataset(folder: Path, progress: Progress = silent) -> Dataset:
-    if not folder.is_dir():
+def read_dataset(folder: Path | str, progress: Progress = silent) -> Dataset:
+    if not (folder := Path(folder)).is_dir():
         raise FileError(folder, "it is not a folder")
     if entry_named(folder, "boxes.csv").exists():
         return _read_general(folder)

@@ -16,9 +16,9 @@ MOST_PIXELS = 25_000_000
 LEAST_SIDE_PX = 16
 
 
-def read_image(path: Path) -> Array:
+def read_image(path: Path | str) -> Array:
     """RGB bytes (height, width, 3), upright as a viewer shows them."""
-    content = read_bytes(path)
+    content = read_bytes(path := Path(path))
     try:
         with Image.open(io.BytesIO(content), formats=["JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM"]) as image:
             check_limit(path, image.width * image.height, MOST_PIXELS, "pixels")

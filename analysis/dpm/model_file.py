@@ -14,6 +14,7 @@ from gazecast.analysis.dpm.parameters import TrainingParameters
 from gazecast.analysis.dpm.voc_model import read_voc_model
 from gazecast.analysis.errors import FileError, listed
 from gazecast.analysis.files.input import check_version, npz_arrays
+from gazecast.analysis.files.isolated import read_isolated
 from gazecast.analysis.files.output import replacing, suffix_among
 
 FORMAT_VERSION = 1
@@ -31,7 +32,12 @@ def load_model(source: Path | str) -> Model:
                 path, f"there is no such file, and the models that come along are {listed(SHIPPED)}"
             )
         path = shipped_path(str(source))
-    model = read_voc_model(path) if path.suffix.lower() == ".mat" else _read_npz(path)
+    if path.suffix.lower() == ".mat":
+        model = _model_from(read_isolated(_read_voc_arrays, path))
+    else:
+        with npz_arrays(path, "a Gazecast model", _MOST_BYTES) as arrays:
+            check_version(path, json.loads(arrays["about"].item())["version"], FORMAT_VERSION)
+            model = _model_from(arrays)
     if fault := _fault(model):
         raise FileError(path, f"the model is damaged: {fault}")
     return model
@@ -41,8 +47,13 @@ def shipped_path(name: str) -> Path:
     return Path(str(resources.files("gazecast.assets") / f"dpm-{name}.npz"))
 
 
-def save_model(path: Path, model: Model) -> None:
-    suffix_among(path, (".npz",))
+def save_model(path: Path | str, model: Model) -> None:
+    suffix_among(path := Path(path), (".npz",))
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, **_arrays_of(model))
+
+
+def _arrays_of(model: Model) -> dict[str, Array]:
     about: dict[str, object] = {"version": FORMAT_VERSION, "class": model.label, "threshold": model.threshold}
     arrays = view_arrays(model.views) | {"box_weights": model.box_weights}
     if training := model.training:
@@ -54,9 +65,7 @@ def save_model(path: Path, model: Model) -> None:
         }
         arrays |= {"history": training.history, "mean_density": training.mean_density}
         arrays |= {f"density_{view}": density for view, density in enumerate(training.view_densities)}
-    arrays["about"] = np.array(json.dumps(about))
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, **arrays)
+    return arrays | {"about": np.array(json.dumps(about))}
 
 
 def view_arrays(views: Sequence[View]) -> dict[str, Array]:
@@ -78,24 +87,26 @@ def views_from(arrays: Mapping[str, Array]) -> tuple[View, ...]:
     return tuple(views)
 
 
-def _read_npz(path: Path) -> Model:
-    with npz_arrays(path, "a Gazecast model", _MOST_BYTES) as arrays:
-        about = json.loads(arrays["about"].item())
-        check_version(path, about["version"], FORMAT_VERSION)
-        views, training = views_from(arrays), None
-        if record := about.get("training"):
-            training = Training(
-                TrainingParameters(**record["parameters"]),
-                str(record["source"]),
-                tuple(record["images"]),
-                tuple(map(str, record["images"].values())),
-                int(record["positives"]),
-                arrays["history"].astype(float).reshape(-1, 4),
-                arrays["mean_density"].astype(float),
-                tuple(arrays[f"density_{view}"].astype(float) for view in range(len(views))),
-            )
-        box_weights = arrays["box_weights"].astype(float)
-        return Model(str(about["class"]), views, float(about["threshold"]), box_weights, training)
+def _read_voc_arrays(path: Path) -> dict[str, Array]:
+    return _arrays_of(read_voc_model(path))
+
+
+def _model_from(arrays: Mapping[str, Array]) -> Model:
+    about = json.loads(arrays["about"].item())
+    views, training = views_from(arrays), None
+    if record := about.get("training"):
+        training = Training(
+            TrainingParameters(**record["parameters"]),
+            str(record["source"]),
+            tuple(record["images"]),
+            tuple(map(str, record["images"].values())),
+            int(record["positives"]),
+            arrays["history"].astype(float).reshape(-1, 4),
+            arrays["mean_density"].astype(float),
+            tuple(arrays[f"density_{view}"].astype(float) for view in range(len(views))),
+        )
+    box_weights = arrays["box_weights"].astype(float)
+    return Model(str(about["class"]), views, float(about["threshold"]), box_weights, training)
 
 
 def _fault(model: Model) -> str:

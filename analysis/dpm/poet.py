@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -9,14 +10,16 @@ from xml.etree import ElementTree
 import numpy as np
 
 from gazecast.analysis.arrays import Floats, groups
-from gazecast.analysis.cache import Arrays, stored
+from gazecast.analysis.cache import Arrays
 from gazecast.analysis.dpm.dataset import Dataset, Sample
 from gazecast.analysis.dpm.density import ImageFixations
 from gazecast.analysis.dpm.images import IMAGE_SUFFIXES
 from gazecast.analysis.dpm.voc_model import read_mat
 from gazecast.analysis.errors import FileError
 from gazecast.analysis.files.input import entry_named, read_bytes, visible_entries
-from gazecast.analysis.progress import Progress, steps
+from gazecast.analysis.files.isolated import read_isolated
+from gazecast.analysis.parallel import in_threads
+from gazecast.analysis.progress import Progress
 
 _Box = tuple[str, list[float], bool]
 
@@ -35,9 +38,10 @@ def read_poet(folder: Path, progress: Progress) -> Dataset:
     files = gaze_files(folder)
     viewings: dict[str, list[ImageFixations]] = defaultdict(list)
     fallback_boxes: dict[str, list[_Box]] = defaultdict(list)
-    for label, _ in steps(list(files), progress, "Reading the gaze on {}"):
-        path = files[label]
-        arrays = stored(("poet", read_bytes(path)), lambda path=path: _read_gaze_file(path))  # type: ignore[misc]
+    gaze = in_threads(
+        partial(read_isolated, _read_gaze_file), list(files.values()), progress, "Reading the gaze"
+    )
+    for label, arrays in zip(files, gaze, strict=True):
         names, rows = arrays["names"].tolist(), arrays["fixations"]
         viewings.update({name: [] for name in names if name not in viewings})
         for own in map(rows.__getitem__, groups(rows[:, 0].astype(int))):

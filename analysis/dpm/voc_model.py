@@ -10,14 +10,18 @@ from gazecast.analysis.arrays import Floats
 from gazecast.analysis.dpm.model import CELL_PX, HOG_CHANNELS, Model, View, mirrored
 from gazecast.analysis.errors import FileError
 from gazecast.analysis.files.input import read_bytes
+from gazecast.analysis.limits import UNPACKED_BYTES
 
 
 def read_mat(path: Path, variable: str, **options: bool) -> Any:
+    """SciPy's parser can crash on a damaged file, so call this only through `read_isolated`."""
     from scipy.io import loadmat
 
     content = read_bytes(path)
     try:
         variables = loadmat(io.BytesIO(content), variable_names=[variable], **options)
+    except MemoryError as error:
+        raise FileError(path, f"unpacked, it is past the limit of {UNPACKED_BYTES:,} bytes") from error
     except Exception as error:  # SciPy's parser raises errors of many types.
         raise FileError(path, f"it is not a readable MATLAB file of version 7 or older ({error})") from error
     if variable not in variables:

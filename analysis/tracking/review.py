@@ -53,10 +53,10 @@ class CalibrationReview:
 
 
 def calibrations_in(
-    path: Path, limit_deg: float | None = None, progress: Progress = silent
+    path: Path | str, limit_deg: float | None = None, progress: Progress = silent
 ) -> CalibrationReview:
     """The calibrations of whatever the path leads to."""
-    if path.is_file() and path.suffix.lower() in TABLE_SUFFIXES:
+    if (path := Path(path)).is_file() and path.suffix.lower() in TABLE_SUFFIXES:
         table = read_table(path)
         if "pupil_x" in table and ("z" in table or "target_z" in table):
             return CalibrationReview({path.name: [_from_targets(table)]}, limit_deg or LIMIT_DEG)

@@ -58,8 +58,8 @@ class SceneVideo:
         for part in self.parts:
             wanted = range(max(0, numbers.start - first), min(len(part.time_s), numbers.stop - first))
             if wanted:
-                for number, frame in _decode(part.path, wanted):
-                    yield first + number, frame.to_ndarray(format="rgb24") if colour else _grey(frame)
+                for number, picture in _decode(part.path, wanted, colour):
+                    yield first + number, picture
             first += len(part.time_s)
 
     def picture(self, number: int) -> Array:
@@ -148,7 +148,7 @@ def _stamps(path: Path) -> Ints:
     return cache.remembered(("video stamps", *_identity(path)), compute)
 
 
-def _decode(path: Path, wanted: range) -> Iterator[tuple[int, Any]]:
+def _decode(path: Path, wanted: range, colour: bool) -> Iterator[tuple[int, Array]]:
     import av
 
     stamps = _stamps(path)
@@ -168,7 +168,7 @@ def _decode(path: Path, wanted: range) -> Iterator[tuple[int, Any]]:
                 if number >= wanted.stop:
                     return
                 if number >= wanted.start:
-                    yield number, frame
+                    yield number, frame.to_ndarray(format="rgb24") if colour else _grey(frame)
 
 
 def _grey(frame: Any) -> Array:

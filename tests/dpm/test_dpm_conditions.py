@@ -217,7 +217,8 @@ def test_a_faulty_file_is_refused_with_its_cause(tmp_path, text, cause):
 
 
 def test_a_file_as_windows_saves_it(tmp_path):
-    text = "Title = 'Zoë'\r\n[Defaults]\r\nFirst = 3\r\n[[Conditions]]\r\ngaze = false\r\n[[Conditions]]\r\nMaps = 'Gaze'\r\n"
+    text = "Title = 'Zoë'\r\n[Defaults]\r\nFirst = 3\r\n"
+    text += "[[Conditions]]\r\ngaze = false\r\n[[Conditions]]\r\nMaps = 'Gaze'\r\n"
     (tmp_path / "own.toml").write_text(text, "utf-16", newline="")
     experiment = read_experiment(tmp_path / "own.toml")
     assert experiment.title == "Zoë" and [entry.condition.first for entry in experiment.entries] == [None, 3]

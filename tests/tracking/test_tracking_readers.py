@@ -254,7 +254,7 @@ def test_a_table_needs_its_units_and_a_saved_mapping_gives_them(tmp_path):
     write_columns(tmp_path / "map.toml", mapping)
     assert_scanpath(read_recording(path, ReadOptions(columns=read_columns(tmp_path / "map.toml"))))
     (tmp_path / "map.toml").write_text("version = 2")
-    with pytest.raises(FileError, match="format 2"):
+    with pytest.raises(FileError, match="format version 2"):
         read_columns(tmp_path / "map.toml")
 
 

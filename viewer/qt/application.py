@@ -1,19 +1,28 @@
 """Starting the window."""
 
 import gc
+import importlib
+import pkgutil
 import signal
 import sys
 from pathlib import Path
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QCoreApplication, QTimer
 from PySide6.QtWidgets import QApplication
 
+from gazecast.analysis.progress import Progress
+from gazecast.viewer import qt
 from gazecast.viewer.qt.jobs import message_for
 from gazecast.viewer.qt.window import Window
 
 
 def run(path: Path | None = None) -> None:
     """Open the window on a study, a mesh, a recording or the demo, and return when it is closed."""
+    application, _window = start(path)
+    application.exec()
+
+
+def start(path: Path | None) -> tuple[QCoreApplication, Window]:
     application = QApplication.instance() or QApplication(["Gazecast"])
     QApplication.setStyle("Fusion")
     window = Window()
@@ -21,9 +30,28 @@ def run(path: Path | None = None) -> None:
     sys.excepthook = lambda _, error, __: window.show_error(message_for(error))
     signal.signal(signal.SIGINT, lambda *_: window.close())
     _collect_garbage_here(window)
+    _load_features_later(window)
     window.opener.open(path)
     window.show()
-    application.exec()
+    return application, window
+
+
+def _load_features_later(window: Window) -> None:
+    """Once the first picture stands. Left to a menu's first use, the imports would freeze the window."""
+
+    def load(progress: Progress) -> None:
+        for module in pkgutil.walk_packages(qt.__path__, f"{qt.__name__}."):
+            progress(0.0, "")
+            importlib.import_module(module.name)
+
+    def begin() -> None:
+        if window.settled:
+            timer.stop()
+            window.jobs.start("features", "", load, lambda _: None, quiet=True)
+
+    timer = QTimer(window, interval=250)
+    timer.timeout.connect(begin)
+    timer.start()
 
 
 def _collect_garbage_here(window: Window) -> None:

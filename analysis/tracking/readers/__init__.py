@@ -62,13 +62,13 @@ def find_recordings(path: Path, depth: int = _SEARCH_DEPTH) -> list[Path]:
 
 
 def read_recording(
-    path: Path, options: "ReadOptions | None" = None, progress: Progress = silent
+    path: Path | str, options: "ReadOptions | None" = None, progress: Progress = silent
 ) -> "Recording":
     """Read a tracker's folder or file, or a table of samples. Nothing is written."""
     from gazecast.analysis.tracking.readers.common import damage_named
     from gazecast.analysis.tracking.readers.options import ReadOptions
 
-    if not path.exists():
+    if not (path := Path(path)).exists():
         raise FileError(path, "there is no such file or folder")
     module = _format_of(path) if path.is_dir() else _signed_format(path) or "table"
     if module is None:
