@@ -108,9 +108,10 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
             if not container.streams.video:
                 raise FileError(path, "it holds no video")
             stream = container.streams.video[0]
-            if stream.codec_context is None:
-                raise FileError(path, "the video's codec is unknown")
-            limits.check_limit(path, stream.width * stream.height, limits.VIDEO_PIXELS, "pixels in a frame")
+            # FFmpeg gives no size for frames past `max_pixels`.
+            if stream.codec_context is None or not 0 < stream.width * stream.height <= limits.VIDEO_PIXELS:
+                limit = f"the limit of {limits.VIDEO_PIXELS:,} pixels"
+                raise FileError(path, f"its frames cannot be decoded, or are past {limit}")
             yield container, stream
     except (av.FFmpegError, OSError) as error:
         raise FileError(path, f"the video cannot be read ({error.strerror})") from error

@@ -56,8 +56,17 @@ def _load_features_later(window: Window) -> None:
 
 def _collect_garbage_here(window: Window) -> None:
     """Left alone, the collector runs in any thread, and Qt and VTK objects crash when freed in a worker."""
+    module_count = 0
+
+    def collect() -> None:
+        nonlocal module_count
+        if module_count != len(sys.modules):
+            module_count = len(sys.modules)
+            gc.freeze()  # The libraries' objects never die. Skipping them keeps each collection brief.
+        elif gc.get_count()[0] > 2000:
+            gc.collect()
+
     gc.disable()
-    gc.freeze()  # The libraries' objects never die. Skipping them keeps each collection brief.
     timer = QTimer(window, interval=3000)
-    timer.timeout.connect(lambda: gc.collect() if gc.get_count()[0] > 2000 else None)
+    timer.timeout.connect(collect)
     timer.start()

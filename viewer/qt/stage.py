@@ -72,6 +72,8 @@ class Stage(QWidget):
         self.plotter.close()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        if self.frames:
+            self.keep_moving()  # A dock that opens resizes the views several times.
         self._arrange()
 
     def show_content(self) -> None:

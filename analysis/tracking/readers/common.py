@@ -115,7 +115,8 @@ def scene_video(films: dict[Path, Array], clock: Clock, notes: list[str]) -> Sce
         ends = np.cumsum([len(ticks) for ticks in films.values()])
         for path, time_s in zip(films, np.split(times, ends[:-1]), strict=True):
             with optional(path, notes):
-                if min(video.frame_size(path)) > 0 and np.isfinite(time_s).any():
+                video.frame_size(path)  # Fails for a file that cannot be read.
+                if np.isfinite(time_s).any():
                     parts.append(VideoPart(path, time_s))
     if not parts:
         notes.append("there is no scene video, so markers cannot give the head's pose")
