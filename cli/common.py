@@ -16,7 +16,8 @@ from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as ProgressDisplay
 from rich.table import Column, Table
 
-from gazecast.analysis.files.output import suffix_among
+from gazecast.analysis.errors import Cancelled, FileError
+from gazecast.analysis.files.output import replacing, suffix_among
 from gazecast.analysis.files.tables import cell_text, filled_columns, write_table
 from gazecast.analysis.progress import Progress
 from gazecast.analysis.study.overview import naming_slips
@@ -32,9 +33,11 @@ ObjectName: TypeAlias = Annotated[
 Output: TypeAlias = Annotated[
     Path | None, Parameter(name=["--output", "-o"], help="Write the whole result here.")
 ]
+Plot: TypeAlias = Annotated[Path | None, Parameter(help="Also draw the result, as .png, .pdf or .svg.")]
 RequiredOutput: TypeAlias = Annotated[Path, Parameter(name=["--output", "-o"], help="The file to write.")]
 
 PRINTED_ROWS = 60
+TABLE_SUFFIXES = (".csv", ".txt")
 
 
 def say(text: str) -> None:
@@ -77,6 +80,26 @@ def opened(path: Path, output: Path | None = None) -> Study:
     return study
 
 
+def check_outputs(
+    inputs: Iterable[Path | None],
+    output: Path | None,
+    plot: Path | None = None,
+    suffixes: tuple[str, ...] = TABLE_SUFFIXES,
+) -> None:
+    """Fail now, and not after the work, if a result cannot be written or would replace an input."""
+    sources = [source for source in inputs if source and source.exists()]
+    for path in filter(None, (output, plot)):
+        if path is plot:
+            from gazecast.viewer.plots.style import FIGURE_SUFFIXES as suffixes
+
+        suffix_among(path, suffixes)
+        if path.exists() and any(map(path.samefile, sources)):
+            raise FileError(path, "it is an input, and those are never overwritten")
+        with contextlib.suppress(Cancelled), replacing(path) as temporary:
+            temporary.touch()
+            raise Cancelled  # The trial file is dropped, and an earlier result stays.
+
+
 def print_table(table: pl.DataFrame, most_rows: int = PRINTED_ROWS) -> None:
     """Print the columns that hold anything. A long table shows its first rows."""
     filled = filled_columns(table)
@@ -95,7 +118,7 @@ def print_table(table: pl.DataFrame, most_rows: int = PRINTED_ROWS) -> None:
 
 def save_table(table: pl.DataFrame, output: Path | None) -> None:
     if output is not None:
-        suffix_among(output, (".csv", ".txt"))
+        suffix_among(output, TABLE_SUFFIXES)
         write_table(output, table)
 
 

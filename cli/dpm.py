@@ -1,6 +1,5 @@
 """GazeDPM's commands."""
 
-import contextlib
 import math
 from pathlib import Path
 from typing import Annotated, TypeAlias
@@ -16,15 +15,16 @@ from gazecast.analysis.dpm.parameters import (
     StudyImageParameters,
     TrainingParameters,
 )
-from gazecast.analysis.errors import Cancelled, FileError, GazecastError, counted
+from gazecast.analysis.errors import FileError, GazecastError, counted
 from gazecast.analysis.files.input import entry_named
-from gazecast.analysis.files.output import replacing, suffix_among
 from gazecast.analysis.progress import portion
 from gazecast.cli.common import (
     FLATTENED,
     Output,
+    Plot,
     RequiredOutput,
     StudyPath,
+    check_outputs,
     deliver,
     opened,
     print_table,
@@ -43,7 +43,6 @@ ModelName: TypeAlias = Annotated[
 DatasetPath: TypeAlias = Annotated[
     Path, Parameter(name="dataset", help="A POET folder, or one with images/, boxes.csv and fixations.csv.")
 ]
-Plot: TypeAlias = Annotated[Path | None, Parameter(help="Also draw the result, as .png, .pdf or .svg.")]
 
 
 @app.command(sort_key=0)
@@ -73,7 +72,7 @@ def detect(
 
     if threshold is not None and math.isnan(threshold):
         raise GazecastError("The threshold must be a number.")
-    _check_outputs([Path(model), image, fixations, *_tables_in(fixations)], output, plot)
+    check_outputs([Path(model), image, fixations, *_tables_in(fixations)], output, plot)
     loaded = load_model(model)
     if loaded.gaze_channels and fixations is None:
         raise FileError(
@@ -109,7 +108,7 @@ def train(
     """Train a model on half of a data set. After an interruption, the same command goes on from there."""
     from gazecast.analysis.dpm import training
 
-    _check_outputs([], output, None, (".npz",))
+    check_outputs([], output, None, (".npz",))
     with progress_bar() as progress:
         loaded = read_dataset(dataset, portion(progress, 0, 0.02))
         model = training.train(loaded, label, parameters, portion(progress, 0.02, 1))
@@ -144,7 +143,7 @@ def evaluate(
     models = [load_model(name) for name in (baseline, model) if name]
     with progress_bar() as progress:
         loaded = read_dataset(dataset, portion(progress, 0, 0.05))
-        _check_outputs([*_tables_in(dataset), *(sample.path for sample in loaded.samples)], output, plot)
+        check_outputs([*_tables_in(dataset), *(sample.path for sample in loaded.samples)], output, plot)
         result = evaluation.evaluate(models, loaded, parameters, portion(progress, 0.05, 1))
     for note in result.notes:
         say(note)
@@ -232,7 +231,7 @@ def experiment(
     chosen = read_experiment(definition)
     if against:
         chosen.only(conditions).named(against)
-    _check_outputs([Path(definition), *_tables_in(dataset)], output, plot)
+    check_outputs([Path(definition), *_tables_in(dataset)], output, plot)
     parameters = ExperimentParameters(classes=classes, conditions=conditions, cluster=cluster)
     with progress_bar(log_every_s=60) as progress:
         result = run_experiment(read_dataset(dataset, portion(progress, 0, 0)), chosen, parameters, progress)
@@ -255,22 +254,3 @@ def experiment(
 
 def _tables_in(folder: Path | None) -> list[Path]:
     return [entry_named(folder, name) for name in ("boxes.csv", "fixations.csv")] if folder else []
-
-
-def _check_outputs(
-    inputs: list[Path | None],
-    output: Path | None,
-    plot: Path | None,
-    suffixes: tuple[str, ...] = (".csv", ".txt"),
-) -> None:
-    """Fail now, and not after the work, if a result cannot be written or would replace an input."""
-    for path in filter(None, (output, plot)):
-        if path is plot:
-            from gazecast.viewer.plots.style import FIGURE_SUFFIXES as suffixes
-
-        suffix_among(path, suffixes)
-        if path.exists() and any(source and source.exists() and path.samefile(source) for source in inputs):
-            raise FileError(path, "it is one of the inputs, which are never overwritten")
-        with contextlib.suppress(Cancelled), replacing(path) as temporary:
-            temporary.touch()
-            raise Cancelled  # The trial file is dropped, and an earlier result stays.

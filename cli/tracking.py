@@ -5,10 +5,8 @@ from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
 import polars as pl
-from cyclopts import Parameter
 
 from gazecast.analysis.errors import FileError, GazecastError, counted, listed
-from gazecast.analysis.files.output import suffix_among
 from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.analysis.study.fixations import distinct
 from gazecast.analysis.study.settings import Exclusion
@@ -26,8 +24,10 @@ from gazecast.analysis.tracking.settings import input_paths
 from gazecast.cli.common import (
     FLATTENED,
     Output,
+    Plot,
     RequiredOutput,
     StudyPath,
+    check_outputs,
     deliver,
     opened,
     progress_bar,
@@ -36,7 +36,6 @@ from gazecast.cli.common import (
 )
 
 Detection: TypeAlias = Annotated[FixationParameters | None, FLATTENED]
-Plot: TypeAlias = Annotated[Path | None, Parameter(help="Draw the result here, as .png, .pdf or .svg.")]
 
 
 def describe_recording(path: Path) -> None:
@@ -261,12 +260,7 @@ def _rules(study: Study, observers: tuple[str, ...], object_name: str | None, re
 
 
 def _check_outputs(inputs: Sequence[Path | None], table: Path | None, plot: Path | None = None) -> None:
-    """Refuse, before any work, to write over an input or into a recording."""
-    if table:
-        suffix_among(table, (".csv", ".txt"))
-    if plot:
-        suffix_among(plot, (".png", ".pdf", ".svg"))
+    """Nothing is written into a recording either."""
     for output in filter(None, (table, plot)):
         refuse_inside_recording(output)
-        if is_source_data(output) or any(path and output.resolve() == path.resolve() for path in inputs):
-            raise FileError(output, "it is an input, and those are never overwritten")
+    check_outputs([*inputs, table if table and is_source_data(table) else None], table, plot)

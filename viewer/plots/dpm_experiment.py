@@ -76,7 +76,7 @@ def draw_series(figure: FigureBase, result: ExperimentResult) -> None:
         axes.set_xlabel(title)
     for row, dashes in zip(singles, ("-", "--", ":", "-.", (0, (6, 3)), (0, (1, 4))), strict=False):
         for axes in grid:
-            name = result.entries[row].name[:_NAME_LETTERS] if axes is grid[0] else None
+            name = result.entries[row].name[:_NAME_LETTERS] if axes is grid[0] else ""
             axes.axhline(ap[row], color=GREY, linestyle=dashes, linewidth=1.1, label=name)
     grid[0].set_ylabel(f"{result.measure} (%)")
     handles = [pair for axes in grid for pair in zip(*axes.get_legend_handles_labels(), strict=True)]

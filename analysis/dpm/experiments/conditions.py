@@ -59,4 +59,4 @@ class Condition(TrainingParameters):
     @property
     def plain(self) -> "Condition":
         """The same detector without gaze, however gaze would have been treated."""
-        return Condition(**self.training.model_dump(exclude=_GAZE_SETTINGS) | {"gaze": False})
+        return Condition.model_validate(self.training.model_dump(exclude=_GAZE_SETTINGS) | {"gaze": False})

@@ -121,7 +121,7 @@ def _expanded(name: str, settings: dict[str, Any], folder: Path) -> list[Entry]:
         settings = {"maps": "folder"} | settings | {"folder": str(folder / settings["folder"])}
     lists = [key for key, value in settings.items() if isinstance(value, list) and key != "observers"]
     if not lists:
-        return [Entry(name, Condition(**settings), paper and float(paper))]
+        return [Entry(name, Condition(**settings), None if paper is None else float(paper))]
     varied, values = lists[0], settings[lists[0]]
     if len(lists) > 1 or not values or not all(isinstance(value, int | float) for value in values):
         raise ValueError("a series needs one list, of numbers")
@@ -132,7 +132,7 @@ def _expanded(name: str, settings: dict[str, Any], folder: Path) -> list[Entry]:
         Entry(
             pattern.replace("{}", f"{value:g}"),
             Condition(**settings | {varied: value}),
-            paper and float(paper[at]),
+            None if paper is None else float(paper[at]),
             pattern.replace("{}", "n"),
             varied,
         )

@@ -63,7 +63,7 @@ def _gbvs_features(image: Array) -> tuple[list[Floats], list[Floats], list[Float
     colour: list[Floats] = []
     intensity: list[Floats] = []
     orientation: list[Floats] = []
-    level = image.astype(np.float32) / 255
+    level: Floats = image.astype(np.float32) / 255
     for halvings in range(1, _GBVS_HALVINGS[-1] + 1):
         level = cv2.pyrDown(level)
         if halvings in _GBVS_HALVINGS:

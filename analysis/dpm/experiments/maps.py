@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from gazecast.analysis.arrays import Array, Floats
+from gazecast.analysis.arrays import Array, Floats, divide
 from gazecast.analysis.cache import digest, stored
 from gazecast.analysis.dpm.dataset import Dataset, GazeMaps, Sample
 from gazecast.analysis.dpm.density import ImageFixations, fixation_density
@@ -131,9 +131,8 @@ class SoftBins:
 
     def _points(self, fixations: ImageFixations) -> Floats:
         viewing_s = np.array([self._viewing_s.get(name, self._usual_s) for name in fixations.observer])
-        return (
-            np.column_stack([fixations.duration_s, fixations.onset_s][: self._columns]) / viewing_s[:, None]
-        )
+        times_s = np.column_stack([fixations.duration_s, fixations.onset_s][: self._columns])
+        return divide(times_s, viewing_s[:, None])
 
 
 def map_paths(folder: Path) -> dict[str, Path]:

@@ -52,7 +52,7 @@ class ExperimentView(QStackedWidget):
             lambda name: self.shown and self._show(self.shown.against(name))
         )
         bench.images_changed.connect(self._describe)
-        self._jobs.cancelled.connect(lambda key: key == _JOB and self._say("Cancelled.", _RESUMES))
+        self._jobs.cancelled.connect(lambda key: self._say("Cancelled.", _RESUMES) if key == _JOB else None)
         self._describe()
 
     def run(self) -> None:
