@@ -9,7 +9,7 @@ from PIL import Image
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QDoubleSpinBox
-from shapes import look, make_study, plane
+from shapes import look, make_study, plane, sphere
 
 from gazecast.analysis.study.study import open_study
 
@@ -169,6 +169,12 @@ def test_real_gaze_shows(ui, data):
         pixels = ui.view_pixels(0)
         assert ((pixels[..., 0] > 190) & (pixels[..., 2] < 170)).mean() > 0.002
         assert ui.window.banner.message == ""
+
+
+def test_a_study_without_fixations_gets_another_model_in_each_new_view(ui, tmp_path):
+    ui.open(make_study(tmp_path / "study", sphere(subdivisions=3)).path)
+    ui.menu("View", "Add a view")
+    assert [panel.name for panel in ui.session.look.panels] == ["shape", "learned", "lee"]
 
 
 def test_a_second_launch_loads_no_heavy_library(ui, small_demo):

@@ -46,8 +46,9 @@ class ExportProcess:
     def _start(self) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(far_end,), daemon=True)
-        self._process.start()
+        process = context.Process(target=_serve, args=(far_end,), daemon=True)
+        process.start()
+        self._process = process
         far_end.close()
 
     def _await(self, progress: Progress) -> object:

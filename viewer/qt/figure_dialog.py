@@ -105,7 +105,7 @@ class FigureDialog(QDialog):
             "preview",
             self.spec.changed(page=self.spec.page.changed(dpi=dpi)),
             self.preview.show_image,
-            self._complain,
+            self._fail_preview,
         )
 
     def _draw(
@@ -123,6 +123,10 @@ class FigureDialog(QDialog):
             done,
             failed,
         )
+
+    def _fail_preview(self, message: str) -> None:
+        self.preview.show_image(QImage(), "No preview")
+        self._complain(message)
 
     def _complain(self, message: str) -> None:
         self.banner.say(message, "error")

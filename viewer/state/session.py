@@ -15,6 +15,8 @@ from gazecast.viewer.state.colours import LIGHT, Theme
 from gazecast.viewer.state.content import Content
 from gazecast.viewer.state.look import MOST_PANELS, Look
 
+_NEXT_MODELS = ("learned", "lee", "wu", "song", "curvature", "centre-bias")
+
 
 @dataclass
 class Session:
@@ -58,8 +60,12 @@ class Session:
             self.object_name = objects[(objects.index(self.object_name) + step) % len(objects)]
 
     def add_panel(self) -> None:
+        """Single fixations can be filtered, so they get a second view. Otherwise a new model does."""
         if self.study and len(panels := self.look.panels) < MOST_PANELS:
-            self.look = self.look.changed(panels=(*panels, panels[0]))
+            shown = {panel.name for panel in panels}
+            unseen = (MapChoice(name=name) for name in _NEXT_MODELS if name not in shown)
+            added = panels[0] if len(self.study.fixations) else next(unseen)
+            self.look = self.look.changed(panels=(*panels, added))
 
     def remove_panel(self, index: int = -1) -> None:
         if len(panels := list(self.look.panels)) > 1:
