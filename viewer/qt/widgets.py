@@ -74,8 +74,13 @@ class Picture(QWidget):
                 self.image.size().scaled(self.size() - QSize(16, 16), Qt.AspectRatioMode.KeepAspectRatio)
             )
             target.moveCenter(self.rect().center())
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(target, self.image)
+            if not self.image.isNull():
+                # The painter's own smoothing skips pixels when it shrinks, which breaks small text.
+                size_px, smooth = (
+                    target.size() * self.devicePixelRatioF(),
+                    Qt.TransformationMode.SmoothTransformation,
+                )
+                painter.drawImage(target, self.image.scaled(size_px, mode=smooth))
 
 
 def follow(widget: QWidget, signal: SignalInstance, slot: Callable[[], object]) -> None:
