@@ -68,7 +68,7 @@ def _time_left(done: float, elapsed_s: float) -> str:
 @contextlib.contextmanager
 def _on_this_machine() -> Iterator[Submit]:
     spare_bytes = psutil.virtual_memory().available - _LOCAL_JOBS * _JOB_BYTES
-    store, pool = FeatureStore(int(0.6 * spare_bytes)), ThreadPoolExecutor(_LOCAL_JOBS)
+    store, pool = FeatureStore(spare_bytes // 3), ThreadPoolExecutor(_LOCAL_JOBS)
     try:
         yield lambda job, progress: pool.submit(job.run, store, progress)
     finally:
