@@ -31,6 +31,7 @@ def key_experiment(tmp_path_factory):
             {name = "Late", late = true},
             {name = "Mean map", maps = "mean"},
             {name = "First", first = [1, 2]},
+            {name = "Vote", vote = ["DPM", "gazedpm"]},
         ]
     """)
     return path

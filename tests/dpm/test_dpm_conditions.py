@@ -17,6 +17,7 @@ from gazecast.analysis.dpm.experiments.conditions import Condition
 from gazecast.analysis.dpm.experiments.definition import read_experiment, shipped_experiments
 from gazecast.analysis.dpm.experiments.image_saliency import bms, gbvs
 from gazecast.analysis.dpm.experiments.maps import SoftBins, chosen_fixations, fitted_to, gaze_maps_for
+from gazecast.analysis.dpm.experiments.voting import voted
 from gazecast.analysis.dpm.images import read_image
 from gazecast.analysis.dpm.pyramid import FeatureStore, Picture
 from gazecast.analysis.errors import FileError, NotComputable
@@ -188,6 +189,23 @@ def test_late_features_and_classifier():
     assert late.rescored(inputs, is_true, inputs[:50]) == pytest.approx(odds[:50], abs=0.2)
 
 
+def test_a_vote_puts_what_detectors_agree_on_first_and_averages_its_box():
+    def result(*rows):
+        images, lefts, scores = np.array(rows, float).reshape(-1, 3).T
+        return {
+            "images": images.astype(int),
+            "boxes": lefts[:, None] * [1, 0, 1, 0] + [1, 1, 40, 40],
+            "scores": scores,
+        }
+
+    one = result((0, 100, 3), (0, 0, 2), (0, 300, 0), (1, 0, 1))
+    other = result((0, 200, 30), (0, 4, 20), (0, 400, 0), (1, 0, 10))
+    with_box = replace(TWO, labels=("a",), boxes=np.array([[1.0, 1, 40, 40]]), difficult=np.zeros(1, bool))
+    found = voted([one, other, result()], [with_box, TWO, TWO], "a")
+    assert found["boxes"][0].tolist() == [3, 1, 42, 40] and found["outcomes"].tolist() == [1, 0, 0, 0, 0, 0]
+    assert found["scores"][:3] == pytest.approx([0, -1, -1])
+
+
 def test_the_papers_tables_come_along():
     experiments = {name: read_experiment(name) for name in shipped_experiments()}
     assert {f"table-{number}" for number in (1, *range(3, 12))} < set(experiments)
@@ -200,6 +218,8 @@ def test_the_papers_tables_come_along():
     [
         ("", "conditions: Field required"),
         ("version = 2", "format version 2"),
+        ("[[conditions]]\nvote = ['a', 'b']", "no condition 'a'"),
+        ("[[conditions]]\nvote = ['a', 'b']\nfirst = 1", "nothing else"),
         ("[[conditions]]\nfrist = 2", "frist: unknown name"),
         ("[[conditions]]\nfirst = 0", "first: Input should be greater"),
         ("[[conditions]]\ngaze = false\nfirst = 2", "first has no effect"),

@@ -44,7 +44,10 @@ def test_an_experiment_agrees_with_train_and_evaluate(keys, key_models, key_resu
 
 def test_only_conditions_with_an_images_own_gaze_solve_the_keys(key_result):
     ap = dict(key_result.table["condition", "ap"].rows())
-    assert min(ap["GazeDPM"], ap["Late"], ap["First 1"]) > 0.9 and max(ap["DPM"], ap["Mean map"]) < 0.8
+    assert (
+        min(ap["GazeDPM"], ap["Late"], ap["Vote"], ap["First 1"]) > 0.9
+        and max(ap["DPM"], ap["Mean map"]) < 0.8
+    )
     row = key_result.against("mean map").table.row(1, named=True)
     assert row["gain"] == pytest.approx(ap["GazeDPM"] - ap["Mean map"]) and row["gain_low"] > 0
 

@@ -31,14 +31,19 @@ class _File(Record):
 
 @dataclass(frozen=True)
 class Entry:
-    """A named condition. In a series, `varied` is the setting that runs through a list of values."""
+    """A row of the results. In a series, `varied` is the setting that runs through a list of values."""
 
     name: str
-    condition: Condition
+    conditions: tuple[Condition, ...]
+    """Several vote."""
     paper_map: float | None = None
     """The paper's mean AP in percent, on all of POET."""
     series: str = ""
     varied: str = ""
+
+    @property
+    def condition(self) -> Condition:
+        return self.conditions[0]
 
 
 @dataclass(frozen=True)
@@ -89,7 +94,10 @@ def read_experiment(source: Path | str) -> Experiment:
         settings = _with_defaults(own, file.defaults)
         name = str(settings.pop("name", f"Condition {number}"))
         try:
-            entries += _expanded(name, {"seed": file.seed} | settings, path.resolve().parent)
+            if "vote" in settings:
+                entries.append(_vote(name, settings["vote"], set(map(str.lower, own)), entries))
+            else:
+                entries += _expanded(name, {"seed": file.seed} | settings, path.resolve().parent)
         except (TypeError, ValueError) as error:
             cause = explain(error) if isinstance(error, ValidationError) else error
             raise FileError(path, f"in the condition '{name}', {cause}") from error
@@ -115,13 +123,20 @@ def _with_defaults(own: dict[str, Any], defaults: dict[str, Any]) -> dict[str, A
     return defaults | own
 
 
+def _vote(name: str, voters: object, keys: set[str], earlier: Sequence[Entry]) -> Entry:
+    if not isinstance(voters, list) or len(voters) < 2 or keys - {"name", "vote"}:
+        raise ValueError("a vote needs the names of two or more earlier conditions, and nothing else")
+    chosen = (own for voter in voters for own in entry_named(earlier, str(voter)).conditions)
+    return Entry(name, tuple(dict.fromkeys(chosen)))
+
+
 def _expanded(name: str, settings: dict[str, Any], folder: Path) -> list[Entry]:
     paper = settings.pop("paper", None)
     if settings.get("folder"):
         settings = {"maps": "folder"} | settings | {"folder": str(folder / settings["folder"])}
     lists = [key for key, value in settings.items() if isinstance(value, list) and key != "observers"]
     if not lists:
-        return [Entry(name, Condition(**settings), None if paper is None else float(paper))]
+        return [Entry(name, (Condition(**settings),), None if paper is None else float(paper))]
     varied, values = lists[0], settings[lists[0]]
     if len(lists) > 1 or not values or not all(isinstance(value, int | float) for value in values):
         raise ValueError("a series needs one list, of numbers")
@@ -131,7 +146,7 @@ def _expanded(name: str, settings: dict[str, Any], folder: Path) -> list[Entry]:
     return [
         Entry(
             pattern.replace("{}", f"{value:g}"),
-            Condition(**settings | {varied: value}),
+            (Condition(**settings | {varied: value}),),
             None if paper is None else float(paper[at]),
             pattern.replace("{}", "n"),
             varied,

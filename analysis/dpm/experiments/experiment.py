@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from gazecast.analysis.arrays import Floats, divide
-from gazecast.analysis.cache import Arrays
 from gazecast.analysis.dpm.dataset import Dataset, usable
 from gazecast.analysis.dpm.evaluation import interval_of, precision_recall
 from gazecast.analysis.dpm.experiments.definition import Entry, Experiment, entry_named
 from gazecast.analysis.dpm.experiments.executors import run_jobs
 from gazecast.analysis.dpm.experiments.jobs import Job, Split, rows_by_image
 from gazecast.analysis.dpm.experiments.maps import fitted_to
+from gazecast.analysis.dpm.experiments.voting import voted
 from gazecast.analysis.dpm.parameters import EvaluationParameters, ExperimentParameters
 from gazecast.analysis.errors import NotComputable, counted
 from gazecast.analysis.progress import Progress, portion, silent, steps
@@ -103,10 +103,10 @@ def run_experiment(
     entries = experiment.only(parameters.conditions).entries
     wanted = parameters.classes or classes_for(dataset, experiment)
     labels = list(dict.fromkeys(map(dataset.class_named, wanted)))
-    with_gaze = any(entry.condition.uses_fixations for entry in entries)
+    with_gaze = any(own.uses_fixations for entry in entries for own in entry.conditions)
     if not (viewed := usable(dataset.samples, with_gaze)):
         raise NotComputable(f"The experiment needs fixations, and {dataset.folder} has none.")
-    conditions = [fitted_to(entry.condition, dataset, viewed) for entry in entries]
+    conditions = {own: fitted_to(own, dataset, viewed) for entry in entries for own in entry.conditions}
     training = usable(dataset.training_half(experiment.seed), with_gaze)
     splits: Sequence[Split] = [Split.of(dataset, training, viewed)]
     if experiment.cross_validate:
@@ -116,21 +116,33 @@ def run_experiment(
     reasons = {label: f"The test images hold no '{label}'." for label in labels if not objects[label].any()}
 
     # Condition by condition, so that late integration finds the plain DPM done.
-    cases = list(product(range(len(entries)), [label for label in labels if label not in reasons]))
-    jobs = [Job(label, conditions[own], split) for own, label in cases for split in splits]
-    results = iter(run_jobs(jobs, parameters.cluster, portion(progress, 0, 0.99)))
-    found = {case: [next(results) for _ in splits] for case in cases}
-    for (own, label), folds in found.items():
-        for error in (fold for fold in folds if isinstance(fold, NotComputable)):
-            reasons.setdefault(label, f"{entries[own].name}: {error}")
+    cases = list(product(conditions, [label for label in labels if label not in reasons], splits))
+    jobs = [Job(label, conditions[own], split) for own, label, split in cases]
+    found = {}
+    for case, result in zip(
+        cases, run_jobs(jobs, parameters.cluster, portion(progress, 0, 0.99)), strict=True
+    ):
+        if isinstance(result, NotComputable):
+            reasons.setdefault(case[1], str(result))
+        else:
+            found[case] = result
     if not (kept := [label for label in labels if label not in reasons]):
         raise NotComputable(reasons[labels[0]])
 
-    bootstrap = EvaluationParameters(seed=experiment.seed)
-    estimates = np.array([
-        [_estimates(found[own, label], splits, objects[label], bootstrap) for own in range(len(entries))]
-        for label, _ in steps(kept, portion(progress, 0.99, 1), "Resampling")
-    ])  # fmt: skip
+    def estimate(label: str, entry: Entry) -> Floats:
+        """The AP over all folds' test images, then its resamples."""
+        by_image = []
+        for split in splits:
+            voters = [found[own, label, split] for own in entry.conditions]
+            own = voted(voters, split.test, label) if len(voters) > 1 else voters[0]
+            by_image += [
+                (own["scores"][rows], own["outcomes"][rows]) for rows in rows_by_image(own, len(split.test))
+            ]
+        curve = precision_recall(by_image, objects[label], EvaluationParameters(seed=experiment.seed))
+        return np.append(curve.ap, curve.resampled_ap)
+
+    resampling = steps(kept, portion(progress, 0.99, 1), "Resampling")
+    estimates = np.array([[estimate(label, entry) for entry in entries] for label, _ in resampling])
     if {label.casefold() for label in kept} != _PAPER_CLASSES:
         entries = tuple(replace(entry, paper_map=None) for entry in entries)
     if len(kept) > 1:
@@ -152,20 +164,3 @@ def run_experiment(
         caption,
         dataset.simulated,
     )
-
-
-def _estimates(
-    folds: Sequence[Arrays | NotComputable],
-    splits: Sequence[Split],
-    objects: Floats,
-    bootstrap: EvaluationParameters,
-) -> Floats:
-    """The AP over all folds' test images, then its resamples."""
-    by_image = [
-        (found["scores"][rows], found["outcomes"][rows])
-        for found, split in zip(folds, splits, strict=True)
-        if not isinstance(found, NotComputable)
-        for rows in rows_by_image(found, len(split.test))
-    ]
-    curve = precision_recall(by_image, objects, bootstrap)
-    return np.append(curve.ap, curve.resampled_ap)

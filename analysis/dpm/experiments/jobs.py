@@ -100,11 +100,12 @@ class Job:
             found = ranked_detections(scanner, pictures(sample))
             return found.boxes, found.scores
 
-        return self._judged(in_threads(detect, self.split.test, portion(progress, 0.65, 1), "Detecting"))
+        by_image = in_threads(detect, self.split.test, portion(progress, 0.65, 1), "Detecting")
+        return judged(by_image, self.split.test, self.label)
 
     def _rescore(self, store: FeatureStore, progress: Progress) -> Arrays:
         """The classifier learns from detections in training images that their DPM has not seen."""
-        pictures, features, judged = self._pictures(None), [], []
+        pictures, features, verdicts = self._pictures(None), [], []
         splits = [*Split.folds(self.split.training, self.condition.seed), self.split]
         for split, share in steps(splits, progress):
             found = Job(self.label, self.condition.plain, split).run(store, share)
@@ -113,31 +114,35 @@ class Job:
                 late.gaze_features(pictures(sample), found["boxes"][own])
                 for sample, own in zip(split.test, rows, strict=True)
             ]
-            # A DPM from half the images has another range of scores.
-            best = [found["scores"][own].max() for own in rows if len(own)] or [0.0]
-            scores = (found["scores"] - np.median(best)) / (np.std(best) or 1)
-            features.append(np.column_stack([scores, np.concatenate(gaze)]))
-            judged.append(found["outcomes"])
-        known = np.concatenate(judged[:2])
+            features.append(np.column_stack([standard_scores(found), np.concatenate(gaze)]))
+            verdicts.append(found["outcomes"])
+        known = np.concatenate(verdicts[:2])
         if not np.any(known == TRUE):
             raise NotComputable(f"The DPM finds no '{self.label}' for late integration to learn from.")
         counts = known != IGNORED
         odds = late.rescored(np.concatenate(features[:2])[counts], known[counts] == TRUE, features[2])
         best_first = [own[np.argsort(-odds[own], kind="stable")] for own in rows]
-        return self._judged([(found["boxes"][own], odds[own]) for own in best_first])
+        return judged([(found["boxes"][own], odds[own]) for own in best_first], self.split.test, self.label)
 
-    def _judged(self, by_image: Sequence[tuple[Floats, Floats]]) -> Arrays:
-        boxes, scores = zip(*by_image, strict=True)
-        judged = [
-            outcomes(own, *sample.boxes_of(self.label))
-            for own, sample in zip(boxes, self.split.test, strict=True)
-        ]
-        return {
-            "boxes": np.concatenate(boxes),
-            "scores": np.concatenate(scores),
-            "outcomes": np.concatenate(judged),
-            "images": np.repeat(np.arange(len(scores)), [len(own) for own in scores]),
-        }
+
+def judged(by_image: Sequence[tuple[Floats, Floats]], test: Sequence[Sample], label: str) -> Arrays:
+    """A job's result, from each test image's boxes and scores, best first."""
+    boxes, scores = zip(*by_image, strict=True)
+    verdicts = [outcomes(own, *sample.boxes_of(label)) for own, sample in zip(boxes, test, strict=True)]
+    return {
+        "boxes": np.concatenate(boxes),
+        "scores": np.concatenate(scores),
+        "outcomes": np.concatenate(verdicts),
+        "images": np.repeat(np.arange(len(scores)), [len(own) for own in scores]),
+    }
+
+
+def standard_scores(found: Arrays) -> Floats:
+    """Comparable between detectors: measured by the spread of the images' best scores. It needs no labels."""
+    best = (
+        found["scores"][np.unique(found["images"], return_index=True)[1]] if len(found["scores"]) else [0.0]
+    )
+    return np.asarray((found["scores"] - np.median(best)) / (np.std(best) or 1))
 
 
 def rows_by_image(found: Arrays, image_count: int) -> list[Ints]:
