@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from dpm.dpm_scenes import write_keys
+
 from gazecast.analysis.study.settings import read_settings
 
 ROOT = Path(__file__).parent.parent
@@ -15,6 +17,8 @@ def blocks(page, language):
 
 def test_the_python_page_runs(tmp_path):
     environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
+    write_keys(tmp_path / "keys")
+    (tmp_path / "keys.toml").write_text(blocks("gazedpm-experiments.md", "toml")[0], "utf-8")
     script = "\n".join(blocks("python.md", "python"))
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
     assert {"figure.pdf", "turn.gif", "report.html"} <= {file.name for file in tmp_path.iterdir()}
