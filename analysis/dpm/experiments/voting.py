@@ -34,7 +34,7 @@ def _agreed(voters: Sequence[tuple[Floats, Floats, float]]) -> tuple[Floats, Flo
             totals += lowest_anywhere
             continue
         same = overlaps(candidates[:, None], boxes) >= _SAME_OBJECT_OVERLAP
-        best, agrees = same.argmax(axis=1), same.any(axis=1)
+        best, agrees = same.argmax(axis=1), same.max(axis=1)
         totals += np.where(agrees, scores[best], scores.min())
         corners += agrees[:, None] * boxes[best]
         counts += agrees
