@@ -87,13 +87,14 @@ def check_outputs(
     suffixes: tuple[str, ...] = TABLE_SUFFIXES,
 ) -> None:
     """Fail now, and not after the work, if a result cannot be written or would replace an input."""
-    sources = [source for source in inputs if source and source.exists()]
+    sources = [source.resolve() for source in inputs if source]
     for path in filter(None, (output, plot)):
         if path is plot:
             from gazecast.viewer.plots.style import FIGURE_SUFFIXES as suffixes
 
         suffix_among(path, suffixes)
-        if path.exists() and any(map(path.samefile, sources)):
+        twins = filter(Path.exists, sources) if path.exists() else ()  # Links, or another letter case.
+        if path.resolve() in sources or any(map(path.samefile, twins)):
             raise FileError(path, "it is an input, and those are never overwritten")
         with contextlib.suppress(Cancelled), replacing(path) as temporary:
             temporary.touch()

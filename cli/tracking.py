@@ -261,6 +261,7 @@ def _rules(study: Study, observers: tuple[str, ...], object_name: str | None, re
 
 def _check_outputs(inputs: Sequence[Path | None], table: Path | None, plot: Path | None = None) -> None:
     """Nothing is written into a recording either."""
-    for output in filter(None, (table, plot)):
+    outputs = list(filter(None, (table, plot)))
+    for output in outputs:
         refuse_inside_recording(output)
-    check_outputs([*inputs, table if table and is_source_data(table) else None], table, plot)
+    check_outputs([*inputs, *filter(is_source_data, outputs)], table, plot)

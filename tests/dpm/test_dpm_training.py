@@ -133,7 +133,7 @@ def test_training_works_in_little_memory_and_with_other_maps(keys, empty_cache, 
 
     monkeypatch.setattr(rounds, "NEGATIVE_BYTES", 2_000_000)
     monkeypatch.setattr(rounds, "SURROUNDINGS_BYTES", 0)
-    model = train(keys, "key", QUICK.changed(parts=0, clusters=2), gaze_maps=two_maps)
+    model = train(keys, "key", QUICK.changed(parts=0, clusters=2, gaze_channel="density"), gaze_maps=two_maps)
     assert (model.gaze_channels, model.part_count, len(model.components)) == (2, 0, 4)
     assert evaluate([model], keys, gaze_maps=two_maps).curves[0].ap > 0.9
 
