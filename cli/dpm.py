@@ -6,6 +6,7 @@ from typing import Annotated, TypeAlias
 
 from cyclopts import App, Parameter
 
+from gazecast.analysis.dpm.dataset import Dataset
 from gazecast.analysis.dpm.dataset_files import read_dataset, read_image_fixations
 from gazecast.analysis.dpm.density import ImageFixations
 from gazecast.analysis.dpm.model_file import load_model, save_model
@@ -143,7 +144,7 @@ def evaluate(
     models = [load_model(name) for name in (baseline, model) if name]
     with progress_bar() as progress:
         loaded = read_dataset(dataset, portion(progress, 0, 0.05))
-        check_outputs([*_tables_in(dataset), *(sample.path for sample in loaded.samples)], output, plot)
+        check_outputs(_files_of(loaded), output, plot)
         result = evaluation.evaluate(models, loaded, parameters, portion(progress, 0.05, 1))
     for note in result.notes:
         say(note)
@@ -231,10 +232,11 @@ def experiment(
     chosen = read_experiment(definition)
     if against:
         chosen.only(conditions).named(against)
-    check_outputs([Path(definition), *_tables_in(dataset)], output, plot)
     parameters = ExperimentParameters(classes=classes, conditions=conditions, cluster=cluster)
     with progress_bar(log_every_s=60) as progress:
-        result = run_experiment(read_dataset(dataset, portion(progress, 0, 0)), chosen, parameters, progress)
+        loaded = read_dataset(dataset, portion(progress, 0, 0))
+        check_outputs([Path(definition), *_files_of(loaded)], output, plot)
+        result = run_experiment(loaded, chosen, parameters, progress)
     result = result.against(against) if against else result
     save_table(result.table, output)
     say(f"{result.title}\n{result.caption}\n")
@@ -250,6 +252,10 @@ def experiment(
         save_experiment(result, plot)
     for path in filter(None, (output, plot)):
         say(f"Wrote {path}")
+
+
+def _files_of(dataset: Dataset) -> list[Path]:
+    return [*_tables_in(dataset.folder), *(sample.path for sample in dataset.samples)]
 
 
 def _tables_in(folder: Path | None) -> list[Path]:

@@ -163,6 +163,7 @@ def test_the_command_refuses_before_any_work(keys, key_experiment, gazecast, tra
         ([key_experiment, "--against", "nothing"], "no condition 'nothing'"),
         ([key_experiment, "--class", "cat"], "no box of 'cat'"),
         ([key_experiment, "-o", keys.folder / "boxes.csv"], "never overwritten"),
+        ([key_experiment, "--plot", keys.samples[0].path], "never overwritten"),
     ):
         with pytest.raises(SystemExit, match=cause):
             gazecast("dpm", "experiment", keys.folder, *options)

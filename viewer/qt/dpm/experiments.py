@@ -34,7 +34,6 @@ class ExperimentView(QStackedWidget):
         self.form = ParameterForm(ExperimentParameters())
         self.run_button, self.reference = button("Run", self.run), Choice("Gains over", 16)
         self.result = ResultView(bench.window, "experiment", self.run, label("Gains over"), self.reference)
-        self.result.simulated = False  # The caption says so where the data set is simulated.
         self.gains, self.by_class, self.series = map(self.result.add_plot, ("Gains", "By class", "Series"))
         self.table = self.result.add_table()
 
@@ -85,6 +84,7 @@ class ExperimentView(QStackedWidget):
 
     def _show(self, shown: ExperimentResult) -> None:
         self._say(shown.verdict, f"{shown.title} · {shown.caption}", shown)
+        self.result.simulated = shown.simulated
         self.reference.offer([entry.name for entry in shown.entries], shown.entries[shown.reference].name)
         for canvas, draw, applies in (
             (self.gains, draw_gains, True),
