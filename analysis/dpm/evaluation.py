@@ -1,6 +1,6 @@
 """Average precision by the PASCAL VOC protocol, with bootstrap intervals over images."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,8 +58,7 @@ class Evaluation:
         )
         if "gain" not in last:
             return f"AP on {self.label} is {scores}."
-        gain, low, high = (100 * last[name] for name in ("gain", "gain_low", "gain_high"))
-        return f"AP on {self.label} is {scores}: a change of {gain:+.1f} (95% interval {low:+.1f} to {high:+.1f})."
+        return f"AP on {self.label} is {scores}: a change of {gain_text(last)}."
 
     @property
     def table(self) -> pl.DataFrame:
@@ -105,7 +104,7 @@ def evaluate(
         raise NotComputable(f"The model was trained with gaze, and {dataset.folder} has no fixations.")
     progress(0.0, "Choosing the test images")
     samples = held_out(models, dataset)
-    objects = np.array([np.sum(~sample.boxes_of(label)[1]) for sample in samples])
+    objects = object_counts(samples, label)
     if not objects.sum():
         raise NotComputable(f"{dataset.folder} has no '{label}' in images that the model was not trained on.")
     scanners = [Scanner(model, INTERVAL) for model in models]
@@ -121,6 +120,17 @@ def evaluate(
     curves = [precision_recall(own, objects, parameters) for own in zip(*by_image, strict=True)]
     kinds, notes = tuple(model.kind for model in models), tuple(dataset.notes(with_gaze))
     return Evaluation(label, kinds, tuple(curves), len(samples), int(objects.sum()), notes, dataset.simulated)
+
+
+def object_counts(samples: Sequence[Sample], label: str) -> Ints:
+    """Per image, the boxes that count towards recall."""
+    return np.array([np.sum(~sample.boxes_of(label)[1]) for sample in samples])
+
+
+def gain_text(row: Mapping[str, float]) -> str:
+    """A table row's gain with its interval, in points of AP."""
+    gain, low, high = (100 * row[name] for name in ("gain", "gain_low", "gain_high"))
+    return f"{gain:+.1f} (95% interval {low:+.1f} to {high:+.1f})"
 
 
 def outcomes(boxes: Floats, truth: Floats, difficult: Bools) -> Ints:

@@ -108,14 +108,20 @@ def test_every_score_equals_a_slow_implementation(size, shapes, parts, gaze_chan
 def test_the_terms_add_up_to_the_score_and_only_gaze_moves_the_gaze_term():
     random = np.random.default_rng(1)
     model, image = random_model(random), random_image(random, 120, 150)
-    picture = picture_for(model, image, fixations((40, 50, 1), (100, 20, 0.5)))
+    gaze = fixations((40, 50, 1), (100, 20, 0.5))
+    picture = Picture(image, fixation_density(gaze, (120, 150), 7))
     found = detect(model, picture, -np.inf)
     terms = score_terms(model, picture, found)
-    assert len(found) > 5
+    assert len(found) > 10
     assert terms.sum_horizontal().to_numpy() == pytest.approx(found.scores, abs=1e-4)
-    dense, halved = (score_terms(model, Picture(image, picture.maps / by), found) for by in (1, 2))
-    assert halved.to_numpy() == pytest.approx(dense.to_numpy() * [1, 0.5, 1, 1], abs=1e-5)
-    assert dense["image_score"].to_numpy() == pytest.approx(terms["image_score"].to_numpy(), abs=1e-5)
+    halved = score_terms(model, Picture(image, picture.maps / 2), found)
+    assert halved.to_numpy() == pytest.approx(terms.to_numpy() * [1, 0.5, 1, 1], abs=1e-5)
+
+    shares = picture_for(model, image, gaze)
+    found = detect(model, shares, -np.inf)
+    assert score_terms(model, shares, found).sum_horizontal().to_numpy() == pytest.approx(
+        found.scores, abs=1e-4
+    )
 
 
 def test_a_threshold_that_would_fill_the_memory_is_refused():

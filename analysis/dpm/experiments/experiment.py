@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -9,7 +10,7 @@ import polars as pl
 
 from gazecast.analysis.arrays import Floats, divide
 from gazecast.analysis.dpm.dataset import Dataset, usable
-from gazecast.analysis.dpm.evaluation import interval_of, precision_recall
+from gazecast.analysis.dpm.evaluation import gain_text, interval_of, object_counts, precision_recall
 from gazecast.analysis.dpm.experiments.definition import Entry, Experiment, entry_named
 from gazecast.analysis.dpm.experiments.executors import run_jobs
 from gazecast.analysis.dpm.experiments.jobs import Job, Split, rows_by_image
@@ -43,7 +44,7 @@ class ExperimentResult:
         """The same result, with gains over another condition."""
         return replace(self, reference=self.entries.index(entry_named(self.entries, name)))
 
-    @property
+    @cached_property
     def table(self) -> pl.DataFrame:
         """A row per class and condition, with 95% intervals."""
         rows = []
@@ -79,9 +80,7 @@ class ExperimentResult:
         if len(summary) == 1:
             return base
         best = summary.drop_nulls("gain").sort("gain").row(-1, named=True)
-        gain, low, high = (100 * best[name] for name in ("gain", "gain_low", "gain_high"))
-        change = f"{gain:+.1f} (95% interval {low:+.1f} to {high:+.1f})"
-        return f"{base} The best of the others is {best['condition']}, at {change}."
+        return f"{base} The best of the others is {best['condition']}, at {gain_text(best)}."
 
 
 def classes_for(dataset: Dataset, experiment: Experiment) -> Sequence[str]:
@@ -112,7 +111,7 @@ def run_experiment(
     if experiment.cross_validate:
         splits = Split.folds(splits[0].training, experiment.seed)
     test = [sample for split in splits for sample in split.test]
-    objects = {label: np.array([np.sum(~own.boxes_of(label)[1]) for own in test]) for label in labels}
+    objects = {label: object_counts(test, label) for label in labels}
     reasons = {label: f"The test images hold no '{label}'." for label in labels if not objects[label].any()}
 
     # Condition by condition, so that late integration finds the plain DPM done.

@@ -63,7 +63,7 @@ class Job:
     split: Split
 
     def key(self) -> tuple[object, ...]:
-        """It holds the content of every input, so a result is found again after any renaming or move."""
+        """It holds the content of every input, so a result is found again after the data set has moved."""
         folder = self.condition.folder
         maps = (
             [(name, digest(read_bytes(own))) for name, own in map_paths(Path(folder)).items()]
