@@ -17,6 +17,7 @@ import numpy as np
 from PIL import Image
 from timing import command, empty_cache, report, scratch, seconds, shared_data
 
+from gazecast.analysis.core.parallel import CORES
 from gazecast.analysis.dpm.dataset_files import read_dataset
 from gazecast.analysis.dpm.detection import detect
 from gazecast.analysis.dpm.evaluation import evaluate
@@ -24,7 +25,6 @@ from gazecast.analysis.dpm.images import read_image
 from gazecast.analysis.dpm.model_file import load_model
 from gazecast.analysis.dpm.pyramid import Picture
 from gazecast.analysis.dpm.training import train
-from gazecast.analysis.parallel import CORES
 
 CLASSES = ("cat", "dog")
 

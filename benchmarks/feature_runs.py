@@ -115,8 +115,8 @@ def make(size, kind, folder):
     from PIL import Image
 
     from gazecast.analysis.geometry.refinement import refine
+    from gazecast.analysis.simulator.raw import write_raw_study
     from gazecast.analysis.study.regions import save_regions
-    from gazecast.analysis.study.simulator.raw import write_raw_study
 
     if kind == "recordings":
         write_raw_study(Path(folder), observers=2, **INPUTS[size][kind])

@@ -4,9 +4,9 @@ import numpy as np
 
 from gazecast.analysis.geometry.readers.ply import ply_bytes
 from gazecast.analysis.geometry.welding import weld
-from gazecast.analysis.study.simulator.demo import sculpt, write_simulated_study
-from gazecast.analysis.study.simulator.observers import Stimulus
-from gazecast.analysis.study.simulator.sculptures import SCULPTURES
+from gazecast.analysis.simulator.demo import sculpt, write_simulated_study
+from gazecast.analysis.simulator.observers import Stimulus
+from gazecast.analysis.simulator.sculptures import SCULPTURES
 from gazecast.analysis.study.study import open_study
 
 

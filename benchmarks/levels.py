@@ -10,8 +10,8 @@ import null_studies as made
 import numpy as np
 from timing import scratch, shared_data
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import divide
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import divide
 from gazecast.analysis.stats.comparison import ComparisonParameters, compare
 from gazecast.analysis.stats.consistency import ConsistencyParameters, consistency_test
 from gazecast.analysis.stats.permutation import PermutationParameters, permutation_test

@@ -13,13 +13,13 @@ import open3d
 import scipy
 from timing import command, empty_cache, report, scratch, seconds, shared_data
 
+from gazecast.analysis.core.progress import silent
+from gazecast.analysis.evaluation.leaderboard import reference_density
 from gazecast.analysis.gaze.heatmap import pooled_dwell
 from gazecast.analysis.gaze.viewing import Viewing
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.welding import weld
-from gazecast.analysis.progress import silent
 from gazecast.analysis.saliency.models import BUILT_IN
-from gazecast.analysis.stats.leaderboard import reference_density
 from gazecast.analysis.stats.metrics import correlation
 from gazecast.analysis.study.study import open_study
 

@@ -6,15 +6,15 @@ from functools import cache
 import numpy as np
 from timing import shared_data
 
-from gazecast.analysis.arrays import length, unit
+from gazecast.analysis.core.arrays import length, unit
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.mesh_file import load_mesh
 from gazecast.analysis.geometry.raycast import ray_caster
 from gazecast.analysis.geometry.readers.ply import ply_bytes
 from gazecast.analysis.geometry.reduction import reduce
 from gazecast.analysis.geometry.welding import weld
+from gazecast.analysis.simulator.demo import sculpt
 from gazecast.analysis.study.fixations import Fixations
-from gazecast.analysis.study.simulator.demo import sculpt
 from gazecast.analysis.study.study import open_study
 
 EYE = np.array([0.0, 0.0, 700.0])

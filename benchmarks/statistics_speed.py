@@ -4,10 +4,10 @@ import inputs
 import numpy as np
 from timing import command, empty_cache, report, scratch, seconds
 
+from gazecast.analysis.simulator.demo import write_demo
 from gazecast.analysis.stats.consistency import ConsistencyParameters, consistency_test
 from gazecast.analysis.stats.permutation import permutation_test
 from gazecast.analysis.stats.shuffling import permuted_scores
-from gazecast.analysis.study.simulator.demo import write_demo
 from gazecast.analysis.study.study import open_study
 
 

@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from gazecast.analysis import cache
+from gazecast.analysis.core import cache
 
 
 def seconds(work, repeats=3, before=lambda: None):

@@ -16,21 +16,21 @@ import numpy as np
 import polars as pl
 from timing import command, empty_cache, report, scratch, seconds, shared_data
 
-from gazecast.analysis.arrays import angle_deg
-from gazecast.analysis.study.simulator import raw_video
-from gazecast.analysis.study.simulator.demo import sculpt
-from gazecast.analysis.study.simulator.raw import write_raw_study, write_recording
-from gazecast.analysis.study.simulator.raw_session import NO_NOISE, Noise, Session, Shown
-from gazecast.analysis.study.simulator.raw_truth import recovery
+from gazecast.analysis.core.arrays import angle_deg
+from gazecast.analysis.geometry.poses import to_head
+from gazecast.analysis.simulator import raw_video
+from gazecast.analysis.simulator.demo import sculpt
+from gazecast.analysis.simulator.raw import write_raw_study, write_recording
+from gazecast.analysis.simulator.raw_session import NO_NOISE, Noise, Session, Shown
+from gazecast.analysis.simulator.raw_truth import recovery
 from gazecast.analysis.study.study import open_study
-from gazecast.analysis.tracking.fixations import FixationParameters, cohen_kappa, detect_fixations, within
-from gazecast.analysis.tracking.importing import import_study
-from gazecast.analysis.tracking.lens import Lens
-from gazecast.analysis.tracking.marker_pose import marker_poses, pose_in_picture
-from gazecast.analysis.tracking.markers import SQUARE, Layout, dictionary
-from gazecast.analysis.tracking.pose import to_head
+from gazecast.analysis.tracking.eye.detection import FixationParameters, cohen_kappa, detect_fixations, within
+from gazecast.analysis.tracking.importing.importer import import_study
+from gazecast.analysis.tracking.pose.marker_pose import marker_poses, pose_in_picture
+from gazecast.analysis.tracking.pose.markers import SQUARE, Layout, dictionary
 from gazecast.analysis.tracking.readers import read_recording
-from gazecast.analysis.tracking.recording import Samples, angles_of, directions_of
+from gazecast.analysis.tracking.recording.lens import Lens
+from gazecast.analysis.tracking.recording.model import Samples, angles_of, directions_of
 
 PAPER = FixationParameters(detector="paper")
 REFINEMENTS = ("NONE", "SUBPIX", "CONTOUR", "APRILTAG")

@@ -14,7 +14,7 @@ from rich.text import Text
 
 def _explained(invalid: Any) -> str:
     """Pydantic's own report spans lines and ends in a link."""
-    from gazecast.analysis.parameters import explain
+    from gazecast.analysis.core.parameters import explain
 
     return explain(invalid)
 
@@ -81,7 +81,7 @@ def window(path: Path | None = None, /) -> None:
     path
         A study's folder, a mesh or a recording.
     """
-    from gazecast.analysis.errors import FileError
+    from gazecast.analysis.core.errors import FileError
     from gazecast.viewer.display import has_display
 
     if path is not None and not path.exists():
@@ -99,7 +99,7 @@ def window(path: Path | None = None, /) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A failure is one message and a non-zero exit status."""
-    from gazecast.analysis.errors import GazecastError
+    from gazecast.analysis.core.errors import GazecastError
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # A console without Greek letters must not end the command.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -16,11 +16,11 @@ from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as ProgressDisplay
 from rich.table import Column, Table
 
-from gazecast.analysis.errors import Cancelled, FileError
-from gazecast.analysis.files.output import replacing, suffix_among
+from gazecast.analysis.core.errors import Cancelled, FileError
+from gazecast.analysis.core.output import replacing, suffix_among
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.files.tables import cell_text, filled_columns, write_table
-from gazecast.analysis.progress import Progress
-from gazecast.analysis.study.overview import naming_slips
+from gazecast.analysis.gaze.overview import naming_slips
 from gazecast.analysis.study.study import Study, open_study
 
 FLATTENED = Parameter(name="*")
@@ -73,7 +73,9 @@ def opened(path: Path, output: Path | None = None) -> Study:
     """The study, announced if it is simulated. An output that is one of its inputs is refused."""
     study = open_study(path)
     if output is not None:
-        study.refuse_as_output(output)
+        from gazecast.analysis.tracking.importing.outputs import refuse_as_output
+
+        refuse_as_output(study, output)
     if study.settings.simulated:
         say(f"{study.name}: simulated data")
     warn(naming_slips(study))

@@ -6,6 +6,8 @@ from typing import Annotated, TypeAlias
 
 from cyclopts import App, Parameter
 
+from gazecast.analysis.core.errors import FileError, GazecastError, counted
+from gazecast.analysis.core.progress import portion
 from gazecast.analysis.dpm.dataset import Dataset
 from gazecast.analysis.dpm.dataset_files import read_dataset, read_image_fixations
 from gazecast.analysis.dpm.density import ImageFixations
@@ -16,9 +18,7 @@ from gazecast.analysis.dpm.parameters import (
     StudyImageParameters,
     TrainingParameters,
 )
-from gazecast.analysis.errors import FileError, GazecastError, counted
 from gazecast.analysis.files.input import entry_named
-from gazecast.analysis.progress import portion
 from gazecast.cli.common import (
     FLATTENED,
     Output,

@@ -6,8 +6,8 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from gazecast.analysis.errors import GazecastError, listed
-from gazecast.analysis.files.output import suffix_among
+from gazecast.analysis.core.errors import GazecastError, listed
+from gazecast.analysis.core.output import suffix_among
 from gazecast.analysis.files.tables import write_table
 from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
@@ -15,7 +15,6 @@ from gazecast.analysis.gaze.mapping import MappingParameters, map_fixations
 from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.saliency.models import check_model
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.surface_maps import MapChoice, surface_map
 from gazecast.cli.common import (
     FLATTENED,
     ObjectName,
@@ -28,6 +27,7 @@ from gazecast.cli.common import (
     say,
     warn,
 )
+from gazecast.viewer.state.maps import MapChoice, surface_map
 
 _MAP_SUFFIXES = (".csv", ".txt", ".ply", ".glb")
 

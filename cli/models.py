@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from gazecast.analysis.errors import NotComputable
+from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.evaluation import leaderboard as ranking
+from gazecast.analysis.evaluation.fitting import FitParameters, fit_model
+from gazecast.analysis.evaluation.leaderboard import LeaderboardParameters
 from gazecast.analysis.gaze.diagnosis import miss_warning
-from gazecast.analysis.saliency.fitting import FitParameters, fit_model
-from gazecast.analysis.stats import leaderboard as ranking
-from gazecast.analysis.stats.leaderboard import LeaderboardParameters
 from gazecast.analysis.stats.result import NOTHING
+from gazecast.analysis.tracking.importing.outputs import refuse_as_output
 from gazecast.cli.common import (
     FLATTENED,
     Output,
@@ -40,7 +41,7 @@ def leaderboard(
     """
     loaded = opened(study, output)
     if by_object:
-        loaded.refuse_as_output(by_object)
+        refuse_as_output(loaded, by_object)
     with progress_bar() as progress:
         result = ranking.leaderboard(loaded, parameters, progress)
     save_table(result.by_object, by_object)

@@ -3,14 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from gazecast.analysis.errors import GazecastError, listed
+from gazecast.analysis.core.errors import GazecastError, listed
 from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
 from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.saliency.models import check_model
-from gazecast.analysis.study.simulator import demo_folder
+from gazecast.analysis.simulator import demo_folder
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.surface_maps import MapChoice
 from gazecast.cli.common import (
     FLATTENED,
     ObjectName,
@@ -23,6 +22,7 @@ from gazecast.cli.common import (
 )
 from gazecast.viewer.state.figure_spec import FigureSpec, Film, Page, saved_figure
 from gazecast.viewer.state.look import Appearance, Look
+from gazecast.viewer.state.maps import MapChoice
 
 
 def figure(

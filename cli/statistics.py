@@ -4,7 +4,7 @@ from typing import Annotated
 
 import polars as pl
 
-from gazecast.analysis.errors import NotComputable, listed
+from gazecast.analysis.core.errors import NotComputable, listed
 from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.analysis.gaze.mapping import MappingParameters
 from gazecast.analysis.gaze.regions import measure_regions

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from gazecast.analysis.errors import GazecastError
-from gazecast.analysis.study.overview import overview, summary
-from gazecast.analysis.study.simulator.demo import write_demo
+from gazecast.analysis.core.errors import GazecastError
+from gazecast.analysis.gaze.overview import overview, summary
+from gazecast.analysis.simulator.demo import write_demo
 from gazecast.analysis.study.study import open_study
+from gazecast.analysis.tracking.importing.outputs import refuse_as_output
 from gazecast.cli.common import Output, deliver, progress_bar, say
 
 
@@ -25,7 +26,7 @@ def demo(folder: Path, /, *, raw: bool = False, seed: int = 0) -> None:
         raise GazecastError("The seed must not be negative.")
     with progress_bar() as progress:
         if raw:
-            from gazecast.analysis.study.simulator.raw import write_raw_demo
+            from gazecast.analysis.simulator.raw import write_raw_demo
 
             write_raw_demo(folder, seed=seed, progress=progress)
         else:
@@ -50,7 +51,7 @@ def info(path: Path, /, *, output: Output = None) -> None:
         return
     study = open_study(path)
     if output is not None:
-        study.refuse_as_output(output)
+        refuse_as_output(study, output)
     with progress_bar() as progress:
         found = overview(study, progress)
     if len(found.table):

@@ -6,21 +6,22 @@ from typing import Annotated, Literal, TypeAlias
 
 import polars as pl
 
-from gazecast.analysis.errors import FileError, GazecastError, counted, listed
+from gazecast.analysis.core.errors import FileError, GazecastError, counted, listed
 from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.analysis.study.fixations import distinct
 from gazecast.analysis.study.settings import Exclusion
 from gazecast.analysis.study.study import Study, open_study
-from gazecast.analysis.tracking import quality as measures
-from gazecast.analysis.tracking.description import describe, gaze_of
-from gazecast.analysis.tracking.fixations import FixationParameters, detect_fixations
-from gazecast.analysis.tracking.importing import import_study, refuse_inside_recording
-from gazecast.analysis.tracking.markers import SHEET_MARKER_MM, Family
+from gazecast.analysis.tracking.eye.detection import FixationParameters, detect_fixations
+from gazecast.analysis.tracking.importing import quality as measures
+from gazecast.analysis.tracking.importing.description import describe, gaze_of
+from gazecast.analysis.tracking.importing.importer import import_study
+from gazecast.analysis.tracking.importing.outputs import refuse_inside_recording
+from gazecast.analysis.tracking.importing.review import calibrations_in
+from gazecast.analysis.tracking.importing.settings import input_paths
+from gazecast.analysis.tracking.pose.markers import SHEET_MARKER_MM, Family
 from gazecast.analysis.tracking.readers import is_recording, is_source_data, read_recording
 from gazecast.analysis.tracking.readers.columns import read_columns
 from gazecast.analysis.tracking.readers.options import ReadOptions
-from gazecast.analysis.tracking.review import calibrations_in
-from gazecast.analysis.tracking.settings import input_paths
 from gazecast.cli.common import (
     FLATTENED,
     Output,

@@ -4,10 +4,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from gazecast.analysis.study.simulator.demo import write_demo
+from gazecast.analysis.simulator.demo import write_demo
 from gazecast.analysis.study.study import open_study
 from gazecast.cli.app import main
 from gazecast.viewer.display import has_display
+
+pytest_plugins = ["dpm_fixtures", "saliency_fixtures", "tracking_fixtures"]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")

@@ -16,15 +16,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from scipy.io import savemat
-from tracking.tracker_files import pupil_gaze, write_intrinsics, write_neon, write_pldata, write_tobii
+from tracker_files import pupil_gaze, write_intrinsics, write_neon, write_pldata, write_tobii
 
+from gazecast.analysis.core.errors import FileError, GazecastError
 from gazecast.analysis.dpm.images import read_image
 from gazecast.analysis.dpm.model_file import load_model
-from gazecast.analysis.errors import FileError, GazecastError
 from gazecast.analysis.saliency.weights import read_weights
-from gazecast.analysis.tracking.fixations import detect_fixations
+from gazecast.analysis.tracking.eye.detection import detect_fixations
 from gazecast.analysis.tracking.readers import read_recording
-from gazecast.analysis.tracking.video import SceneVideo, VideoPart
+from gazecast.analysis.tracking.recording.video import SceneVideo, VideoPart
 
 STORED = Path(__file__).parent / "stored"
 DAMAGE = st.tuples(
@@ -159,7 +159,7 @@ PAST_LIMITS = {
     "model.npz": (lambda path: lying_zip(path, "about.npy"), "dpm.model_file:load_model"),
     "model.mat": (lying_mat, "dpm.model_file:load_model"),
     "image.png": (lying_png, "dpm.images:read_image"),
-    "film.avi": (lying_video, "tracking.video:frame_size"),
+    "film.avi": (lying_video, "tracking.recording.video:frame_size"),
 }
 
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from dpm.dpm_scenes import write_keys
+from dpm_scenes import write_keys
 
 from gazecast.analysis.study.settings import read_settings
 

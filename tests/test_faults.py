@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 from shapes import look, make_study, plane
 
-from gazecast.analysis import cache, limits
 from gazecast.analysis.api import fit_model, leaderboard, map_fixations, sweep
-from gazecast.analysis.errors import Cancelled, FileError
+from gazecast.analysis.core import cache, limits
+from gazecast.analysis.core.errors import Cancelled, FileError
 from gazecast.analysis.gaze.heatmap import heat_map
+from gazecast.analysis.simulator.demo import write_demo
 from gazecast.analysis.stats.comparison import compare
 from gazecast.analysis.stats.consistency import consistency_test
 from gazecast.analysis.stats.permutation import permutation_test
 from gazecast.analysis.stats.scores import score_model
 from gazecast.analysis.study.regions import save_regions
-from gazecast.analysis.study.simulator.demo import write_demo
 from gazecast.analysis.study.study import open_study
 
 SHEET = plane(np.linspace(-80, 80, 41))
@@ -46,12 +46,12 @@ def saved_with_fault(folder, save, fault):
 import os, resource, signal, sys
 import numpy as np, polars as pl
 from gazecast.analysis.dpm.model_file import load_model, save_model
-from gazecast.analysis.errors import FileError
+from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.files.tables import write_table
 from gazecast.analysis.saliency.models import SHIPPED_PATH
 from gazecast.analysis.saliency.weights import read_weights, write_weights
-from gazecast.analysis.tracking import import_log
-from gazecast.analysis.tracking.fixations import FixationParameters
+from gazecast.analysis.tracking.importing import import_log
+from gazecast.analysis.tracking.eye.detection import FixationParameters
 from gazecast.viewer.plots.style import save_plot
 from gazecast.analysis.study.regions import save_regions
 from gazecast.analysis.study.study import open_study

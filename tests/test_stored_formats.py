@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from dpm.dpm_scenes import write_keys
+from dpm_scenes import write_keys
 
 from gazecast.analysis.dpm.dataset_files import read_dataset
 from gazecast.analysis.dpm.evaluation import evaluate
@@ -16,9 +16,9 @@ from gazecast.analysis.dpm.model_file import load_model
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
 from gazecast.analysis.saliency.weights import read_weights
 from gazecast.analysis.study.study import open_study
-from gazecast.analysis.tracking.import_log import current_trials
+from gazecast.analysis.tracking.importing.import_log import current_trials
+from gazecast.analysis.tracking.importing.settings import tracking_settings
 from gazecast.analysis.tracking.readers.columns import read_columns
-from gazecast.analysis.tracking.settings import tracking_settings
 from gazecast.viewer.state.figure_spec import saved_figure
 
 STORED = Path(__file__).parent / "stored"

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats, Ints, divide
+from gazecast.analysis.core.arrays import Floats, Ints, divide
+from gazecast.analysis.core.parallel import kernel
 from gazecast.analysis.dpm.model import Model
 from gazecast.analysis.dpm.pyramid import cell_size_px
 from gazecast.analysis.dpm.search import COMPONENT, LEVEL
-from gazecast.analysis.parallel import kernel
 
 
 def sides(boxes: Floats) -> Floats:

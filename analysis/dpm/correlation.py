@@ -17,9 +17,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from gazecast.analysis.arrays import Floats, Ints
+from gazecast.analysis.core.arrays import Floats, Ints
+from gazecast.analysis.core.parallel import kernel
 from gazecast.analysis.dpm.model import TRUNCATION, mirrored_channels
-from gazecast.analysis.parallel import kernel
 
 # The sums of this many filters at this many positions fill the registers of AVX-512.
 _FILTERS = 4

@@ -8,13 +8,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gazecast.analysis.arrays import Array, Bools, Floats
-from gazecast.analysis.cache import digest
+from gazecast.analysis.core.arrays import Array, Bools, Floats
+from gazecast.analysis.core.cache import digest
+from gazecast.analysis.core.errors import NotComputable, counted, listed
 from gazecast.analysis.dpm.density import ImageFixations, fixation_density
 from gazecast.analysis.dpm.images import read_image
 from gazecast.analysis.dpm.parameters import TrainingParameters
 from gazecast.analysis.dpm.pyramid import NO_MAPS, FeatureStore, Picture
-from gazecast.analysis.errors import NotComputable, counted, listed
 from gazecast.analysis.files.input import read_bytes
 
 

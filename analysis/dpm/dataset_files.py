@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from gazecast.analysis.arrays import Ints, groups
+from gazecast.analysis.core.arrays import Ints, groups
+from gazecast.analysis.core.errors import FileError, listed
+from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.dpm.dataset import Dataset, Sample
 from gazecast.analysis.dpm.density import ImageFixations
 from gazecast.analysis.dpm.images import IMAGE_SUFFIXES
 from gazecast.analysis.dpm.poet import gaze_files, read_poet
-from gazecast.analysis.errors import FileError, listed
 from gazecast.analysis.files.input import entry_named, visible_entries
 from gazecast.analysis.files.tables import Table, read_table
-from gazecast.analysis.progress import Progress, silent
 
 SIMULATED_MARK = "simulated.txt"
 BOX_COLUMNS = ("xmin", "ymin", "xmax", "ymax")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazecast.analysis.arrays import Array, Floats, Ints, Texts, groups
+from gazecast.analysis.core.arrays import Array, Floats, Ints, Texts, groups
 
 _SAMPLES_PER_SIGMA = 8
 _REACH_SIGMAS = 3

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from gazecast.analysis.arrays import Array, Floats, Ints, groups
+from gazecast.analysis.core.arrays import Array, Floats, Ints, groups
+from gazecast.analysis.core.errors import NotComputable, counted
+from gazecast.analysis.core.parallel import in_threads
+from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.dpm import vectors
 from gazecast.analysis.dpm.boxes import filter_boxes, predicted_boxes, survivors
 from gazecast.analysis.dpm.dataset import density_for
@@ -13,9 +16,6 @@ from gazecast.analysis.dpm.density import ImageFixations
 from gazecast.analysis.dpm.model import Model
 from gazecast.analysis.dpm.pyramid import Picture
 from gazecast.analysis.dpm.search import COMPONENT, Found, Scanner
-from gazecast.analysis.errors import NotComputable, counted
-from gazecast.analysis.parallel import in_threads
-from gazecast.analysis.progress import Progress, silent
 
 INTERVAL = 10
 TERMS = ("image", "gaze", "deformation", "bias")

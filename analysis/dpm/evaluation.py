@@ -6,7 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from gazecast.analysis.arrays import Bools, Floats, Ints, divide
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, divide
+from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.core.parallel import in_threads, spans
+from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.dpm.boxes import overlaps
 from gazecast.analysis.dpm.dataset import Dataset, GazeMaps, Pictures, Sample, usable
 from gazecast.analysis.dpm.detection import INTERVAL, ranked_detections
@@ -14,9 +17,6 @@ from gazecast.analysis.dpm.model import Model
 from gazecast.analysis.dpm.parameters import EvaluationParameters
 from gazecast.analysis.dpm.pyramid import FeatureStore
 from gazecast.analysis.dpm.search import Scanner
-from gazecast.analysis.errors import NotComputable
-from gazecast.analysis.parallel import in_threads, spans
-from gazecast.analysis.progress import Progress, silent
 
 FALSE, TRUE, IGNORED = 0, 1, 2
 MATCH_OVERLAP = 0.5

@@ -5,7 +5,7 @@ A negative's record is its image's number followed by its placement. Its vector 
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats, Ints
+from gazecast.analysis.core.arrays import Floats, Ints
 from gazecast.analysis.dpm import vectors
 from gazecast.analysis.dpm.model import View
 from gazecast.analysis.dpm.svm import Problem

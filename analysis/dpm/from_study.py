@@ -8,21 +8,21 @@ import numpy as np
 import polars as pl
 from PIL import Image
 
-from gazecast.analysis.arrays import dot, groups
+from gazecast.analysis.core.arrays import dot, groups
+from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.core.output import new_folder, write_text
+from gazecast.analysis.core.parallel import in_threads
+from gazecast.analysis.core.progress import Progress, silent, steps
 from gazecast.analysis.dpm.boxes import areas, clipped
 from gazecast.analysis.dpm.dataset_files import BOX_COLUMNS, SIMULATED_MARK
 from gazecast.analysis.dpm.parameters import StudyImageParameters
 from gazecast.analysis.dpm.rendering import Shot, rendered_shot
-from gazecast.analysis.errors import NotComputable
-from gazecast.analysis.files.output import new_folder, write_text
 from gazecast.analysis.files.tables import write_table
 from gazecast.analysis.gaze.mapping import DIRECT, ObjectGaze, selected_gaze
 from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.parallel import in_threads
-from gazecast.analysis.progress import Progress, silent, steps
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.tracking.study_links import has_recordings, trial_video
+from gazecast.analysis.tracking.importing.study_links import has_recordings, trial_video
 
 
 @dataclass(frozen=True, eq=False)

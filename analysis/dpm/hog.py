@@ -10,9 +10,9 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from gazecast.analysis.arrays import Array, Floats, Ints
+from gazecast.analysis.core.arrays import Array, Floats, Ints
+from gazecast.analysis.core.parallel import kernel
 from gazecast.analysis.dpm.model import HOG_CHANNELS, ORIENTATIONS
-from gazecast.analysis.parallel import kernel
 
 # A vertical gradient lies exactly between two orientations, so its last bit picks the bin. These loops
 # therefore run in double precision, in a fixed order, and fuse just the operations that the reference fuses.

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from gazecast.analysis.arrays import Array
-from gazecast.analysis.errors import FileError
+from gazecast.analysis.core.arrays import Array
+from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.limits import check_limit
 from gazecast.analysis.files.input import read_bytes
-from gazecast.analysis.limits import check_limit
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
 MOST_PIXELS = 25_000_000

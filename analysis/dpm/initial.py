@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gazecast.analysis.arrays import Bools, Floats, Ints
+from gazecast.analysis.core.arrays import Bools, Floats, Ints
 from gazecast.analysis.dpm.boxes import areas, sides
 from gazecast.analysis.dpm.hog import hog, planes_of, rounded
 from gazecast.analysis.dpm.model import CELL_PX, HOG_CHANNELS, MOST_CELLS, PART_CELLS, View, mirrored

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from gazecast.analysis.arrays import Array, Floats, Ints
+from gazecast.analysis.core.arrays import Array, Floats, Ints
+from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.core.progress import Progress, silent, steps
 from gazecast.analysis.dpm.dataset import Sample, density_for
 from gazecast.analysis.dpm.density import ImageFixations
 from gazecast.analysis.dpm.detection import INTERVAL, Detections, picture_for, ranked_detections, score_terms
@@ -14,8 +16,6 @@ from gazecast.analysis.dpm.evaluation import outcomes
 from gazecast.analysis.dpm.images import read_image
 from gazecast.analysis.dpm.model import Model
 from gazecast.analysis.dpm.search import Scanner
-from gazecast.analysis.errors import NotComputable
-from gazecast.analysis.progress import Progress, silent, steps
 
 OUTCOME_NAMES = np.array(["false", "true", "ignored"])
 _MOST_DETECTIONS = 20

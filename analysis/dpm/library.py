@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from gazecast.analysis.cache import digest, user_folder
+from gazecast.analysis.core.cache import digest, user_folder
+from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.dpm.model import Model
 from gazecast.analysis.dpm.model_file import SHIPPED, load_model, save_model, shipped_path, view_arrays
-from gazecast.analysis.errors import FileError
 from gazecast.analysis.files.input import visible_entries
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats, Ints
+from gazecast.analysis.core.arrays import Floats, Ints
 from gazecast.analysis.dpm.parameters import TrainingParameters
 
 ORIENTATIONS = 9

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from gazecast.analysis.arrays import Array
+from gazecast.analysis.core.arrays import Array
+from gazecast.analysis.core.errors import FileError, listed
+from gazecast.analysis.core.output import replacing, suffix_among
 from gazecast.analysis.dpm.model import HOG_CHANNELS, MOST_CELLS, Model, Training, View
 from gazecast.analysis.dpm.parameters import TrainingParameters
 from gazecast.analysis.dpm.voc_model import read_voc_model
-from gazecast.analysis.errors import FileError, listed
 from gazecast.analysis.files.input import check_version, npz_arrays
 from gazecast.analysis.files.isolated import read_isolated
-from gazecast.analysis.files.output import replacing, suffix_among
 
 FORMAT_VERSION = 1
 SHIPPED = ("cat", "dog", "cat-plain", "dog-plain")

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from gazecast.analysis.parameters import Parameters, parameter
+from gazecast.analysis.core.parameters import Parameters, parameter
 
 
 class TrainingParameters(Parameters):

@@ -9,17 +9,17 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats, groups
-from gazecast.analysis.cache import Arrays
+from gazecast.analysis.core.arrays import Floats, groups
+from gazecast.analysis.core.cache import Arrays
+from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.parallel import in_threads
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.dpm.dataset import Dataset, Sample
 from gazecast.analysis.dpm.density import ImageFixations
 from gazecast.analysis.dpm.images import IMAGE_SUFFIXES
 from gazecast.analysis.dpm.voc_model import read_mat
-from gazecast.analysis.errors import FileError
 from gazecast.analysis.files.input import entry_named, read_bytes, visible_entries
 from gazecast.analysis.files.isolated import read_isolated
-from gazecast.analysis.parallel import in_threads
-from gazecast.analysis.progress import Progress
 
 _Box = tuple[str, list[float], bool]
 

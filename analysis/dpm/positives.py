@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats, Ints
+from gazecast.analysis.core.arrays import Floats, Ints
 from gazecast.analysis.dpm.boxes import areas, clipped, overlaps
 from gazecast.analysis.dpm.model import Model
 from gazecast.analysis.dpm.pyramid import Level, Picture, cell_size_px

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazecast.analysis.arrays import Array, Floats, Ints
-from gazecast.analysis.cache import digest
+from gazecast.analysis.core.arrays import Array, Floats, Ints
+from gazecast.analysis.core.cache import digest
+from gazecast.analysis.core.parallel import kernel
 from gazecast.analysis.dpm.hog import hog, planes_of, shrink
 from gazecast.analysis.dpm.model import CELL_PX, HOG_CHANNELS, TRUNCATION
-from gazecast.analysis.parallel import kernel
 
 NO_MAPS = np.zeros((0, 1, 1), np.float32)
 _SHARE_SCALE = 12

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from gazecast.analysis.arrays import Array, Floats, dot, frame_towards, unit
+from gazecast.analysis.core.arrays import Array, Floats, dot, frame_towards, unit
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
 

@@ -5,7 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats, Ints, groups
+from gazecast.analysis.core.arrays import Floats, Ints, groups
+from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.core.parallel import in_threads, spans
+from gazecast.analysis.core.progress import Progress, portion
 from gazecast.analysis.dpm import initial, positives, svm, vectors
 from gazecast.analysis.dpm.examples import Examples
 from gazecast.analysis.dpm.model import HOG_CHANNELS, STAGES, Model, mirrored
@@ -13,9 +16,6 @@ from gazecast.analysis.dpm.parameters import TrainingParameters
 from gazecast.analysis.dpm.positives import Positive, Surroundings
 from gazecast.analysis.dpm.pyramid import Level, Picture, cell_size_px
 from gazecast.analysis.dpm.search import COMPONENT, Found, Scanner
-from gazecast.analysis.errors import NotComputable
-from gazecast.analysis.parallel import in_threads, spans
-from gazecast.analysis.progress import Progress, portion
 
 WARPED, LEFT_RIGHT, MIXTURE, PARTS, ALL_NEGATIVES = range(len(STAGES))
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats, Ints
+from gazecast.analysis.core.arrays import Floats, Ints
+from gazecast.analysis.core.parallel import kernel
 from gazecast.analysis.dpm.correlation import FilterBank
 from gazecast.analysis.dpm.model import REACH_CELLS, Model
 from gazecast.analysis.dpm.pyramid import Level, Picture
-from gazecast.analysis.parallel import kernel
 
 COMPONENT, LEVEL, ROOT, PARTS = 0, 1, slice(2, 4), slice(4, None)
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats, Ints
-from gazecast.analysis.parallel import in_threads, kernel
-from gazecast.analysis.progress import Progress, silent
+from gazecast.analysis.core.arrays import Floats, Ints
+from gazecast.analysis.core.parallel import in_threads, kernel
+from gazecast.analysis.core.progress import Progress, silent
 
 _LEAST_SHARE = 0.02
 _SHARE_TOLERANCE = 0.03

@@ -6,8 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats, groups
-from gazecast.analysis.cache import Arrays, digest, stored
+from gazecast.analysis.core.arrays import Floats, groups
+from gazecast.analysis.core.cache import Arrays, digest, stored
+from gazecast.analysis.core.errors import NotComputable, counted
+from gazecast.analysis.core.parallel import in_threads
+from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.dpm import boxes, initial, positives, rounds
 from gazecast.analysis.dpm.dataset import Dataset, GazeMaps, Pictures, Sample, usable
 from gazecast.analysis.dpm.model import HOG_CHANNELS, STAGES, Model, Training, View
@@ -17,9 +20,6 @@ from gazecast.analysis.dpm.positives import Positive
 from gazecast.analysis.dpm.pyramid import FeatureStore, Picture
 from gazecast.analysis.dpm.rounds import State, Trainer
 from gazecast.analysis.dpm.search import COMPONENT
-from gazecast.analysis.errors import NotComputable, counted
-from gazecast.analysis.parallel import in_threads
-from gazecast.analysis.progress import Progress, portion, silent
 
 _ROUNDS = {
     rounds.WARPED: 1,

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats, Ints, groups
+from gazecast.analysis.core.arrays import Floats, Ints, groups
 from gazecast.analysis.dpm.model import HOG_CHANNELS, Model, View, mirrored
 from gazecast.analysis.dpm.pyramid import Level
 from gazecast.analysis.dpm.search import COMPONENT, LEVEL, PARTS, ROOT

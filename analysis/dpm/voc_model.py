@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats
+from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.limits import UNPACKED_BYTES
 from gazecast.analysis.dpm.model import CELL_PX, HOG_CHANNELS, Model, View, mirrored
-from gazecast.analysis.errors import FileError
 from gazecast.analysis.files.input import read_bytes
-from gazecast.analysis.limits import UNPACKED_BYTES
 
 
 def read_mat(path: Path, variable: str, **options: bool) -> Any:

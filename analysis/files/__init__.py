@@ -1,1 +1,1 @@
-"""Reading tables and writing files, for the whole product."""
+"""Reading the user's files, and writing tables."""

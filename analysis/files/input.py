@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from bs4 import UnicodeDammit
 
-from gazecast.analysis import limits
-from gazecast.analysis.arrays import Array
-from gazecast.analysis.errors import FileError
+from gazecast.analysis.core import limits
+from gazecast.analysis.core.arrays import Array
+from gazecast.analysis.core.errors import FileError
 
 
 def read_bytes(path: Path) -> bytes:

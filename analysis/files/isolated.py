@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gazecast.analysis import limits
-from gazecast.analysis.cache import Arrays, stored
-from gazecast.analysis.errors import FileError
+from gazecast.analysis.core import limits
+from gazecast.analysis.core.cache import Arrays, stored
+from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.files.input import read_bytes
 
 _REFUSED = 3

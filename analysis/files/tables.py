@@ -13,12 +13,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from gazecast.analysis import limits
-from gazecast.analysis.arrays import Bools, Floats, Ints, Texts
-from gazecast.analysis.errors import FileError, listed
+from gazecast.analysis.core import limits
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, Texts
+from gazecast.analysis.core.errors import FileError, listed
+from gazecast.analysis.core.output import write_text
 from gazecast.analysis.files.input import read_text
 from gazecast.analysis.files.numbers import MISSING, decimal_mark, looks_numeric, parse_numbers
-from gazecast.analysis.files.output import write_text
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 HEADER_SEARCH_LINES = 60

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from gazecast.analysis.errors import FileError
+from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.parameters import Record, explain
 from gazecast.analysis.files.input import check_version
-from gazecast.analysis.parameters import Record, explain
 
 Content = TypeVar("Content", bound=Record)
 

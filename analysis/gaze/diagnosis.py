@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats, angle_deg, length, unit
-from gazecast.analysis.errors import listed
+from gazecast.analysis.core.arrays import Floats, angle_deg, length, unit
+from gazecast.analysis.core.errors import listed
 from gazecast.analysis.gaze.mapping import MappingParameters, mapped_gaze
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster

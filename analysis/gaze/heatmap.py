@@ -5,17 +5,17 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Bools, Floats, divide
-from gazecast.analysis.errors import NotComputable
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Bools, Floats, divide
+from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.core.parameters import parameter
+from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.gaze.mapping import MappingParameters, ObjectGaze, selected_gaze
 from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.gaze.spreading import ray_density
 from gazecast.analysis.geometry.diffusion import spread
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.refinement import refine
-from gazecast.analysis.parameters import parameter
-from gazecast.analysis.progress import Progress, silent
 from gazecast.analysis.study.map_files import read_dwell
 from gazecast.analysis.study.study import Study, file_state
 

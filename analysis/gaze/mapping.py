@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Bools, Floats, Ints, angle_deg, length
-from gazecast.analysis.errors import FileError
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, angle_deg, length
+from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.parameters import Parameters, parameter
+from gazecast.analysis.core.progress import Progress, silent, steps
 from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.geometry.cones import nearest_in_angle, nearest_vertex_to_eye
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
 from gazecast.analysis.geometry.visibility import shared_eyes
-from gazecast.analysis.parameters import Parameters, parameter
-from gazecast.analysis.progress import Progress, silent, steps
 from gazecast.analysis.study.fixations import Fixations
 from gazecast.analysis.study.study import Study
 

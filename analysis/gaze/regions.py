@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from gazecast.analysis.arrays import Bools, Floats, Ints, divide, dot, length, unit
-from gazecast.analysis.errors import NotComputable, counted
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, divide, dot, length, unit
+from gazecast.analysis.core.errors import NotComputable, counted
+from gazecast.analysis.core.progress import Progress, silent, steps
 from gazecast.analysis.gaze.mapping import MappingParameters, map_rays, selected_gaze
 from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.gaze.viewing import Viewing
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
 from gazecast.analysis.geometry.refinement import refine
-from gazecast.analysis.progress import Progress, silent, steps
 from gazecast.analysis.study.regions import Regions, load_regions
 from gazecast.analysis.study.study import Study
 

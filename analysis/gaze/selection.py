@@ -5,9 +5,9 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from gazecast.analysis.arrays import Bools, Floats
-from gazecast.analysis.errors import GazecastError, listed
-from gazecast.analysis.parameters import Parameters, parameter
+from gazecast.analysis.core.arrays import Bools, Floats
+from gazecast.analysis.core.errors import GazecastError, listed
+from gazecast.analysis.core.parameters import Parameters, parameter
 from gazecast.analysis.study.fixations import Fixations, distinct
 
 

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Bools, Floats, Ints, dot
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, dot
+from gazecast.analysis.core.parallel import in_threads, kernel, spans
+from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.visibility import viewpoints, visible_vertices
-from gazecast.analysis.parallel import in_threads, kernel, spans
-from gazecast.analysis.progress import Progress, silent
 
 CUTOFF_SIGMAS = 4.0  # The Gaussian has fallen to 0.03% there.
 _BLOCK = 128  # Neighbouring vertices that are tested against a cone together.

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazecast.analysis.arrays import Bools, Floats, dot, unit
-from gazecast.analysis.errors import NotComputable
+from gazecast.analysis.core.arrays import Bools, Floats, dot, unit
+from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.gaze.mapping import rays_in_mesh_frame
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.visibility import viewpoints, visible_vertices

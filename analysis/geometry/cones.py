@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Floats, Ints
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats, Ints
+from gazecast.analysis.core.parallel import in_threads, kernel, spans
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.parallel import in_threads, kernel, spans
 
 _LEAF_TRIANGLES = 8
 Vector = tuple[float, float, float]

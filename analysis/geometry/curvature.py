@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Floats, Ints, divide
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats, Ints, divide
+from gazecast.analysis.core.parallel import kernel
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.welding import twin_edges
-from gazecast.analysis.parallel import kernel
 
 _SLIVER = 1e-4  # A triangle with less height than this, per length, has no trustworthy normal.
 _FOLD_RAD = math.radians(175)  # A sharper bend is a flipped triangle, not a shape.

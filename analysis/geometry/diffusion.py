@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import scipy
 
-from gazecast.analysis.arrays import Floats, divide, dot
+from gazecast.analysis.core.arrays import Floats, divide, dot
+from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.reduction import cell_size_for, reduce
-from gazecast.analysis.progress import Progress, silent
 
 _STEPS = 24  # With this many implicit steps the kernel's peak is within 5% of a Gaussian's.
 _LARGEST_DIRECT_SOLVE = 60_000

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats, Ints
+from gazecast.analysis.core.arrays import Floats, Ints
+from gazecast.analysis.core.parallel import kernel
 from gazecast.analysis.geometry.mesh import bounds_of
-from gazecast.analysis.parallel import kernel
 
 _PARTS = 8  # Per cell and axis: sources are at most σ/4 wide.
 _MOST_CELLS_PER_AXIS = 160

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Floats, Ints, divide, length, sum_by, unit
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats, Ints, divide, length, sum_by, unit
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gazecast.analysis import cache, limits
-from gazecast.analysis.arrays import Floats, Ints, divide, sum_by
-from gazecast.analysis.errors import FileError
+from gazecast.analysis.core import cache, limits
+from gazecast.analysis.core.arrays import Floats, Ints, divide, sum_by
+from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.files.input import read_bytes
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.readers.polygons import Damaged, triangulate, validate

@@ -3,8 +3,8 @@
 import numpy as np
 from pydantic import PositiveFloat
 
-from gazecast.analysis.arrays import Floats
-from gazecast.analysis.parameters import Record
+from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.core.parameters import Record
 
 Triple = tuple[float, float, float]
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Bools, Floats, Ints, length
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, length
 from gazecast.analysis.geometry.mesh import Mesh
 
 # In diagonals: far above single-precision rounding, far below the thinnest printable wall.

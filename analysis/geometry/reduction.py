@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Floats, Ints, divide, sum_by
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats, Ints, divide, sum_by
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.welding import distinct_triangles
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Floats, Ints, dot, length, sum_by
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats, Ints, dot, length, sum_by
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.welding import weld
 

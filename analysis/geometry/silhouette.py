@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Floats, angle_deg, divide, frame_towards, unit
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats, angle_deg, divide, frame_towards, unit
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Bools, Floats, Ints, groups, length, unit
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, groups, length, unit
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from gazecast.analysis.arrays import Floats, Ints, dot
+from gazecast.analysis.core.arrays import Floats, Ints, dot
 from gazecast.analysis.geometry.mesh import Mesh, bounds_of
 
 _GRID_BITS = 21  # Three axes fill a 63-bit key. One cell is half a millionth of the mesh's size.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats, angle_deg
+from gazecast.analysis.core.arrays import Floats, angle_deg
 from gazecast.analysis.gaze.viewing import Viewing
 from gazecast.analysis.geometry.curvature import mean_curvature
 from gazecast.analysis.geometry.gaussian import gaussian_mean

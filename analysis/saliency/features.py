@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Floats, Ints
-from gazecast.analysis.errors import NotComputable
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats, Ints
+from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.core.parallel import in_threads, single_threaded_blas
+from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.gaze.viewing import Viewing
 from gazecast.analysis.geometry.visibility import viewpoints
-from gazecast.analysis.parallel import in_threads, single_threaded_blas
-from gazecast.analysis.progress import Progress, portion, silent
 from gazecast.analysis.saliency.patches import Patches, patches_of
 from gazecast.analysis.saliency.shape_features import shape_features
 from gazecast.analysis.saliency.view_features import view_from

@@ -3,8 +3,8 @@
 import numpy as np
 import scipy
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Floats, Ints, dot, length, unit
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats, Ints, dot, length, unit
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.refinement import refine
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Floats
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.core.parallel import single_threaded_blas
+from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.gaze.viewing import Viewing
-from gazecast.analysis.parallel import single_threaded_blas
-from gazecast.analysis.progress import Progress, silent
 from gazecast.analysis.saliency.features import FAMILIES, FAMILY_OF, KIND_OF, Sight, sight_of
 from gazecast.analysis.saliency.weights import Weights
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Bools, Floats, Ints
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Bools, Floats, Ints
+from gazecast.analysis.core.parallel import in_threads, kernel
+from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.geometry.curvature import mean_curvature
 from gazecast.analysis.geometry.gaussian import gaussian_mean
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.parallel import in_threads, kernel
-from gazecast.analysis.progress import Progress, portion, silent
 
 EPSILON = 0.003  # In diagonals of the bounding box.
 SCALES = (2, 3, 4, 5, 6)  # In epsilons.

@@ -9,13 +9,13 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Floats
-from gazecast.analysis.errors import GazecastError, NotComputable, listed
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.core.errors import GazecastError, NotComputable, listed
+from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.gaze.viewing import Viewing, viewing_of
 from gazecast.analysis.geometry.curvature import mean_curvature
 from gazecast.analysis.geometry.refinement import refine
-from gazecast.analysis.progress import Progress, silent
 from gazecast.analysis.saliency import baselines
 from gazecast.analysis.saliency.lee import SCALES, lee_saliency
 from gazecast.analysis.study.map_files import read_levels

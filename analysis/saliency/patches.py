@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Bools, Floats, Ints, divide, length, sum_by, unit
-from gazecast.analysis.errors import NotComputable
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, divide, length, sum_by, unit
+from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.geometry.gaussian import gaussian_mean
 from gazecast.analysis.geometry.mesh import Mesh, bounds_of
 from gazecast.analysis.geometry.raycast import ray_caster

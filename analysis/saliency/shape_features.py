@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from gazecast.analysis.arrays import Floats, dot, length
+from gazecast.analysis.core.arrays import Floats, dot, length
 from gazecast.analysis.saliency.patches import Neighbourhood, Patches, few_cells, gaussian_weights, pooled
 
 _GRAPH_NODES = 450

@@ -7,16 +7,16 @@ compared between smoothed copies of the mesh.
 import numpy as np
 import scipy
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Floats, Ints, dot, length
-from gazecast.analysis.errors import NotComputable
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats, Ints, dot, length
+from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.core.parallel import in_threads, single_threaded_blas
+from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.geometry.gaussian import gaussian_mean
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.reduction import cell_size_for, reduce
 from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.geometry.welding import weld
-from gazecast.analysis.parallel import in_threads, single_threaded_blas
-from gazecast.analysis.progress import Progress, portion, silent
 
 EPSILON = 0.002  # In diagonals. The scales are variances of 1 to 5 times its square.
 _SCALES = (1, 2, 3, 4, 5)

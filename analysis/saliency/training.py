@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from gazecast.analysis.arrays import Floats, divide, is_constant
+from gazecast.analysis.core.arrays import Floats, divide, is_constant
+from gazecast.analysis.core.parallel import in_threads
+from gazecast.analysis.core.progress import Progress, portion
 from gazecast.analysis.geometry.gaussian import gaussian_mean
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.parallel import in_threads
-from gazecast.analysis.progress import Progress, portion
 from gazecast.analysis.saliency.features import FAMILY_OF, KIND_OF, Sight
 from gazecast.analysis.saliency.learned import STRAY_SHARE, Prediction
 from gazecast.analysis.saliency.patches import gaussian_weights

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from gazecast.analysis.arrays import Floats, Ints, dot, frame_towards, length, unit
+from gazecast.analysis.core.arrays import Floats, Ints, dot, frame_towards, length, unit
 from gazecast.analysis.saliency.patches import CLEARANCE, Patches, Stance
 
 _PIXEL = 0.0125

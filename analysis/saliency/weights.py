@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Bools, Floats
-from gazecast.analysis.errors import FileError
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Bools, Floats
+from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.output import replacing
 from gazecast.analysis.files.input import check_version, npz_arrays
-from gazecast.analysis.files.output import replacing
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.saliency.features import FAMILY_OF, FEATURES
 from gazecast.analysis.saliency.identity import SIGNATURE_SIZE, matching, signature_of

@@ -7,11 +7,11 @@ from the neighbouring segments (local contrast) and from the whole surface (glob
 import numpy as np
 import scipy
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Floats, Ints, divide, dot, frame_towards
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats, Ints, divide, dot, frame_towards
+from gazecast.analysis.core.parallel import in_threads, single_threaded_blas
+from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.parallel import in_threads, single_threaded_blas
-from gazecast.analysis.progress import Progress, portion, silent
 from gazecast.analysis.saliency.patches import Patches, patches_of, pooled
 
 RADII = (0.01, 0.02, 0.04)  # Of the height maps, in diagonals.

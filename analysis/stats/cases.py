@@ -5,14 +5,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from gazecast.analysis import cache
-from gazecast.analysis.errors import NotComputable
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.core.parameters import parameter
+from gazecast.analysis.core.progress import Progress, silent, steps
 from gazecast.analysis.gaze.mapping import MappingParameters, ObjectGaze, mapped_gaze
 from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.placement import Placement
-from gazecast.analysis.parameters import parameter
-from gazecast.analysis.progress import Progress, silent, steps
 from gazecast.analysis.study.fixations import distinct
 from gazecast.analysis.study.study import Study
 

@@ -7,18 +7,18 @@ import numpy as np
 import polars as pl
 import scipy
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Bools, Floats, Ints, divide
-from gazecast.analysis.errors import GazecastError, NotComputable, counted, listed
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, divide
+from gazecast.analysis.core.errors import GazecastError, NotComputable, counted, listed
+from gazecast.analysis.core.parallel import kernel, single_threaded_blas, spans
+from gazecast.analysis.core.parameters import parameter
+from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.gaze.heatmap import HeatMapParameters, fixation_weights
 from gazecast.analysis.gaze.mapping import selected_gaze
 from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.gaze.spreading import ray_density
 from gazecast.analysis.geometry.reduction import Reduction, cell_size_for, reduce
 from gazecast.analysis.geometry.refinement import refine
-from gazecast.analysis.parallel import kernel, single_threaded_blas, spans
-from gazecast.analysis.parameters import parameter
-from gazecast.analysis.progress import Progress, portion, silent, steps
 from gazecast.analysis.stats.cases import CaseParameters
 from gazecast.analysis.stats.pvalues import ALPHA, Row, holm, sampled_p, table_of
 from gazecast.analysis.stats.result import NOTHING

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 import scipy
 
-from gazecast.analysis.arrays import Floats, Ints, divide
-from gazecast.analysis.errors import NotComputable
+from gazecast.analysis.core.arrays import Floats, Ints, divide
+from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.core.parallel import kernel, single_threaded_blas
+from gazecast.analysis.core.parameters import parameter
+from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.gaze.mapping import ObjectGaze
-from gazecast.analysis.parallel import kernel, single_threaded_blas
-from gazecast.analysis.parameters import parameter
-from gazecast.analysis.progress import Progress, portion, silent, steps
 from gazecast.analysis.stats.cases import Case, WindowParameters, cases_of
 from gazecast.analysis.stats.mocks import Carrying, Mocks, MockSource
 from gazecast.analysis.stats.pvalues import Row, sampled_p, table_of, verdict_on

@@ -5,7 +5,7 @@ With equal areas these are the definitions of the MIT benchmark and of pysalienc
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats, sum_by
+from gazecast.analysis.core.arrays import Floats, sum_by
 
 _EPSILON = 2.2204e-16  # The benchmark's guard against dividing by zero.
 

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Floats, Ints, divide, frame_towards, sum_by
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats, Ints, divide, frame_towards, sum_by
 from gazecast.analysis.gaze.mapping import MappingParameters, ObjectGaze, map_rays
 from gazecast.analysis.gaze.viewing import SAME_VIEW
 from gazecast.analysis.geometry.silhouette import silhouette

@@ -6,14 +6,14 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Floats, Ints, is_constant
-from gazecast.analysis.errors import NotComputable
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats, Ints, is_constant
+from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.core.parallel import single_threaded_blas
+from gazecast.analysis.core.parameters import parameter
+from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.gaze.heatmap import SmoothingParameters, count_density, pooled_dwell
 from gazecast.analysis.gaze.viewing import COSINE_FLOOR, viewing_of
-from gazecast.analysis.parallel import single_threaded_blas
-from gazecast.analysis.parameters import parameter
-from gazecast.analysis.progress import Progress, portion, silent, steps
 from gazecast.analysis.saliency.models import (
     OTHER_OBSERVERS,
     check_model,

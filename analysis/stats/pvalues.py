@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from gazecast.analysis.arrays import Floats
-from gazecast.analysis.errors import counted
+from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.core.errors import counted
 from gazecast.analysis.stats.result import NOTHING
 
 ALPHA = 0.05

@@ -7,16 +7,16 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Bools, Floats, groups, is_constant
-from gazecast.analysis.errors import NotComputable
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Bools, Floats, groups, is_constant
+from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.core.parallel import single_threaded_blas
+from gazecast.analysis.core.parameters import parameter
+from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.gaze.heatmap import SmoothingParameters, count_density, pooled_dwell, pooled_heat_map
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.gaze.viewing import viewing_of
-from gazecast.analysis.parallel import single_threaded_blas
-from gazecast.analysis.parameters import parameter
-from gazecast.analysis.progress import Progress, portion, silent, steps
 from gazecast.analysis.saliency.models import BUILT_IN, check_model, model_note, model_titles, saliency_map
 from gazecast.analysis.stats import metrics
 from gazecast.analysis.stats.cases import Case, CaseParameters, cases_of

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats
-from gazecast.analysis.parallel import in_threads, kernel, spans
-from gazecast.analysis.progress import Progress, silent
+from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.core.parallel import in_threads, kernel, spans
+from gazecast.analysis.core.progress import Progress, silent
 
 _DRAWS_PER_TASK = 20_000_000
 

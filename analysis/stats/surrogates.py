@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import scipy
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Floats, Ints, sum_by
-from gazecast.analysis.parallel import spans
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats, Ints, sum_by
+from gazecast.analysis.core.parallel import spans
 
 PATCHES = 400
 _BAND_GROWTH = 1.3

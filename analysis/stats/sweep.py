@@ -6,9 +6,9 @@ from typing import Annotated, ClassVar, Literal
 import polars as pl
 from pydantic import Field, PositiveFloat
 
-from gazecast.analysis.errors import NotComputable, counted
-from gazecast.analysis.parameters import parameter
-from gazecast.analysis.progress import Progress, portion, silent, steps
+from gazecast.analysis.core.errors import NotComputable, counted
+from gazecast.analysis.core.parameters import parameter
+from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.stats.consistency import ConsistencyParameters, consistency_test
 from gazecast.analysis.stats.permutation import PermutationParameters, permutation_test
 from gazecast.analysis.stats.pvalues import ALPHA
@@ -78,7 +78,7 @@ class SweepResult:
 def sweep(
     study: Study, parameters: SweepParameters | None = None, progress: Progress = silent
 ) -> SweepResult:
-    from gazecast.analysis.tracking.study_links import has_recordings, redetected
+    from gazecast.analysis.tracking.importing.study_links import has_recordings, redetected
 
     chosen = study.resolve(SweepParameters, parameters)
     values = {

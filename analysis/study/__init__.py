@@ -1,1 +1,1 @@
-"""The study, its files, its cache and the simulator."""
+"""The study: its files, trials, participants and scenes."""

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats
-from gazecast.analysis.errors import FileError
+from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.files.input import read_npy
 from gazecast.analysis.geometry.mesh_file import MeshFile
 

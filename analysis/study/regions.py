@@ -9,11 +9,11 @@ from typing import TypeAlias
 import numpy as np
 import scipy
 
-from gazecast.analysis import cache, limits
-from gazecast.analysis.arrays import Bools
-from gazecast.analysis.errors import FileError
+from gazecast.analysis.core import cache, limits
+from gazecast.analysis.core.arrays import Bools
+from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.output import replacing
 from gazecast.analysis.files.input import check_version, npz_arrays
-from gazecast.analysis.files.output import replacing
 from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.study.study import Study
 

@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal, TypeAlias
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from gazecast.analysis.arrays import Floats
+from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.core.output import write_text
+from gazecast.analysis.core.parameters import Record
 from gazecast.analysis.files.input import read_text
-from gazecast.analysis.files.output import write_text
 from gazecast.analysis.files.toml import parse_toml
 from gazecast.analysis.geometry.placement import Placement
-from gazecast.analysis.parameters import Record
 
 FORMAT_VERSION = 1
 

@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import ValidationError
 
-from gazecast.analysis import cache
-from gazecast.analysis.arrays import Bools, Ints, groups
-from gazecast.analysis.errors import FileError, GazecastError, listed
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Bools, Ints, groups
+from gazecast.analysis.core.errors import FileError, GazecastError, listed
+from gazecast.analysis.core.parameters import Parameters, explain
 from gazecast.analysis.files.input import entry_named, visible_entries
 from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES, MeshFile, load_mesh
-from gazecast.analysis.parameters import Parameters, explain
 from gazecast.analysis.study import map_files
 from gazecast.analysis.study.fixations import Fixations, distinct, read_fixations
 from gazecast.analysis.study.settings import Key, Settings, read_settings, update_settings
@@ -144,15 +144,6 @@ class Study:
             *(path for path in tables if path.exists()),
             *(path for paths in (self.mesh_paths, *maps) for path in paths.values()),
         ]
-
-    def refuse_as_output(self, path: Path) -> None:
-        from gazecast.analysis.tracking.importing import refuse_inside_recording
-        from gazecast.analysis.tracking.settings import input_paths
-
-        refuse_inside_recording(path)
-        sources = [*self.input_paths(), *(input_paths(self) if self.path.is_dir() else [])]
-        if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
-            raise FileError(path, "it is one of the study's inputs, which are never overwritten")
 
     @cached_property
     def _rows_by_object(self) -> dict[str, Ints]:

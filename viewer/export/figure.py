@@ -15,11 +15,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from PIL import Image
 
-from gazecast.analysis.arrays import Array
-from gazecast.analysis.errors import GazecastError, NotComputable
-from gazecast.analysis.files.output import suffix_among
-from gazecast.analysis.progress import Progress, portion, silent, steps
+from gazecast.analysis.core.arrays import Array
+from gazecast.analysis.core.errors import GazecastError, NotComputable
+from gazecast.analysis.core.output import suffix_among
+from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.study.study import Study
+from gazecast.analysis.tracking.importing.outputs import refuse_as_output
 from gazecast.viewer.export.grid import Grid
 from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH, plot_style, save_figure
 from gazecast.viewer.scene.marks import scanpath
@@ -37,7 +38,7 @@ def write_figure(study: Study, spec: FigureSpec, path: Path | str, progress: Pro
     """Write the figure as PNG, TIFF, PDF or SVG, by the path's suffix."""
     path = Path(path)
     suffix_among(path, FIGURE_SUFFIXES)
-    study.refuse_as_output(path)
+    refuse_as_output(study, path)
     with plot_style(font_pt=spec.page.font_pt):
         figure = draw_figure(study, spec, portion(progress, 0, 0.9))
         progress(0.9, "Writing the figure")

@@ -4,7 +4,7 @@ import dataclasses
 
 from matplotlib.figure import Figure
 
-from gazecast.analysis.errors import GazecastError
+from gazecast.analysis.core.errors import GazecastError
 from gazecast.viewer.plots.style import MM_PER_INCH
 from gazecast.viewer.state.colours import LIGHT
 from gazecast.viewer.state.figure_spec import FigureSpec

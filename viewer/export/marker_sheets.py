@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, PathPatch, Rectangle
 from matplotlib.path import Path as Outline
 
-from gazecast.analysis.errors import GazecastError
-from gazecast.analysis.files.output import replacing, suffix_among
-from gazecast.analysis.tracking.markers import (
+from gazecast.analysis.core.errors import GazecastError
+from gazecast.analysis.core.output import replacing, suffix_among
+from gazecast.analysis.tracking.pose.markers import (
     RIG_FIRST_ID,
     RIG_TARGETS,
     SHEET_CENTRES,

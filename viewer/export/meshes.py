@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from gazecast.analysis.files.output import replacing, suffix_among
+from gazecast.analysis.core.output import replacing, suffix_among
 from gazecast.analysis.geometry.mesh_file import MeshFile
 from gazecast.analysis.geometry.readers.ply import ply_bytes
-from gazecast.analysis.surface_maps import SurfaceMap
 from gazecast.viewer.state.colours import ColourScale, map_colours, scale_for
+from gazecast.viewer.state.maps import SurfaceMap
 
 COLOURED_SUFFIXES = (".ply", ".glb")
 

@@ -6,8 +6,8 @@ from gazecast.analysis.stats.consistency import ConsistencyResult
 from gazecast.analysis.stats.permutation import PermutationResult
 from gazecast.analysis.stats.scores import ScoreResult
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.tracking.fixations import FixationParameters
-from gazecast.analysis.tracking.import_log import read_log
+from gazecast.analysis.tracking.eye.detection import FixationParameters
+from gazecast.analysis.tracking.importing.import_log import read_log
 
 REFERENCES = (
     "Wang, Lindlbauer, Lessig, Maertens and Alexa (2016). Measuring the visual saliency of 3D printed objects. "

@@ -15,26 +15,26 @@ from typing import Any, TypeVar
 import jinja2
 import polars as pl
 
-from gazecast.analysis.errors import NotComputable
+from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.core.output import suffix_among, write_text
+from gazecast.analysis.core.parallel import single_threaded_blas
+from gazecast.analysis.core.parameters import Parameters
+from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.files.input import read_bytes
-from gazecast.analysis.files.output import suffix_among, write_text
 from gazecast.analysis.files.tables import cell_text, filled_columns
 from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
+from gazecast.analysis.gaze.overview import naming_slips, summary
 from gazecast.analysis.gaze.quality import fixation_quality
 from gazecast.analysis.gaze.regions import measure_regions
-from gazecast.analysis.parallel import single_threaded_blas
-from gazecast.analysis.parameters import Parameters
-from gazecast.analysis.progress import Progress, portion, silent, steps
 from gazecast.analysis.stats.consistency import ConsistencyParameters, consistency_test
 from gazecast.analysis.stats.permutation import PermutationParameters, permutation_test
 from gazecast.analysis.stats.result import NOTHING, Result
 from gazecast.analysis.stats.scores import SCORES, ScoreParameters, score_model
-from gazecast.analysis.study.overview import naming_slips, summary
 from gazecast.analysis.study.regions import regions_path
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.tracking.import_log import read_log
-from gazecast.analysis.tracking.study_links import quality_table
+from gazecast.analysis.tracking.importing.import_log import read_log
+from gazecast.analysis.tracking.importing.study_links import quality_table
 from gazecast.viewer.export import methods_text
 from gazecast.viewer.export.figure import draw_figure
 from gazecast.viewer.plots import statistics as plots

@@ -9,11 +9,12 @@ from matplotlib import font_manager
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image, ImageDraw, ImageFont
 
-from gazecast.analysis.errors import GazecastError, NotComputable
-from gazecast.analysis.files.output import replacing, suffix_among
-from gazecast.analysis.parallel import single_threaded_blas
-from gazecast.analysis.progress import Progress, portion, silent, steps
+from gazecast.analysis.core.errors import GazecastError, NotComputable
+from gazecast.analysis.core.output import replacing, suffix_among
+from gazecast.analysis.core.parallel import single_threaded_blas
+from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.study.study import Study
+from gazecast.analysis.tracking.importing.outputs import refuse_as_output
 from gazecast.viewer.export.figure import frame_panels
 from gazecast.viewer.export.grid import Grid
 from gazecast.viewer.plots.style import MM_PER_INCH, plot_style
@@ -44,7 +45,7 @@ def write_video(
     """Write .mp4 or .gif. Without a camera, the film's vantage gives one."""
     path = Path(path)
     is_gif = suffix_among(path, VIDEO_SUFFIXES) == ".gif"
-    study.refuse_as_output(path)
+    refuse_as_output(study, path)
     content = prepare(study, object_name, look, portion(progress, 0, 0.05), strict=True)
     if not film.turntable and len(content.gaze) == 0:
         raise NotComputable(f"'{object_name}' has no single fixations to replay; a turntable needs none.")

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gazecast.analysis.arrays import Floats
+from gazecast.analysis.core.arrays import Floats
 from gazecast.analysis.dpm.evaluation import Evaluation
 from gazecast.analysis.dpm.model import STAGES
 from gazecast.viewer.state.colours import BLUE, GREY, VERMILION

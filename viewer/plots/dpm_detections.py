@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 
-from gazecast.analysis.arrays import Array, Floats
+from gazecast.analysis.core.arrays import Array, Floats
 from gazecast.analysis.dpm.evaluation import FALSE, IGNORED, TRUE
 from gazecast.analysis.dpm.inspection import Findings, Inspection
 from gazecast.viewer.state.colours import GREY, SKY, YELLOW

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.ticker import MaxNLocator
 
+from gazecast.analysis.core.parameters import unit_of
 from gazecast.analysis.dpm.experiments.conditions import Condition
 from gazecast.analysis.dpm.experiments.experiment import MEAN, ExperimentResult
-from gazecast.analysis.parameters import unit_of
 from gazecast.viewer.state.colours import BLUE, CATEGORIES, GREY, VERMILION
 
 _NAME_LETTERS = 34

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from gazecast.analysis.arrays import Floats
+from gazecast.analysis.core.arrays import Floats
 from gazecast.analysis.dpm.model import HOG_CHANNELS, ORIENTATIONS, REACH_CELLS, Model, View
 from gazecast.viewer.state.colours import GREY
 

@@ -5,7 +5,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gazecast.analysis.stats.leaderboard import Leaderboard
+from gazecast.analysis.evaluation.leaderboard import Leaderboard
 from gazecast.viewer.plots.statistics import SCORE_TITLES
 from gazecast.viewer.state.colours import BLUE, GREEN, GREY, ORANGE, SKY
 

@@ -12,7 +12,7 @@ from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from gazecast.analysis.arrays import Floats
+from gazecast.analysis.core.arrays import Floats
 from gazecast.analysis.stats.cases import case_label
 from gazecast.analysis.stats.consistency import ConsistencyResult
 from gazecast.analysis.stats.permutation import PermutationResult

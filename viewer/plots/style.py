@@ -14,8 +14,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from gazecast.analysis.arrays import Array
-from gazecast.analysis.files.output import replacing, suffix_among
+from gazecast.analysis.core.arrays import Array
+from gazecast.analysis.core.output import replacing, suffix_among
 from gazecast.viewer.state.colours import CATEGORIES, LIGHT, Theme
 
 Draw: TypeAlias = Callable[[Figure], object]

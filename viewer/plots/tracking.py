@@ -7,12 +7,12 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gazecast.analysis.arrays import Floats, angle_deg
-from gazecast.analysis.tracking.fixations import Fixations
-from gazecast.analysis.tracking.looks import Block
-from gazecast.analysis.tracking.recording import angles_of
-from gazecast.analysis.tracking.trials import Trial
-from gazecast.analysis.tracking.validation import Validated
+from gazecast.analysis.core.arrays import Floats, angle_deg
+from gazecast.analysis.tracking.eye.detection import Fixations
+from gazecast.analysis.tracking.eye.looks import Block
+from gazecast.analysis.tracking.eye.validation import Validated
+from gazecast.analysis.tracking.importing.trials import Trial
+from gazecast.analysis.tracking.recording.model import angles_of
 from gazecast.viewer.plots.style import Draw
 from gazecast.viewer.state.colours import BLUE, GREEN, GREY, ORANGE, VERMILION
 

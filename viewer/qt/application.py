@@ -10,7 +10,7 @@ from pathlib import Path
 from PySide6.QtCore import QCoreApplication, QTimer
 from PySide6.QtWidgets import QApplication
 
-from gazecast.analysis.progress import Progress
+from gazecast.analysis.core.progress import Progress
 from gazecast.viewer import qt
 from gazecast.viewer.qt.jobs import message_for
 from gazecast.viewer.qt.window import Window

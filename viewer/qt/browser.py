@@ -3,7 +3,7 @@
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtWidgets import QWidget
 
-from gazecast.analysis.study.overview import summary
+from gazecast.analysis.gaze.overview import summary
 from gazecast.viewer.qt.selectors import SelectionEditor
 from gazecast.viewer.qt.widgets import ShortLabel, column, label, name_list
 from gazecast.viewer.state.session import Session

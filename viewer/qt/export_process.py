@@ -10,8 +10,8 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar, cast
 
-from gazecast.analysis.errors import Cancelled, GazecastError
-from gazecast.analysis.progress import Progress
+from gazecast.analysis.core.errors import Cancelled, GazecastError
+from gazecast.analysis.core.progress import Progress
 
 Result = TypeVar("Result")
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QListWidget
 
-from gazecast.analysis.errors import FileError, GazecastError
+from gazecast.analysis.core.errors import FileError, GazecastError
 from gazecast.viewer.export.figure import figure_png, write_figure
 from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH
 from gazecast.viewer.qt.forms import ParameterForm

@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from gazecast.analysis.parameters import Parameters, explain, unit_of
+from gazecast.analysis.core.parameters import Parameters, explain, unit_of
 from gazecast.viewer.qt.widgets import column, label, tip
 
 Chosen = TypeVar("Chosen", bound=Parameters)

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from gazecast.analysis.errors import Cancelled, GazecastError
-from gazecast.analysis.progress import Progress
+from gazecast.analysis.core.errors import Cancelled, GazecastError
+from gazecast.analysis.core.progress import Progress
 from gazecast.viewer.qt.widgets import ShortLabel, icon_button, row
 
 Result = TypeVar("Result")

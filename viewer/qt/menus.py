@@ -144,7 +144,7 @@ def _fill_recent(window: "Window", menu: QMenu) -> None:
 def _check_study(window: "Window") -> None:
     import polars as pl
 
-    from gazecast.analysis.study.overview import Overview, overview
+    from gazecast.analysis.gaze.overview import Overview, overview
     from gazecast.viewer.qt.results import ResultView
 
     def show(found: Overview) -> None:

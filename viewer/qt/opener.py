@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
 
-from gazecast.analysis import cache
-from gazecast.analysis.errors import FileError
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.files.input import visible_entries
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
-from gazecast.analysis.progress import Progress
-from gazecast.analysis.study.overview import naming_slips
-from gazecast.analysis.study.simulator import demo_folder
+from gazecast.analysis.gaze.overview import naming_slips
+from gazecast.analysis.simulator import demo_folder
 from gazecast.analysis.study.study import Study, file_state, open_study
 
 if TYPE_CHECKING:

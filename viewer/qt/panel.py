@@ -5,11 +5,11 @@ from PySide6.QtWidgets import QComboBox, QMenu, QSizePolicy, QWidget, QWidgetAct
 
 from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.saliency.models import model_titles
-from gazecast.analysis.surface_maps import map_titles
 from gazecast.viewer.qt.legend import Legend
 from gazecast.viewer.qt.selectors import SelectionEditor
 from gazecast.viewer.qt.widgets import ShortLabel, column, holding, icon_button, label, row
 from gazecast.viewer.state.content import Content
+from gazecast.viewer.state.maps import map_titles
 from gazecast.viewer.state.session import Session
 
 

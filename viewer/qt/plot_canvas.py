@@ -10,7 +10,7 @@ from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 from shiboken6 import isValid
 
-from gazecast.analysis.arrays import Array
+from gazecast.analysis.core.arrays import Array
 from gazecast.viewer.plots.style import Draw, rendered
 from gazecast.viewer.qt.widgets import follow
 

@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 
-from gazecast.analysis.arrays import Floats, length
+from gazecast.analysis.core.arrays import Floats, length
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import RayCaster, ray_caster
 from gazecast.viewer.qt.jobs import Jobs

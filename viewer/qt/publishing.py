@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gazecast.analysis.errors import GazecastError
+from gazecast.analysis.core.errors import GazecastError
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.gaze.mapping import map_fixations
-from gazecast.analysis.progress import Progress
 from gazecast.viewer.qt.commands import Command, any_study, has_fixations
 from gazecast.viewer.qt.widgets import copy_picture
 from gazecast.viewer.state.content import Content

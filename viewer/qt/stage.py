@@ -8,7 +8,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 from pyvistaqt import QtInteractor
 
-from gazecast.analysis.arrays import Floats
+from gazecast.analysis.core.arrays import Floats
 from gazecast.viewer.qt.panel import PanelFrame
 from gazecast.viewer.qt.widgets import column
 from gazecast.viewer.scene.view import View

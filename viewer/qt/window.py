@@ -8,10 +8,10 @@ from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow
 
-from gazecast.analysis.cache import user_folder
-from gazecast.analysis.errors import GazecastError
+from gazecast.analysis.core.cache import user_folder
+from gazecast.analysis.core.errors import GazecastError
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.gaze.diagnosis import miss_warning
-from gazecast.analysis.progress import Progress
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.qt import menus
 from gazecast.viewer.qt.browser import Browser
@@ -91,7 +91,9 @@ class Window(QMainWindow):
     def ask_export_path(self, suggestion: str, suffixes: tuple[str, ...]) -> Path | None:
         path = ask_save_path(self, suggestion, suffixes)
         if path and self.session.study:
-            self.session.study.refuse_as_output(path)
+            from gazecast.analysis.tracking.importing.outputs import refuse_as_output
+
+            refuse_as_output(self.session.study, path)
         return path
 
     def export(

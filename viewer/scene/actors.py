@@ -8,7 +8,7 @@ from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
 from vtkmodules.vtkRenderingCore import vtkActor, vtkPolyDataMapper
 
-from gazecast.analysis.arrays import Array, Floats, Ints
+from gazecast.analysis.core.arrays import Array, Floats, Ints
 from gazecast.analysis.geometry.shells import Shell
 
 

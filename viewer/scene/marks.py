@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from vtkmodules.vtkRenderingCore import vtkTextActor
 
-from gazecast.analysis.arrays import Array, Bools, Floats, Ints
+from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.viewer.scene.actors import Shape

@@ -8,7 +8,7 @@ import numpy as np
 import pyvista as pv
 from vtkmodules.vtkCommonCore import vtkUnsignedCharArray
 
-from gazecast.analysis.arrays import Array
+from gazecast.analysis.core.arrays import Array
 from gazecast.viewer.display import has_display
 from gazecast.viewer.scene.view import View
 from gazecast.viewer.state.camera import Camera

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pyvista as pv
 
-from gazecast.analysis.arrays import Floats, Ints, dot, frame_towards, length
+from gazecast.analysis.core.arrays import Floats, Ints, dot, frame_towards, length
 from gazecast.analysis.gaze.mapping import CONE, MISS, ObjectGaze
 from gazecast.viewer.scene.actors import Shape
 from gazecast.viewer.scene.marks import hit_colours, lifted

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyvista as pv
 
-from gazecast.analysis.arrays import Array, Floats, Ints
+from gazecast.analysis.core.arrays import Array, Floats, Ints
 from gazecast.analysis.geometry.shells import Surface
 from gazecast.viewer.scene.actors import Shape
 from gazecast.viewer.scene.marks import Marks

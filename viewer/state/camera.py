@@ -4,10 +4,10 @@ from typing import Self
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats, frame_towards, length, unit
+from gazecast.analysis.core.arrays import Floats, frame_towards, length, unit
+from gazecast.analysis.core.parameters import Record
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.placement import Triple
-from gazecast.analysis.parameters import Record
 
 _MARGIN = 1.1
 _STEEPEST_DEG = 89.0

@@ -10,8 +10,8 @@ import matplotlib
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from gazecast.analysis.arrays import Array, Bools, Floats
-from gazecast.analysis.surface_maps import SurfaceMap
+from gazecast.analysis.core.arrays import Array, Bools, Floats
+from gazecast.viewer.state.maps import SurfaceMap
 
 ColourMap: TypeAlias = Literal["magma", "viridis", "plasma", "cividis"]
 

@@ -4,22 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazecast.analysis.arrays import Array, frame_towards, unit
-from gazecast.analysis.errors import FileError, NotComputable
+from gazecast.analysis.core.arrays import Array, frame_towards, unit
+from gazecast.analysis.core.errors import FileError, NotComputable
+from gazecast.analysis.core.parallel import single_threaded_blas
+from gazecast.analysis.core.progress import Progress, silent, steps
 from gazecast.analysis.gaze.heatmap import pooled_heat_map
 from gazecast.analysis.gaze.mapping import ObjectGaze, selected_gaze
 from gazecast.analysis.gaze.viewing import viewing_of
 from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.geometry.shells import Surface, surface_of
-from gazecast.analysis.parallel import single_threaded_blas
-from gazecast.analysis.progress import Progress, silent, steps
+from gazecast.analysis.simulator import demo_folder
 from gazecast.analysis.study.regions import Regions, load_regions
-from gazecast.analysis.study.simulator import demo_folder
 from gazecast.analysis.study.study import Study, open_study
-from gazecast.analysis.surface_maps import MapChoice, SurfaceMap, map_titles, surface_map
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import ColourScale, map_colours, scale_for
 from gazecast.viewer.state.look import Look
+from gazecast.viewer.state.maps import MapChoice, SurfaceMap, map_titles, surface_map
 
 _HOME_DISTANCE = 3.0  # In diagonals.
 

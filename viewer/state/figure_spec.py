@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, ValidationError
 
-from gazecast.analysis.errors import FileError, listed
-from gazecast.analysis.parameters import Parameters, Record, explain, parameter
+from gazecast.analysis.core.errors import FileError, listed
+from gazecast.analysis.core.parameters import Parameters, Record, explain, parameter
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.look import Look

@@ -4,12 +4,12 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
+from gazecast.analysis.core.parameters import Parameters, Record, parameter
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
 from gazecast.analysis.gaze.selection import Selection
-from gazecast.analysis.parameters import Parameters, Record, parameter
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.surface_maps import MapChoice, map_titles
 from gazecast.viewer.state.colours import ColourMap
+from gazecast.viewer.state.maps import MapChoice, map_titles
 
 MOST_PANELS = 6
 

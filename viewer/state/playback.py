@@ -4,12 +4,12 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from gazecast.analysis.arrays import Array, Ints, length
+from gazecast.analysis.core.arrays import Array, Ints, length
+from gazecast.analysis.core.progress import Progress, silent, steps
 from gazecast.analysis.gaze.heatmap import fixation_weights
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.gaze.spreading import Spreader
 from gazecast.analysis.geometry.visibility import visible_vertices
-from gazecast.analysis.progress import Progress, silent, steps
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import tinted
 from gazecast.viewer.state.content import Content

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from gazecast.analysis.arrays import Ints
-from gazecast.analysis.errors import GazecastError
+from gazecast.analysis.core.arrays import Ints
+from gazecast.analysis.core.errors import GazecastError
 from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.study.regions import Regions, load_regions, regions_path, save_regions
 from gazecast.analysis.study.study import Study, file_state

@@ -9,11 +9,11 @@ from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.saliency.models import model_of
 from gazecast.analysis.study.fixations import distinct
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.surface_maps import EVIDENCE, MapChoice, map_titles
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import LIGHT, Theme
 from gazecast.viewer.state.content import Content
 from gazecast.viewer.state.look import MOST_PANELS, Look
+from gazecast.viewer.state.maps import EVIDENCE, MapChoice, map_titles
 
 _NEXT_MODELS = ("learned", "lee", "wu", "song", "curvature", "centre-bias")
 

@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from gazecast.analysis.core.parameters import parameter
 from gazecast.analysis.dpm.parameters import TrainingParameters
-from gazecast.analysis.parameters import parameter
 
 _FIXATION_SETTINGS = {
     "observers", "nth_observer", "after_s", "before_s", "random", "first", "last", "error_sigmas", "bins",

@@ -8,11 +8,11 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
+from gazecast.analysis.core.errors import FileError, NotComputable, listed
+from gazecast.analysis.core.parameters import Record, explain
 from gazecast.analysis.dpm.experiments.conditions import GAZE_TREATMENTS, Condition
-from gazecast.analysis.errors import FileError, NotComputable, listed
 from gazecast.analysis.files.input import read_text
 from gazecast.analysis.files.toml import parse_toml
-from gazecast.analysis.parameters import Record, explain
 
 FORMAT_VERSION = 1
 MOST_CONDITIONS = 1000

@@ -9,11 +9,11 @@ from typing import TypeAlias
 
 import psutil
 
-from gazecast.analysis.cache import Arrays, code_digest, digest, on_disk, stored
+from gazecast.analysis.core.cache import Arrays, code_digest, digest, on_disk, stored
+from gazecast.analysis.core.errors import Cancelled, GazecastError, NotComputable
+from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.dpm.experiments.jobs import Job, Split
 from gazecast.analysis.dpm.pyramid import FeatureStore
-from gazecast.analysis.errors import Cancelled, GazecastError, NotComputable
-from gazecast.analysis.progress import Progress, silent
 
 Submit: TypeAlias = Callable[[Job, Progress], Future[Arrays]]
 

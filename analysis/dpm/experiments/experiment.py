@@ -8,7 +8,9 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from gazecast.analysis.arrays import Floats, divide
+from gazecast.analysis.core.arrays import Floats, divide
+from gazecast.analysis.core.errors import NotComputable, counted
+from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.dpm.dataset import Dataset, usable
 from gazecast.analysis.dpm.evaluation import gain_text, interval_of, object_counts, precision_recall
 from gazecast.analysis.dpm.experiments.definition import Entry, Experiment, entry_named
@@ -17,8 +19,6 @@ from gazecast.analysis.dpm.experiments.jobs import Job, Split, rows_by_image
 from gazecast.analysis.dpm.experiments.maps import fitted_to
 from gazecast.analysis.dpm.experiments.voting import voted
 from gazecast.analysis.dpm.parameters import EvaluationParameters, ExperimentParameters
-from gazecast.analysis.errors import NotComputable, counted
-from gazecast.analysis.progress import Progress, portion, silent, steps
 
 MEAN = "(mean)"
 _PAPER_CLASSES = {

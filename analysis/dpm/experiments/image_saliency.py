@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from gazecast.analysis.arrays import Array, Floats, divide
+from gazecast.analysis.core.arrays import Array, Floats, divide
 
 _GBVS_SIDE = 32
 _GBVS_HALVINGS = (2, 3, 4)

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats, Ints
-from gazecast.analysis.cache import Arrays, digest, stored
+from gazecast.analysis.core.arrays import Floats, Ints
+from gazecast.analysis.core.cache import Arrays, digest, stored
+from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.core.parallel import in_threads
+from gazecast.analysis.core.progress import Progress, portion, steps
 from gazecast.analysis.dpm.dataset import Dataset, Pictures, Sample
 from gazecast.analysis.dpm.detection import INTERVAL, ranked_detections
 from gazecast.analysis.dpm.evaluation import IGNORED, TRUE, outcomes
@@ -17,10 +20,7 @@ from gazecast.analysis.dpm.experiments.maps import gaze_maps_for, map_paths
 from gazecast.analysis.dpm.pyramid import FeatureStore
 from gazecast.analysis.dpm.search import Scanner
 from gazecast.analysis.dpm.training import train
-from gazecast.analysis.errors import NotComputable
 from gazecast.analysis.files.input import read_bytes
-from gazecast.analysis.parallel import in_threads
-from gazecast.analysis.progress import Progress, portion, steps
 
 
 @dataclass(frozen=True, eq=False)

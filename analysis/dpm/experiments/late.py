@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gazecast.analysis.arrays import Bools, Floats, divide
+from gazecast.analysis.core.arrays import Bools, Floats, divide
 from gazecast.analysis.dpm.boxes import areas, sides
 from gazecast.analysis.dpm.pyramid import Picture
 

@@ -9,14 +9,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from gazecast.analysis.arrays import Array, Floats, divide
-from gazecast.analysis.cache import digest, stored
+from gazecast.analysis.core.arrays import Array, Floats, divide
+from gazecast.analysis.core.cache import digest, stored
+from gazecast.analysis.core.errors import FileError, NotComputable, counted, listed
 from gazecast.analysis.dpm.dataset import Dataset, GazeMaps, Sample
 from gazecast.analysis.dpm.density import ImageFixations, fixation_density
 from gazecast.analysis.dpm.experiments.conditions import Condition
 from gazecast.analysis.dpm.experiments.image_saliency import bms, gbvs
 from gazecast.analysis.dpm.images import IMAGE_SUFFIXES, read_image
-from gazecast.analysis.errors import FileError, NotComputable, counted, listed
 from gazecast.analysis.files.input import read_npy, visible_entries
 
 # The paper's tracker errs by up to 6°, which it takes as 3σ, at 75 cm from a screen that the image fills.

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats
-from gazecast.analysis.cache import Arrays
+from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.core.cache import Arrays
 from gazecast.analysis.dpm.boxes import overlaps, survivors
 from gazecast.analysis.dpm.dataset import Sample
 from gazecast.analysis.dpm.experiments.jobs import judged, rows_by_image, standard_scores

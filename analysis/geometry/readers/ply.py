@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from gazecast.analysis.arrays import Array, Floats, Ints
+from gazecast.analysis.core.arrays import Array, Floats, Ints
 from gazecast.analysis.geometry.readers.polygons import Damaged, Polygons
 from gazecast.analysis.geometry.readers.text import counted_lists_in, points_in, split_lines
 

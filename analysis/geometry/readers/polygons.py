@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats, Ints, dot, sum_by
+from gazecast.analysis.core.arrays import Floats, Ints, dot, sum_by
 
 
 class Damaged(ValueError):

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gazecast.analysis import limits
-from gazecast.analysis.arrays import Floats, Ints
+from gazecast.analysis.core import limits
+from gazecast.analysis.core.arrays import Floats, Ints
 from gazecast.analysis.geometry.readers.polygons import Damaged, Polygons, validate
 
 _STL_HEADER_BYTES, _STL_TRIANGLE_BYTES = 84, 50

@@ -4,12 +4,12 @@ import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gazecast.analysis.errors import FileError
-from gazecast.analysis.progress import Progress, silent
+from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.progress import Progress, silent
 
 if TYPE_CHECKING:
     from gazecast.analysis.tracking.readers.options import ReadOptions
-    from gazecast.analysis.tracking.recording import Recording
+    from gazecast.analysis.tracking.recording.model import Recording
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 # Each reader's module with the files that give its format away. The first that matches reads the folder.

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import tomlkit
 
+from gazecast.analysis.core.output import write_text
 from gazecast.analysis.files.input import read_text
-from gazecast.analysis.files.output import write_text
 from gazecast.analysis.files.tables import Table
 from gazecast.analysis.files.toml import parse_toml
 from gazecast.analysis.tracking.readers.options import Columns

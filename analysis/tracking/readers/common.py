@@ -11,14 +11,14 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from gazecast.analysis.arrays import Array
-from gazecast.analysis.errors import FileError, GazecastError
+from gazecast.analysis.core.arrays import Array
+from gazecast.analysis.core.errors import FileError, GazecastError
 from gazecast.analysis.files.input import entry_named, read_bytes, read_text, visible_entries
-from gazecast.analysis.tracking import video
-from gazecast.analysis.tracking.clock import Clock
-from gazecast.analysis.tracking.lens import Lens
 from gazecast.analysis.tracking.readers.options import ReadOptions
-from gazecast.analysis.tracking.video import SceneVideo, VideoPart
+from gazecast.analysis.tracking.recording import video
+from gazecast.analysis.tracking.recording.clock import Clock
+from gazecast.analysis.tracking.recording.lens import Lens
+from gazecast.analysis.tracking.recording.video import SceneVideo, VideoPart
 
 NOT_WORN, LOW_CONFIDENCE, BLINK = "the glasses were not worn", "low confidence", "a blink"
 OUTSIDE_LENS = "outside the lens's field"

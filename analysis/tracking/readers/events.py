@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gazecast.analysis.arrays import Floats
+from gazecast.analysis.core.arrays import Floats
 from gazecast.analysis.files.tables import Table
-from gazecast.analysis.tracking.recording import Event
+from gazecast.analysis.tracking.recording.model import Event
 
 _TEXT_FIELDS = ("object", "view", "condition", "target")
 

@@ -5,19 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from gazecast.analysis.arrays import Array, Bools, Floats
-from gazecast.analysis.errors import FileError
+from gazecast.analysis.core.arrays import Array, Bools, Floats
+from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.files.input import entry_named
 from gazecast.analysis.files.tables import Table, read_table
-from gazecast.analysis.progress import Progress
-from gazecast.analysis.tracking.clock import Clock
 from gazecast.analysis.tracking.readers import common
 from gazecast.analysis.tracking.readers.common import optional
 from gazecast.analysis.tracking.readers.events import events_of
 from gazecast.analysis.tracking.readers.options import ReadOptions
 from gazecast.analysis.tracking.readers.pupil_core import world_films
 from gazecast.analysis.tracking.readers.pupil_streams import eye_model_gaze, gaze_samples, pupil_samples
-from gazecast.analysis.tracking.recording import Recording, Samples, directions_of, tidy
+from gazecast.analysis.tracking.recording.clock import Clock
+from gazecast.analysis.tracking.recording.model import Recording, Samples, directions_of, tidy
 
 _NANOSECONDS = "timestamp [ns]"
 # Pupil Player has renamed its time column twice.

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from gazecast.analysis.arrays import Array, Bools, Floats, Ints
-from gazecast.analysis.errors import FileError
+from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints
+from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.files.input import entry_named, read_bytes, read_text, visible_entries
-from gazecast.analysis.progress import Progress
-from gazecast.analysis.tracking.clock import Clock
-from gazecast.analysis.tracking.lens import Lens
 from gazecast.analysis.tracking.readers import common
 from gazecast.analysis.tracking.readers.common import damage_named, optional
 from gazecast.analysis.tracking.readers.options import ReadOptions
-from gazecast.analysis.tracking.recording import Event, Recording, tidy
+from gazecast.analysis.tracking.recording.clock import Clock
+from gazecast.analysis.tracking.recording.lens import Lens
+from gazecast.analysis.tracking.recording.model import Event, Recording, tidy
 
 _SCENE_PX = (1600, 1200)
 _GAZE = [("x", "<f4"), ("y", "<f4")]

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from gazecast.analysis.parameters import Record
+from gazecast.analysis.core.parameters import Record
 
 _AXIS_OF = {"right": 0, "left": 0, "up": 1, "down": 1, "forward": 2, "back": 2}
 

@@ -10,12 +10,10 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from gazecast.analysis.arrays import Array, Bools, Floats
-from gazecast.analysis.errors import FileError
+from gazecast.analysis.core.arrays import Array, Bools, Floats
+from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.files.input import entry_named, read_bytes, read_npy, visible_entries
-from gazecast.analysis.progress import Progress, silent
-from gazecast.analysis.tracking.clock import Clock
-from gazecast.analysis.tracking.lens import Lens
 from gazecast.analysis.tracking.readers import common
 from gazecast.analysis.tracking.readers.common import damage_named, optional, unpack
 from gazecast.analysis.tracking.readers.options import ReadOptions
@@ -25,7 +23,9 @@ from gazecast.analysis.tracking.readers.pupil_streams import (
     norm_rays,
     pupil_samples,
 )
-from gazecast.analysis.tracking.recording import Event, Recording, Samples, ScreenCalibration, tidy
+from gazecast.analysis.tracking.recording.clock import Clock
+from gazecast.analysis.tracking.recording.lens import Lens
+from gazecast.analysis.tracking.recording.model import Event, Recording, Samples, ScreenCalibration, tidy
 
 CALIBRATION_CONFIDENCE = 0.8
 SIMULATOR = "Gazecast simulator"

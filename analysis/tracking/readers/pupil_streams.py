@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from gazecast.analysis.arrays import Bools, Floats, frame_towards, length
-from gazecast.analysis.errors import FileError, counted
-from gazecast.analysis.tracking.clock import Clock
-from gazecast.analysis.tracking.lens import Lens
+from gazecast.analysis.core.arrays import Bools, Floats, frame_towards, length
+from gazecast.analysis.core.errors import FileError, counted
 from gazecast.analysis.tracking.readers.common import LOW_CONFIDENCE, OUTSIDE_LENS
-from gazecast.analysis.tracking.recording import Samples, as_gaze, tidy
+from gazecast.analysis.tracking.recording.clock import Clock
+from gazecast.analysis.tracking.recording.lens import Lens
+from gazecast.analysis.tracking.recording.model import Samples, as_gaze, tidy
 
 EYES = ("right", "left")
 """By Pupil's eye id."""

@@ -7,19 +7,19 @@ import numpy as np
 import polars as pl
 from pydantic import ValidationError
 
-from gazecast.analysis.arrays import Array, Bools, Floats, divide, length, unit
-from gazecast.analysis.errors import FileError, counted, listed
+from gazecast.analysis.core.arrays import Array, Bools, Floats, divide, length, unit
+from gazecast.analysis.core.errors import FileError, counted, listed
+from gazecast.analysis.core.parameters import explain
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.files.input import entry_named, read_npy
 from gazecast.analysis.files.tables import Table, column_key, read_table
-from gazecast.analysis.parameters import explain
-from gazecast.analysis.progress import Progress
-from gazecast.analysis.tracking import video
-from gazecast.analysis.tracking.clock import Clock
-from gazecast.analysis.tracking.pose import FACING_STAGE, PoseTrack
+from gazecast.analysis.geometry.poses import FACING_STAGE, PoseTrack
 from gazecast.analysis.tracking.readers import common, exports
 from gazecast.analysis.tracking.readers.columns import guess_columns
 from gazecast.analysis.tracking.readers.options import Columns, ReadOptions
-from gazecast.analysis.tracking.recording import Event, Recording, Samples, as_gaze, directions_of, tidy
+from gazecast.analysis.tracking.recording import video
+from gazecast.analysis.tracking.recording.clock import Clock
+from gazecast.analysis.tracking.recording.model import Event, Recording, Samples, as_gaze, directions_of, tidy
 
 SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "100ns": 1e-7, "ns": 1e-9}
 MM_IN = {"mm": 1.0, "cm": 10.0, "m": 1000.0}

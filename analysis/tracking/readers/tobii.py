@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from gazecast.analysis import limits
-from gazecast.analysis.arrays import Floats, length
-from gazecast.analysis.errors import FileError, counted
+from gazecast.analysis.core import limits
+from gazecast.analysis.core.arrays import Floats, length
+from gazecast.analysis.core.errors import FileError, counted
+from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.files.input import entry_named
-from gazecast.analysis.progress import Progress, silent
-from gazecast.analysis.tracking import video
-from gazecast.analysis.tracking.clock import Clock
-from gazecast.analysis.tracking.lens import Lens
 from gazecast.analysis.tracking.readers import common
 from gazecast.analysis.tracking.readers.common import damage_named, optional
 from gazecast.analysis.tracking.readers.options import ReadOptions
-from gazecast.analysis.tracking.recording import Event, Recording, as_gaze, tidy
+from gazecast.analysis.tracking.recording import video
+from gazecast.analysis.tracking.recording.clock import Clock
+from gazecast.analysis.tracking.recording.lens import Lens
+from gazecast.analysis.tracking.recording.model import Event, Recording, as_gaze, tidy
 
 _NONE_2D, _NONE_3D = (np.nan,) * 2, (np.nan,) * 3
 _LEFT_UP_FORWARD = np.diag([-1.0, -1.0, 1.0])

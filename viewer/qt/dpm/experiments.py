@@ -5,12 +5,12 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QStackedWidget
 
+from gazecast.analysis.core.errors import counted, listed
+from gazecast.analysis.core.output import write_text
 from gazecast.analysis.dpm.experiments.definition import Experiment, read_experiment, shipped_experiments
 from gazecast.analysis.dpm.experiments.experiment import ExperimentResult, classes_for, run_experiment
 from gazecast.analysis.dpm.parameters import ExperimentParameters
-from gazecast.analysis.errors import counted, listed
 from gazecast.analysis.files.input import read_text
-from gazecast.analysis.files.output import write_text
 from gazecast.viewer.plots.dpm_experiment import draw_by_class, draw_gains, draw_series, has_series
 from gazecast.viewer.qt.dpm.choices import Choice
 from gazecast.viewer.qt.dpm.start import start_page

@@ -8,14 +8,14 @@ from matplotlib.figure import Figure
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QScrollArea, QStackedWidget
 
-from gazecast.analysis.arrays import Floats
+from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.core.errors import counted
+from gazecast.analysis.core.progress import Progress, steps
 from gazecast.analysis.dpm import library
 from gazecast.analysis.dpm.evaluation import Evaluation, evaluate
 from gazecast.analysis.dpm.model import Model
 from gazecast.analysis.dpm.parameters import TrainingParameters
 from gazecast.analysis.dpm.training import train
-from gazecast.analysis.errors import counted
-from gazecast.analysis.progress import Progress, steps
 from gazecast.viewer.plots.dpm_curves import draw_objective, draw_precision_recall
 from gazecast.viewer.qt.dpm.choices import Choice, DetectorChoice
 from gazecast.viewer.qt.dpm.start import start_page

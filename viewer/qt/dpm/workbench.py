@@ -8,7 +8,9 @@ import numpy as np
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from gazecast.analysis.cache import digest
+from gazecast.analysis.core.cache import digest
+from gazecast.analysis.core.errors import counted
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.dpm import library
 from gazecast.analysis.dpm.dataset import Dataset, Sample
 from gazecast.analysis.dpm.dataset_files import read_dataset, read_image_fixations
@@ -17,8 +19,6 @@ from gazecast.analysis.dpm.images import IMAGE_SUFFIXES
 from gazecast.analysis.dpm.model import Model
 from gazecast.analysis.dpm.model_file import load_model
 from gazecast.analysis.dpm.parameters import StudyDetectorParameters, StudyImageParameters
-from gazecast.analysis.errors import counted
-from gazecast.analysis.progress import Progress
 from gazecast.viewer.qt.docks import BOTTOM
 from gazecast.viewer.qt.forms import ParameterDialog
 
@@ -111,7 +111,7 @@ class Workbench(QObject):
         self.window.jobs.start("dpm image", "Reading the fixations", read, opened)
 
     def ask_study(self) -> None:
-        from gazecast.analysis.tracking.study_links import has_recordings
+        from gazecast.analysis.tracking.importing.study_links import has_recordings
 
         study = self.window.study
         viewed = [name for name in study.objects if len(study.rows_of(name))]

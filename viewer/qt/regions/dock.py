@@ -9,8 +9,8 @@ from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QColor, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QButtonGroup, QListWidgetItem, QSlider, QWidget
 
-from gazecast.analysis.arrays import Floats, length
-from gazecast.analysis.errors import GazecastError
+from gazecast.analysis.core.arrays import Floats, length
+from gazecast.analysis.core.errors import GazecastError
 from gazecast.analysis.gaze.regions import RegionResult, brushed, measure_regions
 from gazecast.viewer.qt.pointer import Pick
 from gazecast.viewer.qt.results import ResultView

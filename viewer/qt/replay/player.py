@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QComboBox, QLabel, QWidget
 
-from gazecast.analysis.parallel import single_threaded_blas
-from gazecast.analysis.progress import Progress, steps
+from gazecast.analysis.core.parallel import single_threaded_blas
+from gazecast.analysis.core.progress import Progress, steps
 from gazecast.viewer.qt.replay.timeline import Timeline
 from gazecast.viewer.qt.replay.video import SceneVideo
 from gazecast.viewer.qt.theme import icon

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from gazecast.analysis.arrays import Ints
+from gazecast.analysis.core.arrays import Ints
 from gazecast.analysis.gaze.mapping import HIT_NAMES, ObjectGaze
 from gazecast.viewer.qt.widgets import tip
 from gazecast.viewer.state.colours import HIT_COLOURS

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtGui import QImage
 
-from gazecast.analysis.arrays import Array
-from gazecast.analysis.progress import Progress
+from gazecast.analysis.core.arrays import Array
+from gazecast.analysis.core.progress import Progress
 from gazecast.viewer.qt.widgets import Picture
 from gazecast.viewer.state.playback import Playback
 
 if TYPE_CHECKING:
-    from gazecast.analysis.tracking.overlay import TrialVideo
+    from gazecast.analysis.tracking.pose.overlay import TrialVideo
     from gazecast.viewer.qt.window import Window
 
 
@@ -41,7 +41,7 @@ class SceneVideo:
         if ids:
 
             def find(progress: Progress) -> "TrialVideo | None":
-                from gazecast.analysis.tracking.study_links import has_recordings, trial_video
+                from gazecast.analysis.tracking.importing.study_links import has_recordings, trial_video
 
                 return (
                     trial_video(study, ids[0], ids[1], ids[2], ids[3], progress)

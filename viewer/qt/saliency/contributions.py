@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QShowEvent
 
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.gaze.viewing import viewing_of
-from gazecast.analysis.progress import Progress
 from gazecast.analysis.saliency.learned import VISIBILITY, Contributions, contributions
 from gazecast.analysis.saliency.models import computed_models, model_note
-from gazecast.analysis.surface_maps import MapChoice
 from gazecast.viewer.plots.saliency import draw_contributions
 from gazecast.viewer.qt.results import ResultView
+from gazecast.viewer.state.maps import MapChoice
 
 if TYPE_CHECKING:
     from gazecast.viewer.qt.window import Window

@@ -2,16 +2,16 @@
 
 from typing import TYPE_CHECKING, Any
 
-from gazecast.analysis.parameters import Parameters
-from gazecast.analysis.progress import Progress
-from gazecast.analysis.saliency.fitting import FitParameters, FitResult, fit_model, free_name
+from gazecast.analysis.core.parameters import Parameters
+from gazecast.analysis.core.progress import Progress
+from gazecast.analysis.evaluation.fitting import FitParameters, FitResult, fit_model, free_name
+from gazecast.analysis.evaluation.leaderboard import Leaderboard, LeaderboardParameters, leaderboard
 from gazecast.analysis.saliency.models import OTHER_OBSERVERS
-from gazecast.analysis.stats.leaderboard import Leaderboard, LeaderboardParameters, leaderboard
 from gazecast.analysis.study.study import Study, open_study
-from gazecast.analysis.surface_maps import MapChoice
 from gazecast.viewer.plots.leaderboard import draw_by_object, draw_ranking
 from gazecast.viewer.qt.forms import Choices, ParameterDialog
 from gazecast.viewer.qt.statistics.base import AnalysisDock
+from gazecast.viewer.state.maps import MapChoice
 
 if TYPE_CHECKING:
     from gazecast.viewer.qt.window import Window

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from PySide6.QtWidgets import QWidget
 
-from gazecast.analysis.parameters import Parameters
+from gazecast.analysis.core.parameters import Parameters
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.qt.forms import Choices, ParameterDialog
 from gazecast.viewer.qt.plot_canvas import PlotCanvas

@@ -2,18 +2,18 @@
 
 from typing import TYPE_CHECKING, Any
 
+from gazecast.analysis.core.parameters import Parameters
 from gazecast.analysis.gaze.selection import Selection
-from gazecast.analysis.parameters import Parameters
 from gazecast.analysis.saliency.models import OTHER_OBSERVERS, model_titles
 from gazecast.analysis.stats import comparison, consistency, permutation, scores, sweep
-from gazecast.analysis.stats.evidence import null_panels, pair_panels
 from gazecast.analysis.study.fixations import distinct
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.surface_maps import MapChoice
 from gazecast.viewer.plots import statistics as plots
 from gazecast.viewer.qt.forms import Choices
 from gazecast.viewer.qt.statistics.base import AnalysisDock
 from gazecast.viewer.qt.widgets import icon_button
+from gazecast.viewer.state.evidence import null_panels, pair_panels
+from gazecast.viewer.state.maps import MapChoice
 
 if TYPE_CHECKING:
     from gazecast.viewer.qt.window import Window

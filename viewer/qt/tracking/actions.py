@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Literal
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from gazecast.analysis.errors import counted
-from gazecast.analysis.parameters import Parameters, parameter
-from gazecast.analysis.tracking.importing import Imported, import_study
-from gazecast.analysis.tracking.markers import SHEET_MARKER_MM, Family
+from gazecast.analysis.core.errors import counted
+from gazecast.analysis.core.parameters import Parameters, parameter
+from gazecast.analysis.tracking.importing.importer import Imported, import_study
+from gazecast.analysis.tracking.pose.markers import SHEET_MARKER_MM, Family
 from gazecast.viewer.qt.docks import BOTTOM
 from gazecast.viewer.qt.forms import ParameterDialog
 from gazecast.viewer.qt.tracking import open_recording

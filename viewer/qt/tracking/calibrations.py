@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from gazecast.analysis.errors import counted
-from gazecast.analysis.tracking.review import CalibrationReview, calibrations_in, study_calibrations
+from gazecast.analysis.core.errors import counted
+from gazecast.analysis.tracking.importing.review import CalibrationReview, calibrations_in, study_calibrations
 from gazecast.viewer.plots.tracking import draw_calibrations, labelled
 from gazecast.viewer.qt.results import ResultView
 from gazecast.viewer.qt.tracking.actions import show_below

@@ -9,13 +9,13 @@ from pydantic import ValidationError
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QGridLayout, QLineEdit, QScrollArea, QWidget
 
+from gazecast.analysis.core.parameters import explain
 from gazecast.analysis.files.tables import Table, column_key, read_table
-from gazecast.analysis.parameters import explain
-from gazecast.analysis.tracking.description import describe
+from gazecast.analysis.tracking.importing.description import describe
 from gazecast.analysis.tracking.readers.columns import guess_columns, read_columns, write_columns
 from gazecast.analysis.tracking.readers.options import Columns, ReadOptions
 from gazecast.analysis.tracking.readers.table import from_table
-from gazecast.analysis.tracking.recording import angles_of
+from gazecast.analysis.tracking.recording.model import angles_of
 from gazecast.viewer.qt import widgets
 from gazecast.viewer.qt.jobs import Jobs
 from gazecast.viewer.qt.results import TableView

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from PySide6.QtWidgets import QWidget
 
-from gazecast.analysis.progress import Progress
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.tracking.settings import TrackingSettings, tracking_settings, with_tracking
+from gazecast.analysis.tracking.importing.settings import TrackingSettings, tracking_settings, with_tracking
 from gazecast.viewer.qt.forms import Choices, ParameterForm
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from gazecast.analysis.arrays import Array, Floats
+from gazecast.analysis.core.arrays import Array, Floats
 
 _BACKGROUND, _TEXT, _POINT = "#2b2f36", "#c9ced6", "#ffb000"
 

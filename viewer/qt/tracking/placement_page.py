@@ -6,20 +6,20 @@ import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QGridLayout, QSlider, QWidget
 
-from gazecast.analysis.arrays import Array, Floats
-from gazecast.analysis.errors import GazecastError
+from gazecast.analysis.core.arrays import Array, Floats
+from gazecast.analysis.core.errors import GazecastError
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.placement import Placement, Triple
-from gazecast.analysis.progress import Progress
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.tracking.chain import Chain
-from gazecast.analysis.tracking.drafts import with_settings
-from gazecast.analysis.tracking.importing import chains
-from gazecast.analysis.tracking.overlay import TrialVideo, View, outline, outline_mesh, portrait
-from gazecast.analysis.tracking.placing import Match, fit_placement, is_placed, placed_rules, standing
-from gazecast.analysis.tracking.settings import Source, tracking_settings
-from gazecast.analysis.tracking.study_links import video_of
-from gazecast.analysis.tracking.trials import Trial
+from gazecast.analysis.tracking.importing.chain import Chain
+from gazecast.analysis.tracking.importing.drafts import with_settings
+from gazecast.analysis.tracking.importing.importer import chains
+from gazecast.analysis.tracking.importing.settings import Source, tracking_settings
+from gazecast.analysis.tracking.importing.study_links import video_of
+from gazecast.analysis.tracking.importing.trials import Trial
+from gazecast.analysis.tracking.pose.overlay import TrialVideo, View, outline, outline_mesh, portrait
+from gazecast.analysis.tracking.pose.placing import Match, fit_placement, is_placed, placed_rules, standing
 from gazecast.viewer.qt.tracking.page import Page
 from gazecast.viewer.qt.tracking.picture import PictureView
 from gazecast.viewer.qt.widgets import button, column, holding, label, row

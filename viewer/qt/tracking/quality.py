@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import polars as pl
 from PySide6.QtWidgets import QLineEdit
 
-from gazecast.analysis.errors import counted
-from gazecast.analysis.parameters import Parameters, parameter
+from gazecast.analysis.core.errors import counted
+from gazecast.analysis.core.parameters import Parameters, parameter
 from gazecast.analysis.study.settings import Exclusion
-from gazecast.analysis.tracking import quality
-from gazecast.analysis.tracking.calibration import LIMIT_DEG
-from gazecast.analysis.tracking.import_log import TRIAL_IDS
+from gazecast.analysis.tracking.eye.calibration import LIMIT_DEG
+from gazecast.analysis.tracking.importing import quality
+from gazecast.analysis.tracking.importing.import_log import TRIAL_IDS
 from gazecast.viewer.plots.tracking import draw_quality, labelled
 from gazecast.viewer.qt.forms import ParameterDialog
 from gazecast.viewer.qt.results import ResultView, TableView

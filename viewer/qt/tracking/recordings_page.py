@@ -7,14 +7,20 @@ from typing import TYPE_CHECKING, NamedTuple
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableWidget, QTableWidgetItem
 
-from gazecast.analysis.arrays import Array
-from gazecast.analysis.errors import GazecastError
-from gazecast.analysis.progress import Progress
+from gazecast.analysis.core.arrays import Array
+from gazecast.analysis.core.errors import GazecastError
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.tracking.importing import chains
+from gazecast.analysis.tracking.importing.importer import chains
+from gazecast.analysis.tracking.importing.settings import (
+    Source,
+    located,
+    name_within,
+    sources,
+    tracking_settings,
+)
 from gazecast.analysis.tracking.readers import find_recordings
-from gazecast.analysis.tracking.recording import Recording
-from gazecast.analysis.tracking.settings import Source, located, name_within, sources, tracking_settings
+from gazecast.analysis.tracking.recording.model import Recording
 from gazecast.viewer.qt.tracking import actions
 from gazecast.viewer.qt.tracking.columns import ask_columns
 from gazecast.viewer.qt.tracking.page import Page

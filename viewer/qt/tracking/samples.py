@@ -9,17 +9,17 @@ import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QGridLayout, QPlainTextEdit, QScrollBar, QSlider, QWidget
 
-from gazecast.analysis.arrays import Floats
-from gazecast.analysis.errors import GazecastError, NotComputable, counted
-from gazecast.analysis.progress import Progress
+from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.core.errors import GazecastError, NotComputable, counted
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.tracking.description import describe, gaze_of
-from gazecast.analysis.tracking.fixations import FixationParameters, Fixations, detect_fixations
-from gazecast.analysis.tracking.importing import trace
+from gazecast.analysis.tracking.eye.detection import FixationParameters, Fixations, detect_fixations
+from gazecast.analysis.tracking.importing.description import describe, gaze_of
+from gazecast.analysis.tracking.importing.importer import trace
 from gazecast.analysis.tracking.readers import read_recording
 from gazecast.analysis.tracking.readers.options import Columns, ReadOptions
 from gazecast.analysis.tracking.readers.table import UnmappedColumns
-from gazecast.analysis.tracking.recording import Recording, Samples
+from gazecast.analysis.tracking.recording.model import Recording, Samples
 from gazecast.viewer.plots.tracking import draw_fixations, labelled
 from gazecast.viewer.qt.results import ResultView
 from gazecast.viewer.qt.tracking import actions, calibrations

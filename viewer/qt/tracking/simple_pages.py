@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from gazecast.analysis.arrays import Array
-from gazecast.analysis.errors import GazecastError, NotComputable, counted, listed
+from gazecast.analysis.core.arrays import Array
+from gazecast.analysis.core.errors import GazecastError, NotComputable, counted, listed
+from gazecast.analysis.core.progress import Progress, portion
 from gazecast.analysis.gaze.mapping import map_fixations
 from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES
 from gazecast.analysis.geometry.placement import Placement
-from gazecast.analysis.progress import Progress, portion
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.tracking.drafts import with_meshes
-from gazecast.analysis.tracking.fixations import FixationParameters
-from gazecast.analysis.tracking.import_log import TRIAL_IDS, is_foreign
-from gazecast.analysis.tracking.importing import cause_of, chains, preview_import
-from gazecast.analysis.tracking.overlay import portrait
-from gazecast.analysis.tracking.placing import is_placed
-from gazecast.analysis.tracking.review import study_calibrations
-from gazecast.analysis.tracking.settings import located, name_within, tracking_settings
+from gazecast.analysis.tracking.eye.detection import FixationParameters
+from gazecast.analysis.tracking.importing.drafts import with_meshes
+from gazecast.analysis.tracking.importing.import_log import TRIAL_IDS, is_foreign
+from gazecast.analysis.tracking.importing.importer import cause_of, chains, preview_import
+from gazecast.analysis.tracking.importing.review import study_calibrations
+from gazecast.analysis.tracking.importing.settings import located, name_within, tracking_settings
+from gazecast.analysis.tracking.pose.overlay import portrait
+from gazecast.analysis.tracking.pose.placing import is_placed
 from gazecast.viewer.plots.tracking import draw_timeline
 from gazecast.viewer.qt.forms import ParameterForm
 from gazecast.viewer.qt.plot_canvas import PlotCanvas

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QMessageBox, QStackedWidget
 
-from gazecast.analysis.errors import GazecastError
-from gazecast.analysis.progress import Progress
+from gazecast.analysis.core.errors import GazecastError
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.tracking.drafts import draft_in, save_draft
-from gazecast.analysis.tracking.fixations import FixationParameters
-from gazecast.analysis.tracking.importing import Imported, import_study
-from gazecast.analysis.tracking.settings import tracking_settings
+from gazecast.analysis.tracking.eye.detection import FixationParameters
+from gazecast.analysis.tracking.importing.drafts import draft_in, save_draft
+from gazecast.analysis.tracking.importing.importer import Imported, import_study
+from gazecast.analysis.tracking.importing.settings import tracking_settings
 from gazecast.viewer.qt.jobs import JobStatus
 from gazecast.viewer.qt.tracking import actions, names_recordings
 from gazecast.viewer.qt.tracking.placement_page import PlacementPage

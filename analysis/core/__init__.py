@@ -1,0 +1,1 @@
+"""What every layer needs: arrays, errors, parameters, progress, threads and the cache."""

@@ -1,0 +1,137 @@
+"""Results kept by the content of their inputs, in memory and in the user's cache folder."""
+
+import contextlib
+import functools
+import os
+import threading
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
+import platformdirs
+import xxhash
+from cachetools import LRUCache
+
+from gazecast.analysis.core.arrays import Array
+from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.output import replacing
+
+Value = TypeVar("Value")
+Arrays: TypeAlias = dict[str, Array]
+
+MEMORY_BYTES = 2_000_000_000
+DISK_BYTES = 4_000_000_000
+
+_memory: LRUCache[str, tuple[Any, int]] = LRUCache(MEMORY_BYTES, getsizeof=lambda entry: entry[1])
+_lock = threading.Lock()
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("GAZECAST_CACHE") or platformdirs.user_cache_dir("gazecast"))
+
+
+def user_folder() -> Path:
+    """For what is the user's and so does not belong in the cache: their demo and the window's layout."""
+    return Path(os.environ.get("GAZECAST_HOME") or platformdirs.user_data_dir("gazecast"))
+
+
+def digest(*inputs: object) -> str:
+    """A hash of arrays and bytes by content, and of anything else by its `repr`."""
+    state = xxhash.xxh3_128()
+    for item in inputs:
+        if isinstance(item, np.ndarray):
+            state.update(f"{item.dtype.str}{item.shape}".encode())
+            state.update(np.ascontiguousarray(item).data)
+        else:
+            state.update(item if isinstance(item, bytes) else repr(item).encode())
+        state.update(b"\0")
+    return state.hexdigest()
+
+
+def remembered(inputs: tuple[object, ...], compute: Callable[[], Value], size_bytes: int = 0) -> Value:
+    """The result for these inputs, kept in memory. Without `size_bytes`, it weighs as its arrays do."""
+    key = digest(*inputs)
+    with _lock:
+        entry = _memory.get(key)
+    if entry is None:
+        value = compute()
+        entry = value, min(MEMORY_BYTES, 1000 + (size_bytes or _array_bytes(value)))
+        with _lock:
+            _memory[key] = entry
+    return cast(Value, entry[0])
+
+
+def stored(inputs: tuple[object, ...], compute: Callable[[], Arrays]) -> Arrays:
+    """The arrays for these inputs, kept in memory and on disk. They are shared, and so read-only."""
+
+    def load_or_compute() -> Arrays:
+        if (arrays := on_disk(inputs)) is None:
+            arrays = {name: np.asarray(array) for name, array in compute().items()}
+            _save(_path_of(inputs), arrays)
+        for array in arrays.values():
+            array.flags.writeable = False
+        return arrays
+
+    return remembered(inputs, load_or_compute)
+
+
+def on_disk(inputs: tuple[object, ...]) -> Arrays | None:
+    """What `stored` has kept for these inputs, if anything."""
+    return _load(_path_of(inputs))
+
+
+def forget() -> None:
+    """Empty the cache in memory."""
+    with _lock:
+        _memory.clear()
+
+
+def _array_bytes(value: object) -> int:
+    if isinstance(value, np.ndarray):
+        return value.nbytes
+    parts = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+    return sum(map(_array_bytes, parts.values()))
+
+
+@functools.cache
+def code_digest() -> str:
+    """Part of every stored key, so that no result outlives the code that made it."""
+    return digest(*(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))))
+
+
+def _path_of(inputs: tuple[object, ...]) -> Path:
+    return cache_folder() / "results" / f"{digest(code_digest(), *inputs)}.npz"
+
+
+def _load(path: Path) -> Arrays | None:
+    try:
+        with zipfile.ZipFile(path) as archive:  # Its checksums expose a damaged entry.
+            names = archive.comment.decode().split()
+            arrays = {name: np.lib.format.read_array(archive.open(name)) for name in names}
+        os.utime(path)
+    except Exception:  # Whatever is wrong with an entry, computing it again is the cure.
+        return None
+    return arrays or None
+
+
+def _save(path: Path, arrays: Arrays) -> None:
+    with contextlib.suppress(FileError, OSError):  # A full or read-only cache only costs time.
+        with replacing(path, durable=False) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+            archive.comment = " ".join(arrays).encode()
+            for name, array in arrays.items():
+                with archive.open(name, "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, array, allow_pickle=False)
+        _trim(path.parent)
+
+
+@functools.cache
+def _trim(folder: Path) -> None:
+    """Once per run, delete the least recently used entries beyond the size limit."""
+    kept_bytes = 0
+    entries = [(entry.stat(), entry) for entry in folder.iterdir()]
+    for status, entry in sorted(entries, key=lambda pair: -pair[0].st_mtime):
+        kept_bytes += status.st_size
+        if kept_bytes > DISK_BYTES:
+            entry.unlink(missing_ok=True)

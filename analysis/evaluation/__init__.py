@@ -1,0 +1,1 @@
+"""Fitting models to gaze, and ranking them."""

@@ -1,0 +1,214 @@
+"""Every model of a study in one ranking, with intervals over objects, the baselines and the human ceiling."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+import polars as pl
+import scipy
+
+from gazecast.analysis.core.arrays import Floats, is_constant
+from gazecast.analysis.core.errors import FileError, NotComputable, counted
+from gazecast.analysis.core.parallel import single_threaded_blas
+from gazecast.analysis.core.parameters import parameter
+from gazecast.analysis.core.progress import Progress, portion, silent, steps
+from gazecast.analysis.gaze.heatmap import pooled_dwell
+from gazecast.analysis.geometry.gaussian import gaussian_mean
+from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.saliency.models import (
+    OTHER_OBSERVERS,
+    check_model,
+    model_note,
+    model_of,
+    model_titles,
+)
+from gazecast.analysis.stats import metrics
+from gazecast.analysis.stats.pvalues import Row
+from gazecast.analysis.stats.result import NOTHING
+from gazecast.analysis.stats.scores import CEILING_TITLE, SCORES, Judge, ScoringParameters, judges_of
+from gazecast.analysis.study.study import Study
+
+MEASURES = (*SCORES, "cc_reference")
+_RANGES: dict[str, tuple[float, ...]] = {
+    **dict.fromkeys(["cc", "cc_reference"], (-1, 1)),
+    **dict.fromkeys(["sim", "auc", "sauc"], (0, 1)),
+    "kl": (0,),
+}
+_REFERENCE_SIGMA = 0.015  # In diagonals.
+
+
+class LeaderboardParameters(ScoringParameters):
+    section: ClassVar[str] = "leaderboard"
+
+    by: Literal["cc", "sim", "kl", "nss", "auc", "sauc", "ig", "cc_reference"] = parameter(
+        "cc", "rank by", "The score to rank by. cc_reference needs pooled gaze."
+    )
+    model: tuple[str, ...] = parameter(
+        (), "models", "Rank only this model and the baselines; may be repeated."
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Leaderboard:
+    parameters: LeaderboardParameters
+    table: pl.DataFrame
+    """A row for each model, best first, with means over objects. `low` and `high` bound the 95% interval of the
+    ranking score, and `lead…` is its paired difference from the best baseline."""
+    by_object: pl.DataFrame
+    """A row for each model and object, with means over views."""
+    caption: str
+
+    @property
+    def objects(self) -> list[str]:
+        return self.by_object["object"].unique(maintain_order=True).to_list()
+
+    @property
+    def verdict(self) -> str:
+        by, ranked = self.parameters.by, self.table.drop_nulls("rank")
+        if ranked.is_empty():
+            return f"{NOTHING} No model has a score '{by}' on every object that has one."
+        first = ranked.row(0, named=True)
+        interval = (
+            "" if first["low"] is None else f" (95% interval {first['low']:z.2f} to {first['high']:z.2f})"
+        )
+        rivals = {
+            "the best baseline": ranked.filter(kind="baseline")
+            if first["kind"] != "baseline"
+            else ranked[:0],
+            "other observers": self.table.filter(kind="ceiling"),
+        }
+        versus = [f"{rows[by][0]:z.2f} for {name}" for name, rows in rivals.items() if rows[by].count()]
+        against = f", against {' and '.join(versus)}" if versus else ""
+        score = "reference CC" if by == "cc_reference" else by.upper()
+        unsure = first["lead"] is not None and not (first["lead_low"] or 0) > 0
+        doubt = " Its lead over the baseline may be chance." * unsure
+        return f"{first['title']} leads with {score} {first[by]:z.2f}{interval}{against}.{doubt}"
+
+
+@single_threaded_blas()
+def leaderboard(
+    study: Study, parameters: LeaderboardParameters | None = None, progress: Progress = silent
+) -> Leaderboard:
+    """Only a model that has a score on every scored object gets a rank, since objects differ in difficulty."""
+    parameters = study.resolve(LeaderboardParameters, parameters)
+    for model in parameters.model:
+        check_model(study, model)
+    kinds = {
+        name: kind
+        for name in model_titles(study)
+        if (kind := _kind(study, name)) == "baseline" or name in parameters.model or not parameters.model
+    }
+    rows: list[Row] = []
+    for judge, share in steps(
+        judges_of(study, parameters, portion(progress, 0, 0.05)), portion(progress, 0.05, 1)
+    ):
+        rows += _score_all(judge, list(kinds), portion(share, 0, 1, f"Scoring {judge.case.label}"))
+    schema = {
+        "model": pl.String,
+        "object": pl.String,
+        **dict.fromkeys(MEASURES, pl.Float64),
+        "note": pl.String,
+    }
+    by_object = (
+        pl.DataFrame(rows, pl.Schema(schema))
+        .group_by("model", "object", maintain_order=True)
+        .agg(pl.col(MEASURES).mean(), pl.col("note").drop_nulls().first())
+    )
+    titles = model_titles(study) | {OTHER_OBSERVERS: CEILING_TITLE}
+    table = _ranking(by_object, kinds | {OTHER_OBSERVERS: "ceiling"}, titles, parameters.by)
+    caption = (
+        f"means over {counted(table['objects'].sort()[-1], 'object')} · {parameters.gaze_caption(study)}"
+    )
+    if table["note"].str.contains("fitted without").any():
+        caption += " · learned models are scored on left-out objects only"
+    return Leaderboard(parameters, table, by_object, caption)
+
+
+def reference_density(mesh: Mesh, dwell: Floats) -> Floats:
+    """Pooled dwell per area under a Euclidean Gaussian of 1.5% of the diagonal, cut at 2σ. NaN is unknown."""
+    known, density = np.isfinite(dwell) & (mesh.vertex_areas > 0), np.full(len(mesh), np.nan)
+    areas = mesh.vertex_areas[known]
+    density[known] = gaussian_mean(
+        mesh.vertices[known], dwell[known] / areas, areas, _REFERENCE_SIGMA * mesh.diagonal
+    )
+    return density
+
+
+def mean_interval(
+    values: Floats, least: float = -np.inf, most: float = np.inf
+) -> tuple[float | None, float | None]:
+    """Student's 95% interval of the mean, cut to what the values can be."""
+    if len(values) < 2:
+        return None, None
+    half = scipy.special.stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values))
+    return float(max(values.mean() - half, least)), float(min(values.mean() + half, most))
+
+
+def _kind(study: Study, name: str) -> str:
+    if (model := model_of(study, name)) is None:
+        return "imported"
+    return "baseline" if model.is_baseline else "learned" if model.weights else "geometric"
+
+
+def _score_all(judge: Judge, models: list[str], progress: Progress) -> list[Row]:
+    study, name, mesh = judge.study, judge.case.object_name, judge.case.mesh
+    dwell = pooled_dwell(study, name) if judge.case.gaze is None else np.zeros(0)
+    reference = reference_density(mesh, dwell) if (dwell > 0).any() else np.full(len(mesh), np.nan)
+    rows: list[Row] = []
+    for model, share in steps(models, progress):
+        row: dict[str, object] = {"model": model, "object": name}
+        try:
+            values = judge.map_of(model, share)
+            row |= judge.scores(values, np.isfinite(values))
+            row["note"] = model_note(study, name, model) or None
+            if np.isnan(values).any():
+                row["note"] = "scored only where its map is known"
+            both = np.isfinite(values) & np.isfinite(reference)
+            if not is_constant(reference[both]):
+                row["cc_reference"] = metrics.correlation(
+                    values[both], reference[both], mesh.vertex_areas[both]
+                )
+        except (NotComputable, FileError) as reason:  # One model's bad file does not stop the others.
+            row["note"] = str(reason)
+        rows.append(row)
+    ceiling = judge.ceiling(np.ones(len(mesh), bool))
+    lack = "Pooled gaze has no human ceiling." if judge.case.gaze is None else "It needs two observers."
+    return [*rows, {"model": OTHER_OBSERVERS, "object": name, **ceiling, "note": None if ceiling else lack}]
+
+
+def _ranking(by_object: pl.DataFrame, kinds: dict[str, str], titles: dict[str, str], by: str) -> pl.DataFrame:
+    parts = {str(model): part for (model,), part in by_object.group_by("model", maintain_order=True)}
+    sign = -1 if by == "kl" else 1
+    scores = {model: part[by].to_numpy() for model, part in parts.items()}
+    scored = np.isfinite(list(scores.values())).any(axis=0)
+    complete = [model for model in scores if scored.any() and np.isfinite(scores[model][scored]).all()]
+    ranked = sorted(set(complete) - {OTHER_OBSERVERS}, key=lambda m: (-sign * scores[m][scored].mean(), m))
+    baseline = next((model for model in ranked if kinds[model] == "baseline"), None)
+    rows = []
+    for model in dict.fromkeys([OTHER_OBSERVERS, *ranked, *parts]):
+        own = scores[model][np.isfinite(scores[model])]
+        row: dict[str, object] = {
+            "model": model,
+            "title": titles[model],
+            "kind": kinds[model],
+            "objects": len(own),
+        }
+        row |= {"rank": ranked.index(model) + 1 if model in ranked else None, "note": _notes(parts[model])}
+        row |= parts[model].select(MEASURES).mean().row(0, named=True)
+        row["low"], row["high"] = mean_interval(own, *_RANGES.get(by, ()))
+        if baseline and model != baseline and model in complete:
+            lead = sign * (scores[model] - scores[baseline])[scored]
+            row["lead"], (row["lead_low"], row["lead_high"]) = lead.mean(), mean_interval(lead)
+        rows.append(row)
+    numbers = dict.fromkeys([by, "low", "high", "lead", "lead_low", "lead_high", *MEASURES], pl.Float64)
+    texts = dict.fromkeys(["model", "title", "kind"], pl.String)
+    return pl.DataFrame(
+        rows, pl.Schema({"rank": pl.Int64, **texts, **numbers, "objects": pl.Int64, "note": pl.String})
+    )
+
+
+def _notes(part: pl.DataFrame) -> str | None:
+    """A model's most frequent notes, each with the number of objects that it holds for."""
+    notes = part.drop_nulls("note").group_by("note", maintain_order=True).len()
+    frequent = notes.sort("len", descending=True, maintain_order=True).head(2).rows()
+    return "; ".join(f"{note.rstrip('.')} ({count} of {len(part)})" for note, count in frequent) or None

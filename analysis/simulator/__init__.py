@@ -1,0 +1,21 @@
+"""Simulated studies with planted, known answers."""
+
+from pathlib import Path
+
+from gazecast.analysis.core.cache import user_folder
+from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.progress import Progress, silent
+
+
+def demo_folder(progress: Progress = silent) -> Path:
+    """The user's copy of the demo, made at first use."""
+    folder = user_folder() / "demo"
+    if not folder.exists():
+        from gazecast.analysis.simulator.demo import write_demo
+
+        try:
+            write_demo(folder, progress=progress)
+        except FileError:
+            if not folder.exists():  # Else a second window has just made it.
+                raise
+    return folder

@@ -1,0 +1,1 @@
+"""From eye samples to calibrated rays and fixations."""

@@ -1,0 +1,150 @@
+"""The adaptive detector: fixations are what lies between saccades, whose thresholds follow from the noise."""
+
+import numpy as np
+
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, length
+
+# Speeds are in degrees a second.
+_SHORTEST_WINDOW_S, _LONGEST_WINDOW_S = 0.008, 0.035
+_TOLERABLE_NOISE = 12.0
+_PEAK_FACTOR, _PEAK_FLOOR = 5.0, 25.0
+_EDGE_FACTOR, _EDGE_FLOOR = 3.0, 12.0
+_TURNING_S = 0.007
+_STEP_WINDOW_S, _STEP_FACTOR, _STEP_FLOOR_DEG = 0.06, 3.8, 1.2
+_SAME_PLACE_DEG = 0.3
+_GLIDE_STEP_S, _GLIDE_WINDOW_S = 0.02, 0.3
+_LONGEST_GLIDE_DEG = 20.0
+"""Gaze that sweeps further has no one direction."""
+_SLOWEST_GLIDE, _FASTEST_GLIDE = 4.0, 100.0
+
+
+def running_sums(rows: Floats) -> Floats:
+    """Sums of all earlier rows, so that the sum over any span is one subtraction."""
+    sums = np.zeros((len(rows) + 1, *rows.shape[1:]))
+    np.cumsum(rows, axis=0, out=sums[1:])
+    return sums
+
+
+def _runs(mask: Bools) -> tuple[Ints, Ints]:
+    """Where each run of True starts, and where it has ended."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return edges[::2], edges[1::2]
+
+
+def _covered(count: int, starts: Ints, ends: Ints) -> Bools:
+    return (
+        np.cumsum(np.bincount(starts, minlength=count + 1) - np.bincount(ends, minlength=count + 1))[:count]
+        > 0
+    )
+
+
+class _Trace:
+    """Means over windows of samples that never reach across a gap. Step k leads from sample k to k + 1."""
+
+    def __init__(self, time_s: Floats, places_deg: Floats, gaps: Bools) -> None:
+        self.sums = running_sums(np.column_stack([places_deg, time_s - time_s[0]]))
+        cuts = np.concatenate([[0], np.flatnonzero(gaps) + 1, [len(time_s)]])
+        self.earliest, self.latest = np.repeat(cuts[:-1], np.diff(cuts)), np.repeat(cuts[1:], np.diff(cuts))
+
+    def mean(self, starts: Ints, ends: Ints) -> Floats:
+        return np.asarray((self.sums.take(ends, 0) - self.sums.take(starts, 0)) / (ends - starts)[:, None])
+
+    def shift(self, before: Ints, after: Ints, width: int) -> Floats:
+        """From the mean up to sample `before` to the mean from sample `after` on: x, y, z and time."""
+        later = self.mean(after, np.minimum(after + width, self.latest[after]))
+        return later - self.mean(np.maximum(before + 1 - width, self.earliest[before]), before + 1)
+
+    def speeds(self, steps: Ints, width: int, interval_s: float) -> Floats:
+        shift = self.shift(steps, steps + 1, width)
+        # Bursts of timestamps must not look fast, nor a saccade that is hidden in a short loss slow.
+        return np.asarray(
+            length(shift[:, :3]) / np.clip(shift[:, 3], 0.7 * width * interval_s, 2 * width * interval_s)
+        )
+
+
+def between_saccades(
+    time_s: Floats, places_deg: Floats, gaps: Bools, interval_s: float, shortest_s: float
+) -> tuple[Ints, Ints, Bools]:
+    """The first and last samples of the fixations, and which samples are spikes within them.
+
+    A saccade passes the peak speed, lasts while it is above the edge speed, and leads somewhere else.
+    """
+    steps = np.arange(len(gaps))
+    if gaps.all():
+        return steps[:0], steps[:0], np.zeros(len(time_s), bool)
+    recorded_deg, places_deg = places_deg, places_deg - _glide(time_s, places_deg, gaps, interval_s)
+    trace = _Trace(time_s, places_deg, gaps)
+    probe = steps[~gaps][:: max(1, len(steps) // 50_000)]
+    narrowest = width = max(1, round(_SHORTEST_WINDOW_S / interval_s))
+    # Per axis, were the noise white.
+    scatter_deg = np.median(trace.speeds(probe, width, interval_s)) * interval_s * width**1.5 / 1.665
+    # The median speed is that of fixations, and so measures the noise.
+    while (noise := float(np.median(trace.speeds(probe, width, interval_s)))) > _TOLERABLE_NOISE:
+        if width * interval_s >= _LONGEST_WINDOW_S:
+            break
+        width += 1 + width // 8
+    speeds = trace.speeds(steps, width, interval_s)
+    fast = (speeds > max(_EDGE_FLOOR, _EDGE_FACTOR * noise)) | gaps
+    # The eye wobbles after a saccade, and is slow for an instant at each turn.
+    starts, ends = _runs(~fast)
+    brief = time_s[ends] - time_s[starts] < _TURNING_S
+    starts, ends = _runs(fast | _covered(len(fast), starts[brief], ends[brief]))
+    peaks, losses = running_sums(speeds > max(_PEAK_FLOOR, _PEAK_FACTOR * noise)), running_sums(gaps)
+    moved_deg = length(trace.shift(starts, ends, max(2 * width, round(0.02 / interval_s)))[:, :3])
+    blip = (moved_deg < max(_SAME_PLACE_DEG, 1.5 * scatter_deg)) & (
+        time_s[ends] - time_s[starts] < 0.075 + 2 * (width - narrowest) * interval_s
+    )
+    real = (losses[ends] > losses[starts]) | ((peaks[ends] > peaks[starts]) & ~blip)
+    spike = (peaks[ends] > peaks[starts]) & ~real
+    spikes = _covered(len(time_s), starts[spike] + 1, ends[spike])
+    moving = _covered(len(fast), starts[real], ends[real])
+    places_deg = places_deg[np.maximum.accumulate(np.arange(len(spikes)) * ~spikes)]
+    trace = _Trace(time_s, places_deg, gaps)
+    moving[_hidden_steps(_Trace(time_s, places_deg, moving), moving, interval_s)] = True
+    first, last = _runs(~moving)
+    # A wide window smears each saccade into its neighbours. Give them back the samples that lie with them.
+    centres = trace.mean(first, last + 1)[:, :3]
+    for _ in range(width - narrowest if len(first) else 0):
+        free = (last + 1 < trace.latest[last]) & (last + 1 < np.append(first[1:], len(time_s)))
+        last = last + (free & (length(places_deg[last + free] - centres) < 3 * scatter_deg))
+        free = (first > trace.earliest[first]) & (first - 1 > np.append(-1, last[:-1]))
+        first = first - (free & (length(places_deg[first - free] - centres) < 3 * scatter_deg))
+    lasting = time_s[last] - time_s[first] >= shortest_s
+    lasting &= length(recorded_deg[last] - recorded_deg[first]) < _LONGEST_GLIDE_DEG
+    first, last = first[lasting], last[lasting]
+    spikes[first] = False  # Every fixation keeps a sample for its mean.
+    return first, last, spikes
+
+
+def _glide(time_s: Floats, places_deg: Floats, gaps: Bools, interval_s: float) -> Floats:
+    """The slow way that the eye goes to hold a point while the head turns. It is neither noise nor saccade."""
+    from scipy.ndimage import median_filter
+
+    width = max(1, round(_GLIDE_STEP_S / interval_s))
+    steps = np.arange(0, len(gaps), max(1, width // 2))
+    shift = _Trace(time_s, places_deg, gaps).shift(steps, steps + 1, width)
+    size = 2 * max(3, round(_GLIDE_WINDOW_S / 2 / (interval_s * max(1, width // 2)))) + 1
+    velocity = np.column_stack(
+        [median_filter(axis / shift[:, 3], size, mode="mirror") for axis in shift.T[:3]]
+    )
+    gliding = np.median(length(velocity))
+    if gliding < max(_SLOWEST_GLIDE, 0.5 * np.median(length(shift[:, :3]) / shift[:, 3])):
+        return np.zeros(3)  # The head is still, and the estimate would only add noise.
+    velocity *= (length(velocity) < _FASTEST_GLIDE)[:, None]
+    velocity = np.repeat(velocity, max(1, width // 2), axis=0)[: len(gaps)]
+    return running_sums(velocity * np.where(gaps, 0, np.diff(time_s))[:, None])
+
+
+def _hidden_steps(trace: _Trace, moving: Bools, interval_s: float) -> Ints:
+    """Saccades too small to stand out of heavy noise by their speed still shift the mean over a longer window."""
+    from scipy.ndimage import maximum_filter1d
+
+    width, steps = max(4, round(_STEP_WINDOW_S / interval_s)), np.flatnonzero(~moving)
+    steps = steps[(steps + 1 - width >= trace.earliest[steps]) & (steps + 1 + width <= trace.latest[steps])]
+    if not len(steps):
+        return steps
+    shift_deg = np.zeros(len(moving))
+    shift_deg[steps] = length(trace.shift(steps, steps + 1, width)[:, :3])
+    # The lower quartile is 0.64 of the median of pure noise, and holds even where most windows have a saccade.
+    limit_deg = max(_STEP_FLOOR_DEG, _STEP_FACTOR * np.quantile(shift_deg[steps], 0.25) / 0.64)
+    return np.flatnonzero((shift_deg > limit_deg) & (shift_deg == maximum_filter1d(shift_deg, 2 * width + 1)))

@@ -1,0 +1,1 @@
+"""From a study's recordings to its fixations."""

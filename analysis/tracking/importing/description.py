@@ -1,0 +1,60 @@
+"""What a recording holds, in words."""
+
+import numpy as np
+
+from gazecast.analysis.core.errors import FileError, GazecastError, counted, listed
+from gazecast.analysis.tracking.pose.pose_table import find_pose_table
+from gazecast.analysis.tracking.recording.model import Recording, Samples
+
+
+def describe(recording: Recording) -> dict[str, str]:
+    """Facts by their titles."""
+    facts = {
+        "Duration": f"{recording.duration_s:.1f} s",
+        "Gaze": _stream(recording.gaze) if recording.gaze else "none",
+    }
+    try:
+        facts |= {
+            f"Pupil, {eye}".removesuffix(", only"): _stream(own) for eye, own in recording.pupils.items()
+        }
+        if screens := recording.screen_calibrations:
+            facts["Calibrations"] = f"{len(screens)} of the tracker's own"
+    except GazecastError as error:
+        facts["Pupils"] = str(error)
+    if video := recording.video:
+        facts["Scene video"] = "{} × {} px, ".format(*video.size_px) + counted(len(video.time_s), "frame")
+    if lens := recording.lens:
+        facts["Lens"] = f"{lens.kind}, focal length {lens.focal_px:.0f} px"
+    if table := find_pose_table(recording.path):
+        facts["Head poses"] = table.name
+    elif recording.poses:
+        facts["Head poses"] = (
+            "not needed: the rays are in the world" if recording.poses.still else "in the table"
+        )
+    if events := recording.events:
+        facts["Events"] = f"{len(events):,}: {listed(dict.fromkeys(event.label for event in events), 4)}"
+    if recording.vendor_fixations is not None:
+        facts["Fixations"] = f"{len(recording.vendor_fixations):,} by the tracker's own software"
+    return facts
+
+
+def gaze_of(recording: Recording) -> Samples:
+    """The tracker's gaze, or else the pupil positions under a new fit of its best calibration."""
+    own = recording.gaze if recording.gaze and recording.gaze.valid.any() else None
+    if own and not recording.gaze_is_rough:
+        return own
+    from gazecast.analysis.tracking.eye.validation import best_eyes, screen_calibrations
+
+    for result in sorted(
+        best_eyes(screen_calibrations(recording)), key=lambda own: own.accuracy_deg or np.inf
+    ):
+        if result.calibration and (pupil := recording.pupils.get(result.eye)):
+            return Samples(pupil.time_s, result.calibration.rays(pupil.values), dropped=pupil.dropped)
+    if own:
+        return own
+    raise FileError(recording.path, "; ".join(["it has no valid gaze", *recording.remarks()]))
+
+
+def _stream(samples: Samples) -> str:
+    rate = f" at {1 / samples.interval_s:.0f} Hz" if samples.interval_s else ""
+    return f"{counted(len(samples), 'sample')}{rate}, {np.mean(samples.valid):.0%} valid"

@@ -1,0 +1,107 @@
+"""`import.json`: what the last import wrote, and how each trial fared."""
+
+import itertools
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Bools
+from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.output import replacing, write_text
+from gazecast.analysis.core.parameters import Record, explain
+from gazecast.analysis.files.input import check_version, read_bytes, read_text
+from gazecast.analysis.study.fixations import Fixations, write_fixations
+from gazecast.analysis.study.study import Study
+from gazecast.analysis.tracking.eye.detection import FixationParameters
+
+FILE_NAME = "import.json"
+FORMAT_VERSION = 1
+TRIAL_IDS = ("observer", "object", "view", "condition")
+
+
+class TrialRecord(Record):
+    """Losses are shares of the trial. `problem` says why a trial gave no fixations."""
+
+    observer: str
+    object: str
+    view: str
+    condition: str
+    recording: str
+    start_s: float
+    end_s: float
+    fixations: int = 0
+    accuracy_deg: float | None = None
+    precision_deg: float | None = None
+    data_loss: float | None = None
+    pose_loss: float | None = None
+    problem: str = ""
+
+
+class ImportLog(Record):
+    version: int = FORMAT_VERSION
+    written: tuple[str, ...] = ()
+    """Digests of the `fixations.csv` that this import wrote, and of the one that an import wrote before."""
+    detection: FixationParameters = FixationParameters()
+    trials: tuple[TrialRecord, ...] = ()
+
+
+def read_log(study: Study) -> ImportLog:
+    path = study.path / FILE_NAME
+    if not path.is_file():
+        return ImportLog()
+    try:
+        content = json.loads(read_text(path))
+        check_version(path, isinstance(content, dict) and content.get("version"), FORMAT_VERSION)
+        return ImportLog.model_validate(content)
+    except (ValidationError, json.JSONDecodeError, RecursionError) as error:
+        cause = explain(error) if isinstance(error, ValidationError) else str(error)
+        raise FileError(path, f"it is no record of an import ({cause[:200]}); move it away") from error
+
+
+def is_foreign(study: Study) -> bool:
+    """Whether there is a `fixations.csv` that is not, byte for byte, what an import wrote."""
+    written = read_log(study).written
+    return study.fixations_path.exists() and _digest(study.fixations_path) not in written
+
+
+def current_trials(study: Study) -> list[TrialRecord]:
+    """The last import's trials, if `fixations.csv` is still that import's."""
+    return [] if not study.fixations_path.exists() or is_foreign(study) else list(read_log(study).trials)
+
+
+def rows_of(fixations: Fixations, record: TrialRecord) -> Bools:
+    rows: Bools = fixations.observer == record.observer
+    for name in TRIAL_IDS[1:]:
+        rows &= getattr(fixations, name) == getattr(record, name)
+    return rows
+
+
+def back_up(study: Study) -> Path:
+    """Copy `fixations.csv` to a new name."""
+    names = (study.path / f"fixations.before-import-{number}.csv" for number in itertools.count(1))
+    backup = next(name for name in names if not name.exists())
+    with replacing(backup) as temporary:
+        shutil.copyfile(study.fixations_path, temporary)
+    return backup
+
+
+def save(
+    study: Study, fixations: Fixations, trials: Sequence[TrialRecord], detection: FixationParameters
+) -> None:
+    """Write `fixations.csv` and the log."""
+    path = study.fixations_path
+    before = [_digest(path)] if path.exists() and not is_foreign(study) else []
+    with replacing(path) as temporary:
+        write_fixations(temporary, fixations)
+        # The log goes first and knows both files, so that an interruption leaves neither looking foreign.
+        log = ImportLog(written=(_digest(temporary), *before), detection=detection, trials=tuple(trials))
+        write_text(study.path / FILE_NAME, log.model_dump_json(indent=1) + "\n")
+
+
+def _digest(path: Path) -> str:
+    # Git may change line ends, which is no edit.
+    return cache.digest(read_bytes(path).replace(b"\r\n", b"\n"))

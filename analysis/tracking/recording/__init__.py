@@ -1,0 +1,1 @@
+"""A recording as every reader gives it: samples, clock, lens and scene video."""
