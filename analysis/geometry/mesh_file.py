@@ -30,6 +30,14 @@ class MeshFile:
     """For each welded vertex, the first vertex of the file that lies there."""
     file_face: Ints
     """For each welded triangle, its face in the file."""
+    paths: tuple[Path, ...] = ()
+    """Every file that was read, starting with the mesh file itself."""
+    notes: tuple[str, ...] = ()
+    """A sentence for each thing in the file that was left out or changed."""
+    units: str = ""
+    """Either "mm", or empty where the format does not say or files do not keep to it."""
+    up: str = ""
+    """The axis that points up, "y" or "z", or empty where the format does not say."""
 
     def in_file_order(self, values: Floats) -> Floats:
         """Values on the welded surface, one per vertex of the file. Unused vertices get zero."""
@@ -59,15 +67,19 @@ class MeshFile:
         return sum_by(self.welded_vertex[used], amounts[used], len(self.mesh))
 
 
-def load_mesh(path: Path | str) -> MeshFile:
+def load_mesh(path: Path | str, part: str = "") -> MeshFile:
     """Read a PLY, OBJ, STL, OFF, GLB or 3MF file. Raises `FileError` with the cause if it is damaged."""
     path = Path(path)
     if path.suffix.lower() not in MESH_SUFFIXES:
         raise FileError(path, f"it is not a mesh of a known kind ({', '.join(MESH_SUFFIXES)})")
+    if part:
+        raise FileError(path, f"it has no part named '{part}'; its named parts are none")
     data = read_bytes(path)
     arrays = dict(cache.stored(("mesh", path.suffix.lower(), cache.digest(data)), lambda: _parse(path, data)))
     mesh = Mesh(arrays.pop("vertices"), arrays.pop("triangles"))
-    return MeshFile(mesh, face_count=int(arrays.pop("face_count")), **arrays)
+    units, up = {".3mf": ("mm", "z"), ".glb": ("", "y")}.get(path.suffix.lower(), ("", ""))
+    face_count = int(arrays.pop("face_count"))
+    return MeshFile(mesh, face_count=face_count, paths=(path,), notes=(), units=units, up=up, **arrays)
 
 
 def _parse(path: Path, data: bytes) -> cache.Arrays:
