@@ -6,8 +6,9 @@ The reader takes any separator, letter case and decimal mark, empty rows and a t
 import csv
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +18,14 @@ from gazecast.analysis.core import limits
 from gazecast.analysis.core.arrays import Bools, Floats, Ints, Texts
 from gazecast.analysis.core.errors import FileError, listed
 from gazecast.analysis.core.output import write_text
-from gazecast.analysis.files.input import read_text
+from gazecast.analysis.files.input import read_text, visible_entries
 from gazecast.analysis.files.numbers import MISSING, decimal_mark, looks_numeric, parse_numbers
+from gazecast.analysis.files.workbook import sheet_texts
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 SEPARATORS = (",", ";", "\t", "|", " ")
 HEADER_SEARCH_LINES = 60
+_LONGEST_TEXT = 250
 _NO_SEPARATOR = "\x1f"
 # A spreadsheet runs a cell that starts like this. A leading apostrophe keeps it text.
 _FORMULA = r"'*[=+\-@\t\r]"
@@ -41,6 +45,10 @@ class Table:
     lines: Ints
     separator: str
     empty_lines: Ints
+    other_sheets: tuple[str, ...] = ()
+    """The sheets of a workbook that hold something else."""
+    read: set[str] = field(default_factory=set)
+    """The columns that have been asked for, in this table or in a selection of its rows."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -48,14 +56,26 @@ class Table:
     def __contains__(self, name: str) -> bool:
         return column_key(name) in self.cells.columns
 
-    def texts(self, name: str, *, allow_empty: bool = False) -> Texts:
-        """A column as text. With `allow_empty`, an absent column is all empty."""
+    def unread(self) -> list[str]:
+        """The columns that nothing has asked for so far."""
+        return [name for name in self.cells.columns if name not in self.read]
+
+    def rows(self, chosen: Bools | Ints) -> "Table":
+        """The table with only these rows."""
+        numbers = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return replace(self, cells=self.cells[numbers], lines=self.lines[numbers])
+
+    def texts(self, name: str, *, allow_empty: bool = False, cut: bool = False) -> Texts:
+        """A column as text. With `allow_empty`, an absent column is all empty. `cut` shortens long cells."""
         if allow_empty and name not in self:
             return np.full(len(self), "")
-        column = self._column(name).str.replace(f"^'({_FORMULA})", "$1").str.normalize("NFC")
+        column = self.require(name).str.replace(f"^'({_FORMULA})", "$1").str.normalize("NFC")
         if not allow_empty:
             self.refuse((column == "").to_numpy(), f"{name} is empty")
-        self.refuse((column.str.len_chars() > 250).to_numpy(), f"{name} is longer than 250 characters")
+        if cut:
+            column = column.str.head(_LONGEST_TEXT)
+        too_long = (column.str.len_chars() > _LONGEST_TEXT).to_numpy()
+        self.refuse(too_long, f"{name} is longer than {_LONGEST_TEXT} characters")
         return column.to_numpy().astype(str)
 
     def numbers(self, *names: str, allow_missing: bool = False) -> Floats:
@@ -65,28 +85,32 @@ class Table:
 
     def integers(self, name: str) -> Ints:
         """A column of whole numbers with every digit kept, as times in nanoseconds need."""
-        exact = self._column(name).cast(pl.Int64, strict=False)
+        exact = self.require(name).cast(pl.Int64, strict=False)
         return np.round(self.numbers(name)).astype(np.int64) if exact.has_nulls() else exact.to_numpy()
 
     def refuse(self, bad_rows: Bools, cause: str, column: str | None = None) -> None:
         """Raise for the first bad row, naming its line. `{}` in the cause stands for its cell."""
         if bad_rows.any():
             row = int(np.argmax(bad_rows))
-            cause = cause.replace("{}", self._column(column)[row][:40]) if column else cause
+            cause = cause.replace("{}", self.require(column)[row][:40]) if column else cause
             others = f" (and {bad_rows.sum() - 1:,} more rows)" if bad_rows.sum() > 1 else ""
             raise FileError(self.path, f"line {self.lines[row]}: {cause}{others}")
 
-    def _column(self, name: str) -> pl.Series:
+    def require(self, name: str) -> pl.Series:
+        """A column's cells as they were written. It counts as read."""
         if name not in self:
             raise FileError(self.path, f"it has no column '{name}'; it has {listed(self.cells.columns, 20)}")
+        self.read.add(column_key(name))
         return self.cells[column_key(name)]
 
     @cached_property
     def _decimal_mark(self) -> str | None:
+        if _is_workbook(self.path):
+            return "."
         return decimal_mark(self.cells) or {";": ",", _NO_SEPARATOR: ","}.get(self.separator)
 
     def _numbers(self, name: str, allow_missing: bool) -> Floats:
-        column = self._column(name)
+        column = self.require(name)
         values = column.cast(pl.Float64, strict=False)
         if values.has_nulls() or (self.separator != "," and column.str.contains(r"^-?\d+\.\d{3}$").any()):
             mark = decimal_mark(column.to_frame()) or self._decimal_mark
@@ -111,22 +135,30 @@ class Table:
         return numbers
 
 
+def table_named(folder: Path, stem: str) -> Path | None:
+    """The folder's table of this name, in any letter case and with any of `TABLE_SUFFIXES`."""
+    names = {stem.lower() + suffix for suffix in TABLE_SUFFIXES}
+    found = [entry for entry in visible_entries(folder) if entry.name.lower() in names and entry.is_file()]
+    if len(found) > 1:
+        raise FileError(folder, f"it has {listed(entry.name for entry in found)}; keep only one of them")
+    return found[0] if found else None
+
+
 def read_table(path: Path, required: Sequence[str] = ()) -> Table:
     """A table whose header names the required columns. With none required, the widest row of words heads it."""
-    text = _normalised_text(path)
-    head = text.split("\n", HEADER_SEARCH_LINES)[:HEADER_SEARCH_LINES]
     wanted = [column_key(name) for name in required]
-    line, separator, names = _best_header(head, wanted)
+    text, other_sheets = _text_of(path, wanted)
+    line, separator, names = _best_header(_head(text), wanted)
     if missing := [name for name, key in zip(required, wanted, strict=True) if key not in names]:
         found = listed(filter(None, names), 20)
         raise FileError(path, f"the header lacks {listed(missing, 20)}; line {line + 1} has {found}")
-    return _parse(path, text, line + 1, separator, names)
+    return replace(_parse(path, text, line + 1, separator, names), other_sheets=other_sheets)
 
 
 def read_column(path: Path, headers: Sequence[str]) -> Table:
     """A table with one of these columns, or a bare list of numbers, which takes the first name."""
-    text = _normalised_text(path)
-    head = text.split("\n", HEADER_SEARCH_LINES)[:HEADER_SEARCH_LINES]
+    text, _ = _text_of(path, ())
+    head = _head(text)
     line, separator, names = _best_header(head, headers)
     if set(names) & set(headers):
         return _parse(path, text, line + 1, separator if len(names) > 1 else _NO_SEPARATOR, names)
@@ -165,8 +197,34 @@ def cell_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _normalised_text(path: Path) -> str:
-    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+def _is_workbook(path: Path) -> bool:
+    return path.suffix.lower() == ".xlsx"
+
+
+def _head(text: str) -> list[str]:
+    return [line[0] for line in islice(re.finditer(r"(?m)^.*", text), HEADER_SEARCH_LINES)]
+
+
+def _text_of(path: Path, wanted: Sequence[str]) -> tuple[str, tuple[str, ...]]:
+    """A file's text. Of a workbook, that of the one sheet that can be meant, and the others' names."""
+    if not _is_workbook(path):
+        return _normalised(path, read_text(path)), ()
+    sheets = sheet_texts(path) or {"": ""}
+    fitting = [
+        name for name, text in sheets.items() if set(wanted) <= set(_best_header(_head(text), wanted)[2])
+    ]
+    named = [name for name in fitting if column_key(name) == column_key(path.stem)]
+    chosen, *rivals = named or fitting or list(sheets)[:1]
+    if rivals:
+        cause = (
+            f"it has the sheets {listed([chosen, *rivals])}; keep one, or name the right one '{path.stem}'"
+        )
+        raise FileError(path, cause)
+    return _normalised(path, sheets[chosen]), tuple(name for name in sheets if name != chosen)
+
+
+def _normalised(path: Path, text: str) -> str:
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
     if not text.strip():
         raise FileError(path, "the file is empty")
     if "\0" in text:

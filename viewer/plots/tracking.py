@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gazecast.analysis.core.arrays import Floats, angle_deg
-from gazecast.analysis.tracking.eye.detection import Fixations
+from gazecast.analysis.tracking.eye.detection import Detection
 from gazecast.analysis.tracking.eye.looks import Block
 from gazecast.analysis.tracking.eye.validation import Validated
 from gazecast.analysis.tracking.importing.trials import Trial
@@ -31,7 +31,7 @@ def labelled(draw: Draw, simulated: bool) -> Draw:
 
 
 def draw_fixations(
-    figure: Figure, found: Fixations, vendor: Floats | None = None, span_s: tuple[float, float] | None = None
+    figure: Figure, found: Detection, vendor: Floats | None = None, span_s: tuple[float, float] | None = None
 ) -> None:
     """Samples and fixations in the visual field, as in Wang et al.'s Figure 2, and over time."""
     times = found.samples.time_s

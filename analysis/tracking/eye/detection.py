@@ -60,7 +60,7 @@ class FixationParameters(Parameters):
 
 
 @dataclass(frozen=True, eq=False)
-class Fixations:
+class Detection:
     """Each fixation's first and last sample, and the mean of its samples."""
 
     samples: Samples
@@ -116,12 +116,12 @@ class Fixations:
         return pl.DataFrame({name: column.round(9) for name, column in zip(names, columns, strict=True)})
 
 
-def detect_fixations(gaze: Samples, parameters: FixationParameters | None = None) -> Fixations:
+def detect_fixations(gaze: Samples, parameters: FixationParameters | None = None) -> Detection:
     """The fixations in samples of unit directions."""
     parameters = parameters or FixationParameters()
     rows = np.flatnonzero(gaze.valid)
     if len(rows) < 2:
-        return Fixations(gaze, rows[:0], rows[:0], gaze.valid)
+        return Detection(gaze, rows[:0], rows[:0], gaze.valid)
     time_s, directions = gaze.time_s[rows], gaze.values.take(rows, axis=0)
     # One sample's own interval is no loss, and timestamps jitter by up to half of one.
     gaps = np.diff(time_s) > gaze.interval_s + max(parameters.max_gap_s, gaze.interval_s / 2) + _TIE_S
@@ -135,7 +135,7 @@ def detect_fixations(gaze: Samples, parameters: FixationParameters | None = None
             time_s, np.degrees(directions), gaps, gaze.interval_s, shortest_s
         )
         steady[rows[spikes]] = False
-    return Fixations(gaze, rows[first], rows[last], steady)
+    return Detection(gaze, rows[first], rows[last], steady)
 
 
 def within(time_s: Floats, onset_s: Floats, duration_s: Floats) -> Bools:

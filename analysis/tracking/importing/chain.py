@@ -15,7 +15,7 @@ from gazecast.analysis.files.input import visible_entries
 from gazecast.analysis.geometry.poses import PoseTrack, rotate, to_head
 from gazecast.analysis.study.study import Study, file_state
 from gazecast.analysis.tracking.eye import validation
-from gazecast.analysis.tracking.eye.detection import FixationParameters, Fixations, detect_fixations
+from gazecast.analysis.tracking.eye.detection import Detection, FixationParameters, detect_fixations
 from gazecast.analysis.tracking.eye.looks import Block, Look, blocks_of, is_look
 from gazecast.analysis.tracking.eye.validation import Validated
 from gazecast.analysis.tracking.importing.settings import Source, TrackingSettings, located, tracking_settings
@@ -53,7 +53,7 @@ class TrialGaze:
     data_loss: float
     pose_loss: float
 
-    def fixations(self, parameters: FixationParameters) -> tuple[Fixations, Floats, Floats]:
+    def fixations(self, parameters: FixationParameters) -> tuple[Detection, Floats, Floats]:
         """The fixations, with each one's eye and direction on the stage."""
         found = detect_fixations(self.steadied, parameters)
         assert self.rays.origins is not None

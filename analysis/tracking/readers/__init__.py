@@ -1,6 +1,7 @@
 """Readers for trackers' files. Each format is recognised from the files that are present."""
 
 import importlib
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from gazecast.analysis.tracking.readers.options import ReadOptions
     from gazecast.analysis.tracking.recording.model import Recording
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 # Each reader's module with the files that give its format away. The first that matches reads the folder.
 _SIGNS = {
     "pupil_core": (
@@ -80,12 +81,37 @@ def read_recording(
             path,
             f"it holds {len(inside)} recordings; name one" if inside else f"it is no recording of {known}",
         )
+    if module == "exports":
+        return _read_export(path, options or ReadOptions(), progress)
     reader = importlib.import_module(f"{__name__}.{module}")
     progress(0.0, f"Reading {path.name}")
-    source = path if module in ("table", "exports") or path.is_dir() else path.parent
+    source = path if module == "table" or path.is_dir() else path.parent
     with damage_named(path):
         recording: Recording = reader.read(source, options or ReadOptions(), progress)
     return recording
+
+
+def observers_in(path: Path, options: "ReadOptions | None" = None) -> list[str]:
+    """The names that `ReadOptions.observer` takes for this file. It is empty if the file names no one.
+
+    A person with several recordings in the file is listed for each, as 'anna / first'.
+    """
+    from gazecast.analysis.tracking.readers import table
+    from gazecast.analysis.tracking.readers.options import ReadOptions
+
+    if path.is_dir() or path.suffix.lower() not in TABLE_SUFFIXES:
+        return []
+    return table.observers(path, options or ReadOptions())
+
+
+def _read_export(path: Path, options: "ReadOptions", progress: Progress) -> "Recording":
+    from gazecast.analysis.files.input import entry_named
+    from gazecast.analysis.tracking.readers import table
+    from gazecast.analysis.tracking.readers.common import damage_named
+
+    file = next(filter(Path.is_file, (entry_named(path, name) for name in _SIGNS["exports"])), path)
+    with damage_named(path):
+        return replace(table.read(file, options, progress), path=path)
 
 
 def _entries(folder: Path) -> list[Path]:

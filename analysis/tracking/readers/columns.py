@@ -42,6 +42,16 @@ def guess_columns(table: Table) -> dict[str, Any]:
         found["time"] = time[0]
         if unit := _TIME_UNITS.get(time[1]) or _evident_time_unit(table, time[0]):
             found["time_unit"] = unit
+    found["observer"] = next((name for name in ("observer", "participant", "subject") if name in names), "")
+    for unit in ("mm", "px", ""):
+        if sizes := _matching(names, [f"pupil_{{}}_{unit}".rstrip("_")], ["diameter"]) or _matching(
+            names, [f"pupil_{{}}_{unit}".rstrip("_")], ["size"]
+        ):
+            found |= {"pupil_size": sizes, "pupil_size_unit": unit}
+    if position := _matching(names, ("object_position_{}", "object_pos_{}", "object_{}"), "xyz"):
+        found["object_position"] = position
+    if turn := _matching(names, ("object_rotation_{}", "object_rot_{}", "object_q{}"), "xyzw"):
+        found |= {"object_rotation": turn, "object_rotation_kind": "xyzw"}
     if "gaze_direct_l_x" in names:
         return found | _sranipal(names)
     for unit, spellings in (("deg", ("deg", "degrees", "dva")), ("rad", ("rad",))):

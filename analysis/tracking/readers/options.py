@@ -19,6 +19,19 @@ def _checked_axes(text: str) -> str:
 Axes = Annotated[str, AfterValidator(_checked_axes)]
 LengthUnit = Literal["mm", "cm", "m"]
 Names = tuple[str, ...]
+RotationKind = Literal["unity-euler", "xyzw", "wxyz", "xyz", "rotation-vector"]
+"""'xyz' is a quaternion whose w was left out, and is taken to be positive."""
+
+
+def _rotation_width(kind: RotationKind) -> int:
+    return 4 if kind in ("xyzw", "wxyz") else 3
+
+
+class ObjectColumns(Record):
+    """The pose of one named object of a scene."""
+
+    position: Names = ()
+    rotation: Names = ()
 
 
 class Columns(Record):
@@ -46,18 +59,46 @@ class Columns(Record):
     head_position: Names = ()
     head_unit: LengthUnit = "m"
     head_rotation: Names = ()
-    head_rotation_kind: Literal["unity-euler", "xyzw", "wxyz", "rotation-vector"] = "unity-euler"
+    head_rotation_kind: RotationKind = "unity-euler"
     head_axes: Axes = "right up forward"
     mirror: Literal["z", "x"] = "z"
     """The axis that is negated to make a left-handed world right-handed."""
     label: str = ""
     """A column that names the object shown, from which trials follow."""
+    observer: str = ""
+    """A column that names the person, in a table that may hold several."""
+    recording: str = ""
+    """A column that tells one person's recordings apart."""
+    pupil_size: Names = ()
+    """The pupil's diameter."""
+    pupil_size_unit: Literal["mm", "px", ""] = ""
+    object_position: Names = ()
+    object_rotation: Names = ()
+    """The pose in the world of the object that is being shown."""
+    objects: dict[str, ObjectColumns] = Field(default_factory=dict)
+    """The poses of several objects, by their meshes' names."""
+    object_unit: LengthUnit | None = None
+    """Unless given, the unit of the head's position, or of the origin of rays in the world."""
+    object_rotation_kind: RotationKind = "unity-euler"
+
+    @property
+    def world_axes(self) -> str:
+        return self.axes if self.space == "world" else self.head_axes
+
+    @property
+    def world_unit(self) -> LengthUnit:
+        return self.origin_unit if self.space == "world" else self.head_unit
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        turns = (4,) if self.head_rotation_kind in ("xyzw", "wxyz") else (3,)
+        object_turns = _rotation_width(self.object_rotation_kind)
         sizes = {"angles": (2, 4), "pupil": (2, 4), "direction": (3, 6), "origin": (3, 6), "valid": (1, 2)}
-        for name, allowed in (sizes | {"head_position": (3,), "head_rotation": turns}).items():
+        poses = {"head_position": (3,), "head_rotation": (_rotation_width(self.head_rotation_kind),)}
+        poses |= {"object_position": (3,), "object_rotation": (object_turns,)}
+        for name, own in self.objects.items():
+            if len(own.position) not in (0, 3) or len(own.rotation) not in (0, object_turns):
+                raise ValueError(f"'{name}' needs 3 columns of position and {object_turns} of rotation")
+        for name, allowed in (sizes | poses | {"pupil_size": (1, 2)}).items():
             if len(getattr(self, name)) not in (0, *allowed):
                 raise ValueError(f"{name} needs {' or '.join(map(str, allowed))} columns")
         if self.angles and self.direction:
@@ -74,3 +115,5 @@ class ReadOptions(Record):
     camera: str = ""
     """A lens file that takes the place of the recording's own."""
     columns: Columns | None = None
+    observer: str = ""
+    """Whom to read from a file that holds several: one of `observers_in`."""

@@ -19,7 +19,7 @@ from gazecast.analysis.tracking.readers.options import ReadOptions
 from gazecast.analysis.tracking.recording import video
 from gazecast.analysis.tracking.recording.clock import Clock
 from gazecast.analysis.tracking.recording.lens import Lens
-from gazecast.analysis.tracking.recording.model import Event, Recording, as_gaze, tidy
+from gazecast.analysis.tracking.recording.model import Event, PupilSize, Recording, as_gaze, tidy
 
 _NONE_2D, _NONE_3D = (np.nan,) * 2, (np.nan,) * 3
 _LEFT_UP_FORWARD = np.diag([-1.0, -1.0, 1.0])
@@ -35,7 +35,8 @@ def read(folder: Path, options: ReadOptions, progress: Progress) -> Recording:
         )
     if not len(rows):
         raise FileError(path, "its gaze stream is empty")
-    ticks, flat, points, eyes = rows[:, 0], rows[:, 1:3], rows[:, 3:6], rows[:, 6:].reshape(-1, 2, 3)
+    ticks, flat, points, eyes = rows[:, 0], rows[:, 1:3], rows[:, 3:6], rows[:, 6:12].reshape(-1, 2, 3)
+    diameters = rows[:, 12:]
     films = {}
     for film in common.videos_in(folder):
         if film.stem.lower() == "scenevideo":
@@ -62,7 +63,15 @@ def read(folder: Path, options: ReadOptions, progress: Progress) -> Recording:
     gaze = as_gaze(tidy(clock, ticks, directions, lost, origins))
     scene, events = common.scene_video(films, clock, notes), _events(folder, clock, notes)
     return Recording(
-        folder, "Tobii Pro Glasses 3", clock, gaze, lens, scene, None, events, None, tuple(notes)
+        folder,
+        "Tobii Pro Glasses 3",
+        clock,
+        gaze,
+        lens,
+        scene,
+        events=events,
+        notes=tuple(notes),
+        read_pupil_sizes=lambda: PupilSize.of_eyes(clock, ticks, diameters, "mm"),
     )
 
 
@@ -98,7 +107,9 @@ def _lines(path: Path, notes: list[str], progress: Progress = silent) -> Iterato
 def _row(line: Any) -> tuple[float, ...]:
     data = line.get("data") or {}
     left, right = (data.get(eye, {}).get("gazeorigin", _NONE_3D) for eye in ("eyeleft", "eyeright"))
-    return line["timestamp"], *data.get("gaze2d", _NONE_2D), *data.get("gaze3d", _NONE_3D), *left, *right
+    diameters = (data.get(eye, {}).get("pupildiameter", np.nan) for eye in ("eyeleft", "eyeright"))
+    gaze = *data.get("gaze2d", _NONE_2D), *data.get("gaze3d", _NONE_3D)
+    return line["timestamp"], *gaze, *left, *right, *diameters
 
 
 def _scene_camera(camera: Any, points: Floats, flat: Floats) -> tuple[Lens, Floats, Floats]:

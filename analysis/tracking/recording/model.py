@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
-from gazecast.analysis.core.arrays import Array, Bools, Floats, typical_interval_s, unit
+from gazecast.analysis.core.arrays import Array, Bools, Floats, divide, typical_interval_s, unit
 from gazecast.analysis.core.errors import counted
 from gazecast.analysis.geometry.poses import PoseTrack
 from gazecast.analysis.tracking.recording.clock import BACKWARD_JUMP_S, Clock
@@ -54,6 +55,29 @@ class Samples:
         steps = np.diff(part.time_s, prepend=start_s, append=end_s)
         missing_s = (steps - self.interval_s)[steps > 2.5 * self.interval_s].sum()
         return float(1 - part.valid.mean() * (1 - missing_s / (end_s - start_s)))
+
+
+@dataclass(frozen=True, eq=False)
+class PupilSize:
+    """The pupil's diameter at strictly increasing times, and NaN where it was lost."""
+
+    time_s: Floats
+    diameter: Floats
+    unit: Literal["mm", "px", ""] = ""
+
+    @classmethod
+    def of_eyes(cls, clock: Clock, ticks: Array, eyes: Floats, unit: Literal["mm", "px", ""]) -> "PupilSize":
+        """The mean of the eyes, shape (samples, eyes) in file order. Only positive sizes count."""
+        seen = eyes > 0
+        mean = divide(np.where(seen, eyes, 0).sum(axis=1), seen.sum(axis=1), np.nan)
+        samples = tidy(clock, ticks, mean[:, None])
+        return cls(samples.time_s, samples.values[:, 0], unit)
+
+    def at(self, time_s: Floats) -> Floats:
+        """The nearest sample's diameter at each time, and NaN where none lies within one interval."""
+        nearest = np.searchsorted((self.time_s[1:] + self.time_s[:-1]) / 2, time_s)
+        near = np.abs(self.time_s[nearest] - time_s) <= typical_interval_s(self.time_s) + 1e-9
+        return np.where(near, self.diameter[nearest], np.nan)
 
 
 @dataclass(frozen=True)
@@ -103,6 +127,20 @@ class Recording:
     # Pupil streams are the largest files and often not needed, so they are read on demand.
     read_pupils: Callable[[], dict[str, Samples]] = dict
     read_screen_calibrations: Callable[[], list[ScreenCalibration]] = list
+    read_pupil_sizes: Callable[[], PupilSize | None] = lambda: None
+    object_poses: dict[str, PoseTrack] = field(default_factory=dict)
+    """From each named mesh to the stage, in mm. The name "" means the object of the trial that is running."""
+    observer: str = ""
+    """The person, where the file names them."""
+    unused: tuple[str, ...] = ()
+    """The files and columns that were not used, such as "imu.csv" and "column 'depth_m'"."""
+    start_unix_s: float | None = None
+    """The wall-clock time of the recording's zero."""
+
+    @cached_property
+    def pupil_size(self) -> PupilSize | None:
+        sizes = self.read_pupil_sizes()
+        return sizes if sizes and np.isfinite(sizes.diameter).any() else None
 
     @cached_property
     def pupils(self) -> dict[str, Samples]:
@@ -122,7 +160,8 @@ class Recording:
         jumps = [f"the clock jumps by {jump:+,.1f} s; time runs on across it" for jump in self.clock.jumps_s]
         dropped = self.gaze.dropped if self.gaze else {}
         lost = [f"{counted(count, 'gaze sample')} dropped: {cause}" for cause, count in dropped.items()]
-        return ["simulated data"] * self.simulated + [*lost, *jumps, *self.notes]
+        simulated = ["simulated data"] if self.simulated else []
+        return [*simulated, *lost, *jumps, *self.notes]
 
 
 def tidy(

@@ -13,7 +13,7 @@ from gazecast.analysis.core.arrays import Floats
 from gazecast.analysis.core.errors import GazecastError, NotComputable, counted
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.tracking.eye.detection import FixationParameters, Fixations, detect_fixations
+from gazecast.analysis.tracking.eye.detection import Detection, FixationParameters, detect_fixations
 from gazecast.analysis.tracking.importing.description import describe, gaze_of
 from gazecast.analysis.tracking.importing.importer import trace
 from gazecast.analysis.tracking.readers import read_recording
@@ -103,7 +103,7 @@ class SamplesView(QWidget):
         self._window = window
         self._stretches: list[Stretch] = []
         self._action: Callable[[], object] = lambda: None
-        self.found: Fixations | None = None
+        self.found: Detection | None = None
         self.chooser, self.span, self.controls = QComboBox(), QComboBox(), DetectorControls()
         self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         for seconds in _SPANS_S:
@@ -164,7 +164,7 @@ class SamplesView(QWidget):
             "samples", "Finding fixations", lambda _: detect_fixations(gaze, parameters), self._show
         )
 
-    def _show(self, found: Fixations) -> None:
+    def _show(self, found: Detection) -> None:
         self.found = found
         self.summary.setText(found.summary())
         self.table.set_table(found.table)
