@@ -35,7 +35,7 @@ app = App(
 _COMMANDS = {
     "Studies and maps": {
         "demo": ("studies:demo", "Write the simulated demo study."),
-        "info": ("studies:info", "Say what a mesh, recording or study holds, and what is wrong with it."),
+        "info": ("info:info", "Say what a mesh, recording or study holds, and what is wrong with it."),
         "saliency": ("maps:saliency", "Compute a saliency model on a mesh."),
         "map": ("maps:map_", "Find where each fixation lands on its object."),
         "heatmap": ("maps:heatmap", "Compute an object's gaze density."),

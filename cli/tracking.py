@@ -13,7 +13,7 @@ from gazecast.analysis.study.settings import Exclusion
 from gazecast.analysis.study.study import Study, open_study
 from gazecast.analysis.tracking.eye.detection import FixationParameters, detect_fixations
 from gazecast.analysis.tracking.importing import quality as measures
-from gazecast.analysis.tracking.importing.description import describe, gaze_of
+from gazecast.analysis.tracking.importing.description import gaze_of
 from gazecast.analysis.tracking.importing.importer import import_study
 from gazecast.analysis.tracking.importing.outputs import refuse_inside_recording
 from gazecast.analysis.tracking.importing.review import calibrations_in
@@ -37,17 +37,6 @@ from gazecast.cli.common import (
 )
 
 Detection: TypeAlias = Annotated[FixationParameters | None, FLATTENED]
-
-
-def describe_recording(path: Path) -> None:
-    with progress_bar() as progress:
-        recording = read_recording(path, progress=progress)
-        facts = describe(recording)
-    say(f"{path.resolve().name}: {recording.tracker}")
-    for name, fact in facts.items():
-        say(f"  {name:<14}{fact}")
-    for remark in recording.remarks():
-        say(f"Note: {remark}")
 
 
 def fixations(
