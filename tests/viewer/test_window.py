@@ -100,7 +100,7 @@ def test_jobs_show_progress_and_can_be_cancelled(ui):
             time.sleep(0.01)
 
     delivered = []
-    ui.window.jobs.start("test", "", endless, delivered.append)
+    ui.window.jobs.start("test", "", endless, delivered.append, owner=ui.window)
     ui.qtbot.waitUntil(ui.window.job_status.isVisible)
     ui.window.job_status.cancel_button.click()
     ui.qtbot.waitUntil(lambda: ui.window.jobs.idle, timeout=3000)

@@ -47,7 +47,9 @@ def _load_features_later(window: Window) -> None:
     def begin() -> None:
         if window.settled:
             timer.stop()
-            window.jobs.start("features", "", load, lambda _: None, quiet=True)
+            window.jobs.start(
+                "features", "", load, lambda _: None, owner=window, outlives_study=True, quiet=True
+            )
 
     timer = QTimer(window, interval=250)
     timer.timeout.connect(begin)

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QObject, QSignalBlocker, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QListWidget
 
@@ -103,6 +103,7 @@ class FigureDialog(QDialog):
         dpi = min(max(30, round(_PREVIEW_WIDTH_PX / self.spec.page.width_mm * MM_PER_INCH)), 1200)
         self._draw(
             "preview",
+            self,
             self.spec.changed(page=self.spec.page.changed(dpi=dpi)),
             self.preview.show_image,
             self._fail_preview,
@@ -111,6 +112,7 @@ class FigureDialog(QDialog):
     def _draw(
         self,
         key: str,
+        owner: QObject,
         spec: FigureSpec,
         done: Callable[[QImage], object],
         failed: Callable[[str], object] | None = None,
@@ -122,6 +124,7 @@ class FigureDialog(QDialog):
             lambda progress: QImage.fromData(window.exporter.run(figure_png, study, spec, progress=progress)),
             done,
             failed,
+            owner=owner,
         )
 
     def _fail_preview(self, message: str) -> None:
@@ -151,7 +154,7 @@ class FigureDialog(QDialog):
             )
 
     def _copy(self) -> None:
-        self._draw("copy", self.spec, QApplication.clipboard().setImage)
+        self._draw("copy", self._window, self.spec, QApplication.clipboard().setImage)
 
     def _export(self) -> None:
         window, study, spec = self._window, self._window.study, self.spec

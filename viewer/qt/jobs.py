@@ -4,14 +4,17 @@ import logging
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
+from shiboken6 import isValid
 
 from gazecast.analysis.core.errors import Cancelled, GazecastError
 from gazecast.analysis.core.progress import Progress
 from gazecast.viewer.qt.widgets import ShortLabel, icon_button, row
+from gazecast.viewer.state.session import Session
 
 Result = TypeVar("Result")
 
@@ -23,31 +26,40 @@ class Job:
     work: Callable[[Progress], Any]
     done: Callable[[Any], object]
     failed: Callable[[str], object]
+    owner: QObject
+    study_path: Path | None
+    """Of the study that the job belongs to, if it belongs to one."""
     quiet: bool
     fraction: float = 0.0
     cancelled: bool = False
-    superseded: bool = False
+    obsolete: bool = False
+    """Replaced by a newer job, or left behind by its study. Nobody hears of its end."""
     thread: threading.Thread = field(init=False)
 
     def report(self, fraction: float, message: str) -> None:
-        if self.cancelled:
+        if self.cancelled or not isValid(self.owner):
             raise Cancelled
         self.fraction, self.message = fraction, message or self.message
 
 
 class Jobs(QObject):
-    """One job runs per key. A new one cancels it and takes its place, so the last request always wins."""
+    """One job runs per key. A new one cancels it and takes its place, so the last request always wins.
+
+    A job ends unheard when its owner is deleted or its study is closed.
+    """
 
     failed = Signal(str)
     cancelled = Signal(str)
     """The key of a job that was cancelled and not replaced."""
     _finished = Signal(object, object, object)
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, session: Session) -> None:
         super().__init__(parent)
+        self._session = session
         self.running: dict[str, Job] = {}
         self._waiting: dict[str, Job] = {}
         self._finished.connect(self._finish, Qt.ConnectionType.QueuedConnection)
+        session.events.study.connect(self._drop_jobs_of_closed_study)
 
     @property
     def idle(self) -> bool:
@@ -61,12 +73,19 @@ class Jobs(QObject):
         done: Callable[[Result], object],
         failed: Callable[[str], object] | None = None,
         *,
+        owner: QObject,
+        outlives_study: bool = False,
         quiet: bool = False,
     ) -> None:
-        """Run `work(progress)` in a thread, then `done(result)` here. A `quiet` job shows no progress."""
-        job = Job(key, message, work, done, failed or self.failed.emit, quiet)
+        """Run `work(progress)` in a thread, then `done(result)` here.
+
+        `owner` is what `done` and `failed` touch, usually a widget. The job belongs to the open study unless
+        it `outlives_study`, as the writing of a file does. A `quiet` job shows no progress.
+        """
+        study_path = None if outlives_study else self._open_path
+        job = Job(key, message, work, done, failed or self.failed.emit, owner, study_path, quiet)
         if earlier := self.running.get(key):
-            earlier.cancelled = earlier.superseded = True
+            earlier.cancelled = earlier.obsolete = True
             self._waiting[key] = job
         else:
             self._launch(job)
@@ -75,7 +94,7 @@ class Jobs(QObject):
         """Cancel the job with this key, or all that show progress. Its result is never delivered."""
         for job in self.running.values():
             if key == job.key or (key is None and not job.quiet):
-                job.cancelled, job.superseded = True, False
+                job.cancelled, job.obsolete = True, False
                 self._waiting.pop(job.key, None)
 
     def shut_down(self) -> None:
@@ -84,6 +103,15 @@ class Jobs(QObject):
         for job in self.running.values():
             job.thread.join()
         self.running.clear()
+
+    @property
+    def _open_path(self) -> Path | None:
+        return self._session.study.path if self._session.study else None
+
+    def _drop_jobs_of_closed_study(self) -> None:
+        for job in (*self.running.values(), *self._waiting.values()):
+            if job.study_path not in (None, self._open_path):
+                job.cancelled = job.obsolete = True
 
     def _launch(self, job: Job) -> None:
         def run() -> None:
@@ -99,11 +127,14 @@ class Jobs(QObject):
     def _finish(self, job: Job, result: object, error: Exception | None) -> None:
         if self.running.pop(job.key, None) is not job:
             return
-        if successor := self._waiting.pop(job.key, None):
+        job.thread.join()  # So that the job, and the widgets that it holds, are never freed in that thread.
+        successor = self._waiting.pop(job.key, None)
+        if successor and not successor.cancelled:
             self._launch(successor)
+        if job.obsolete or not isValid(job.owner):
+            return
         if job.cancelled:
-            if not job.superseded:
-                self.cancelled.emit(job.key)
+            self.cancelled.emit(job.key)
         elif error is None:
             job.done(result)
         else:
@@ -146,8 +177,9 @@ class JobStatus(QWidget):
         lasting, self._seen = any(job in self._seen for job in running), running
         self.setVisible(lasting)
         if lasting:
-            job, others = running[0], f" (+{len(running) - 1} more)" * (len(running) > 1)
-            self._message.setText(
-                ("Cancelling…" if job.cancelled and not job.superseded else job.message) + others
-            )
+            job = running[0]
+            message = "Cancelling…" if job.cancelled and not job.obsolete else job.message
+            if len(running) > 1:
+                message += f" (+{len(running) - 1} more)"
+            self._message.setText(message)
             self._bar.setValue(round(1000 * job.fraction))

@@ -159,7 +159,9 @@ def _check_study(window: "Window") -> None:
         window.docks.show("check", "Study check", view)
 
     study = window.study
-    window.jobs.start("check", "Checking the study", lambda progress: overview(study, progress), show)
+    window.jobs.start(
+        "check", "Checking the study", lambda progress: overview(study, progress), show, owner=window
+    )
 
 
 def _list_shortcuts(window: "Window") -> None:

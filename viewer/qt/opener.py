@@ -33,7 +33,12 @@ class Opener:
         """Open a study, a mesh or a recording, or the demo for None. On failure the open study stays."""
         self._window.banner.hide()
         self._window.jobs.start(
-            "open", "Opening", lambda progress: _read(path or demo_folder(progress)), self._show
+            "open",
+            "Opening",
+            lambda progress: _read(path or demo_folder(progress)),
+            self._show,
+            owner=self._window,
+            outlives_study=True,
         )
 
     def recent(self) -> list[Path]:
@@ -83,7 +88,7 @@ class Opener:
         def complain(message: str) -> None:
             window.show_error(f"The study changed on disk, and what is shown is out of date. {message}")
 
-        window.jobs.start("watch", "", reread, show, complain, quiet=True)
+        window.jobs.start("watch", "", reread, show, complain, owner=window, quiet=True)
 
 
 def _read(path: Path) -> tuple[Study, str] | Path:

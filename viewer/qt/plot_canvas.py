@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
-from shiboken6 import isValid
 
 from gazecast.analysis.core.arrays import Array
 from gazecast.viewer.plots.style import Draw, rendered
@@ -72,11 +71,17 @@ class PlotCanvas(QWidget):
         drawing, theme, self._outdated = self.drawing, self._session.theme, False
         size_px, density = (self.width(), self.height()), self.devicePixelRatioF()
         self._jobs.start(
-            self._key, "", lambda _: rendered(drawing, theme, size_px, density), self._show, quiet=True
+            self._key,
+            "",
+            lambda _: rendered(drawing, theme, size_px, density),
+            self._show,
+            owner=self,
+            outlives_study=True,
+            quiet=True,
         )
 
     def _show(self, picture: tuple[Figure, Array]) -> None:
-        if isValid(self) and self.drawing is not None:
+        if self.drawing is not None:
             self.figure, pixels = picture
             height, width = pixels.shape[:2]
             self._image = QImage(pixels.data, width, height, QImage.Format.Format_RGBA8888).copy()

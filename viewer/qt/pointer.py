@@ -80,7 +80,12 @@ class Pointer(QObject):
         if self._caster is None or self._caster[0] is not mesh:
             if "pointer" not in self._jobs.running:
                 self._jobs.start(
-                    "pointer", "", lambda _: (mesh, ray_caster(mesh)), self._keep_caster, quiet=True
+                    "pointer",
+                    "",
+                    lambda _: (mesh, ray_caster(mesh)),
+                    self._keep_caster,
+                    owner=self,
+                    quiet=True,
                 )
             return None
         hits = self._caster[1].cast(np.array(camera.position), camera.ray(*place)[None])

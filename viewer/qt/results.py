@@ -51,6 +51,10 @@ class _FrameModel(QAbstractTableModel):
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
     ) -> Any:
+        # While a view changes models, its header still asks for the earlier one's columns.
+        # An IndexError here would be a segfault in PySide.
+        if not 0 <= section < self._table.width:
+            return None
         is_title = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
         return self._table.columns[section] if is_title else None
 

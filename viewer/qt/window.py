@@ -46,7 +46,7 @@ class Window(QMainWindow):
         self.setWindowTitle("Gazecast")
         self.setWindowIcon(application_icon())
         self.setAcceptDrops(True)
-        self.jobs, self.exporter = Jobs(self), ExportProcess()
+        self.jobs, self.exporter = Jobs(self, self.session), ExportProcess()
         self.commands, self.docks, self.opener = CommandBars(self), Docks(self), Opener(self)
         self.banner, self.stage = Banner(), Stage(self.session)
         self.pointer = Pointer(self.stage, self.session, self.jobs)
@@ -106,6 +106,8 @@ class Window(QMainWindow):
                 f"Writing {path.name}",
                 lambda progress: write(path, progress),
                 lambda _: self.announce(f"Wrote {path}"),
+                owner=self,
+                outlives_study=True,
             )
         return path
 
@@ -175,7 +177,9 @@ class Window(QMainWindow):
             self.show_error(message)
             self._fall_back()
 
-        self.jobs.start("content", f"Loading {name}", work, lambda found: self._show_content(*found), failed)
+        self.jobs.start(
+            "content", f"Loading {name}", work, lambda found: self._show_content(*found), failed, owner=self
+        )
 
     def _show_content(self, content: Content, warning: str) -> None:
         earlier = self.session.content

@@ -114,6 +114,8 @@ class DetectionsView(QStackedWidget):
             ),
             self._take,
             self._fail,
+            owner=self,
+            outlives_study=True,
         )
 
     def _take(self, inspection: Inspection) -> None:

@@ -59,7 +59,15 @@ class ExperimentView(QStackedWidget):
         assert self._bench.dataset
         experiment = self._chosen()
         work = partial(run_experiment, self._bench.dataset, experiment, self.form.parameters)
-        self._jobs.start(_JOB, "Experiment", work, self._show, lambda message: self._say("Not run.", message))
+        self._jobs.start(
+            _JOB,
+            "Experiment",
+            work,
+            self._show,
+            lambda message: self._say("Not run.", message),
+            owner=self,
+            outlives_study=True,
+        )
         self._say(f"Running: {experiment.title}", _RESUMES)
 
     def _chosen(self) -> Experiment:

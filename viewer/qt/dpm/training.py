@@ -95,7 +95,7 @@ class TrainingView(QStackedWidget):
             self.evaluate(then)
 
         self._jobs.cancel(_EVALUATING)
-        self._jobs.start(_TRAINING, "Training", work, done, self._failed)
+        self._jobs.start(_TRAINING, "Training", work, done, self._failed, owner=self, outlives_study=True)
         self.label.setCurrentText(class_name)
         self.train_button.setEnabled(False)
         self._say(
@@ -120,7 +120,13 @@ class TrainingView(QStackedWidget):
         self._say(f"Evaluating on {dataset.title}…")
         work = partial(evaluate, models, dataset, None)
         self._jobs.start(
-            _EVALUATING, "Evaluating", work, done, lambda message: self._say("Not evaluated.", message)
+            _EVALUATING,
+            "Evaluating",
+            work,
+            done,
+            lambda message: self._say("Not evaluated.", message),
+            owner=self,
+            outlives_study=True,
         )
 
     def _follow_dataset(self) -> None:

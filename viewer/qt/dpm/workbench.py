@@ -77,7 +77,12 @@ class Workbench(QObject):
             0
         ]:
             self.window.jobs.start(
-                "dpm models", "Reading", lambda _: [load_model(name) for name in names], opened
+                "dpm models",
+                "Reading",
+                lambda _: [load_model(name) for name in names],
+                opened,
+                owner=self,
+                outlives_study=True,
             )
 
     def ask_dataset(self) -> None:
@@ -108,7 +113,9 @@ class Workbench(QObject):
         def read(_: Progress) -> ImageFixations:
             return read_image_fixations(Path(table), path) if table else ImageFixations.none()
 
-        self.window.jobs.start("dpm image", "Reading the fixations", read, opened)
+        self.window.jobs.start(
+            "dpm image", "Reading the fixations", read, opened, owner=self, outlives_study=True
+        )
 
     def ask_study(self) -> None:
         from gazecast.analysis.tracking.importing.study_links import has_recordings
@@ -160,7 +167,9 @@ class Workbench(QObject):
             self.window.announce(f"{counted(len(dataset.samples), 'image')} in {dataset.folder}")
             then()
 
-        self.window.jobs.start("dpm data set", "Reading the data set", read, done)
+        self.window.jobs.start(
+            "dpm data set", "Reading the data set", read, done, owner=self, outlives_study=True
+        )
 
     def _build(self, name: str) -> QWidget:
         if name == "filters":

@@ -222,4 +222,5 @@ class RegionsDock(QWidget):
             lambda progress: measure_regions(study, look.parameters, look.selection, progress),
             show,
             show,
+            owner=self,
         )

@@ -212,7 +212,7 @@ class Player(QWidget):
                 if self.time_s is not None:
                     self.seek(self.time_s)
 
-        self._window.jobs.start("replay", "Preparing the replay", work, ready)
+        self._window.jobs.start("replay", "Preparing the replay", work, ready, owner=self)
 
     def _choose_window(self, start_s: float, end_s: float | None) -> None:
         self.stop()

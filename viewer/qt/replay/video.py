@@ -49,7 +49,7 @@ class SceneVideo:
                     else None
                 )
 
-            self._window.jobs.start("video", "Opening the scene video", find, self._open)
+            self._window.jobs.start("video", "Opening the scene video", find, self._open, owner=self._window)
 
     def _open(self, video: "TrialVideo | None") -> None:
         self._video = video
@@ -73,5 +73,10 @@ class SceneVideo:
                 self._fetch()
 
         self._window.jobs.start(
-            "video", "", lambda _: np.ascontiguousarray(video.annotated_frame(time_s)), show, quiet=True
+            "video",
+            "",
+            lambda _: np.ascontiguousarray(video.annotated_frame(time_s)),
+            show,
+            owner=self.picture,
+            quiet=True,
         )

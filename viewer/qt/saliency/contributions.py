@@ -68,7 +68,7 @@ class ContributionsDock(ResultView):
             caption = [computed_models(study)[model].title, name, seen, model_note(study, name, model)]
             return contributions(viewing, weights[model](), progress), " · ".join(filter(None, caption))
 
-        self._window.jobs.start(_KEY, _TITLE, work, self._show, self._fail)
+        self._window.jobs.start(_KEY, _TITLE, work, self._show, self._fail, owner=self)
 
     def _show(self, done: tuple[Contributions, str]) -> None:
         self.found, caption = done

@@ -99,7 +99,7 @@ class FitDock(AnalysisDock):
                 window.session.show(window.session.object_name, (MapChoice(), MapChoice(name=result.name)))
             window.docks.show(cls.key, cls.title, cls(window, with_model, result))
 
-        window.jobs.start(cls.key, "Fitting", work, show)
+        window.jobs.start(cls.key, "Fitting", work, show, owner=window)
 
     def choose_row(self, row: int) -> None:
         name, view = self.result.table["object", "view"].row(row)

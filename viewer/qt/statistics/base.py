@@ -82,7 +82,9 @@ class AnalysisDock(ResultView):
         def show(result: Any) -> None:
             window.docks.show(cls.key, cls.title, cls(window, study, result))
 
-        window.jobs.start(cls.key, cls.title, lambda progress: cls.analyse(study, parameters, progress), show)
+        window.jobs.start(
+            cls.key, cls.title, lambda progress: cls.analyse(study, parameters, progress), show, owner=window
+        )
 
     def updated_parameters(self) -> Parameters:
         """This result's parameters, with the controls that have been changed since."""

@@ -83,6 +83,7 @@ def import_again(window: "Window") -> None:
         "Importing",
         lambda progress: import_study(study, None, progress),
         lambda done: show_import(window, done),
+        owner=window,
     )
 
 

@@ -54,6 +54,7 @@ def show_study(window: "Window") -> None:
         "Calibrating",
         lambda progress: study_calibrations(study, progress),
         lambda r: _show(window, r),
+        owner=window,
     )
 
 
@@ -63,6 +64,8 @@ def show_path(window: "Window", path: Path) -> None:
         "Calibrating",
         lambda progress: calibrations_in(path, None, progress),
         lambda r: _show(window, r),
+        owner=window,
+        outlives_study=True,
     )
 
 

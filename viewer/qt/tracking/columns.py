@@ -167,6 +167,8 @@ class ColumnsDialog(QDialog):
             lambda _: _outcome(table, columns),
             lambda text: self._say(text, True),
             self._say,
+            owner=self,
+            outlives_study=True,
             quiet=True,
         )
 
@@ -192,6 +194,8 @@ def ask_columns(
         f"Reading {path.name}",
         lambda _: read_table(path),
         lambda table: ColumnsDialog(parent, jobs, table, given, use),
+        owner=parent,
+        outlives_study=True,
     )
 
 

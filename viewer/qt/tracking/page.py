@@ -68,5 +68,11 @@ class Page(QWidget):
         """Run `work` on the draft as it is now, in the background."""
         draft, wizard = self.draft, self.wizard
         wizard.main.jobs.start(
-            f"wizard {key}", message, lambda progress: work(draft, progress), done, failed or wizard.complain
+            f"wizard {key}",
+            message,
+            lambda progress: work(draft, progress),
+            done,
+            failed or wizard.complain,
+            owner=self,
+            outlives_study=True,
         )

@@ -59,7 +59,7 @@ class QualityView(ResultView):
         limit_deg = study.settings.tracking.get("limit_deg")
         limit_deg = limit_deg if isinstance(limit_deg, int | float) else LIMIT_DEG
         self._window.jobs.start(
-            "quality", "Reading the quality", measure, lambda found: self._show(*found, limit_deg)
+            "quality", "Reading the quality", measure, lambda found: self._show(*found, limit_deg), owner=self
         )
 
     def _show(self, observers: pl.DataFrame, trials: pl.DataFrame, limit_deg: float) -> None:

@@ -161,7 +161,12 @@ class SamplesView(QWidget):
     def _detect(self) -> None:
         gaze, parameters = self._stretch.gaze, self.controls.parameters
         self._window.jobs.start(
-            "samples", "Finding fixations", lambda _: detect_fixations(gaze, parameters), self._show
+            "samples",
+            "Finding fixations",
+            lambda _: detect_fixations(gaze, parameters),
+            self._show,
+            owner=self,
+            outlives_study=True,
         )
 
     def _show(self, found: Detection) -> None:
@@ -222,7 +227,7 @@ def show_recording(window: "Window", path: Path, columns: Columns | None = None)
             verb = "Calibrations" if vars(found[0]).get("screen_calibrations") else ""
             _dock(window).present([found[1]], verb, lambda: calibrations.show_path(window, path))
 
-    window.jobs.start("recording", f"Reading {path.name}", read, show)
+    window.jobs.start("recording", f"Reading {path.name}", read, show, owner=window, outlives_study=True)
 
 
 def show_study(window: "Window") -> None:
@@ -240,7 +245,9 @@ def show_study(window: "Window") -> None:
 
         view.present(stretches, "Import with these settings", apply)
 
-    window.jobs.start("recording", "Reading the recordings", lambda progress: _trials(study, progress), show)
+    window.jobs.start(
+        "recording", "Reading the recordings", lambda progress: _trials(study, progress), show, owner=window
+    )
 
 
 def _trials(study: Study, progress: Progress) -> list[Stretch]:

@@ -79,7 +79,9 @@ class Wizard(QDialog):
             self.detection = found[1]
             self._enter()
 
-        self.main.jobs.start("wizard open", "Opening", read, begin, self.complain)
+        self.main.jobs.start(
+            "wizard open", "Opening", read, begin, self.complain, owner=self, outlives_study=True
+        )
 
     def reject(self) -> None:
         """Placing meshes is work, which a slip onto Esc must not throw away."""
@@ -136,7 +138,9 @@ class Wizard(QDialog):
             actions.show_import(self.main, result)
 
         self._stop_jobs()
-        self.main.jobs.start("wizard import", "Importing", run, finish, self.complain)
+        self.main.jobs.start(
+            "wizard import", "Importing", run, finish, self.complain, owner=self, outlives_study=True
+        )
 
     def _stop_jobs(self, *_: object, but: str = "") -> None:
         for key in list(self.main.jobs.running):
