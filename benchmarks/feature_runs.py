@@ -158,10 +158,10 @@ class User:
         from PySide6.QtWidgets import QFileDialog
         from window import our_window
 
-        from gazecast.viewer.qt import window as main_window
+        from gazecast.viewer.qt import services
 
         self.application, self.window = our_window("study")
-        main_window.ask_save_path = lambda _, __, suffixes: Path(f"out{suffixes[0]}")
+        services.ask_save_path = lambda _, __, suffixes: Path(f"out{suffixes[0]}")
         answers = iter(["study/photo.png", ""])
         QFileDialog.getOpenFileName = lambda *_, **__: [next(answers)]
 

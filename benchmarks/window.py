@@ -204,7 +204,7 @@ def fifty_studies(folder):
     for path in studies:
         window.opener.open(path)
         settle(application, window)
-        ConsistencyDock.run(window, ConsistencyDock.first_parameters(window))
+        ConsistencyDock.run(window.services, ConsistencyDock.first_parameters(window.services))
         for _ in range(2):
             settle(application, window)
         application.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # A running event loop would.

@@ -52,7 +52,7 @@ class Driver:
 
     def will_save_as(self, path):
         """Answers the next file dialogs."""
-        self._monkeypatch.setattr("gazecast.viewer.qt.window.ask_save_path", lambda *_: path)
+        self._monkeypatch.setattr("gazecast.viewer.qt.services.ask_save_path", lambda *_: path)
 
     def pixels(self, widget=None):
         """Rows of red, green and blue of a widget, or of the whole window."""

@@ -65,7 +65,7 @@ def test_a_result_marks_itself_stale_and_runs_again(ui, small_demo, tmp_path):
     ui.wait()
     dock = ui.window.docks.widget("consistency")
     assert dock.stale.message == "" and "cone 0.3°" in dock.caption.text()
-    ui.session.open(ui.window.study.save_settings({("exclusions",): [{"observer": "p03"}]}))
+    ui.session.open(ui.session.study.save_settings({("exclusions",): [{"observer": "p03"}]}))
     assert "study has changed" in dock.stale.message
     ui.menu("View", "Dark theme")  # The replaced dock must not hear of it.
     assert ui.pixels(dock.trials)[0, 0].max() < 40

@@ -27,7 +27,7 @@ def start(path: Path | None) -> tuple[QCoreApplication, Window]:
     QApplication.setStyle("Fusion")
     window = Window()
     # An error in a slot would otherwise only reach the terminal.
-    sys.excepthook = lambda _, error, __: window.show_error(message_for(error))
+    sys.excepthook = lambda _, error, __: window.services.show_error(message_for(error))
     signal.signal(signal.SIGINT, lambda *_: window.close())
     _collect_garbage_here(window)
     _load_features_later(window)

@@ -7,6 +7,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
+from gazecast.analysis.files.input import entry_named
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.qt.theme import icon
 
@@ -43,6 +44,10 @@ def has_gaze(study: Study) -> bool:
     return has_fixations(study) or bool(study.gaze_map_paths)
 
 
+def names_recordings(study: Study) -> bool:
+    return "recordings" in study.settings.tracking or entry_named(study.path, "recordings").is_dir()
+
+
 class CommandBars:
     def __init__(self, window: QMainWindow) -> None:
         self._window = window
@@ -60,7 +65,8 @@ class CommandBars:
                 command.title, self._window, checkable=bool(command.is_on)
             )
             action.setShortcut(QKeySequence(command.shortcut))
-            action.setToolTip(command.title.rstrip("…") + f" ({command.shortcut})" * bool(command.shortcut))
+            title = command.title.rstrip("…")
+            action.setToolTip(f"{title} ({command.shortcut})" if command.shortcut else title)
             action.triggered.connect(lambda *_, command=command: command.run())
             if command.icon:
                 action.setIcon(icon(command.icon))

@@ -65,7 +65,8 @@ class Controls(QScrollArea):
             has_rays = len(study.fixations) > 0
             for form, section in self._sections.items():
                 section.setVisible(bool(study.gaze_map_paths) if form is self._pooled else has_rays)
-            self._appearance.show_only(
-                ["colours", "shared_scale", "regions", *["fixation_points"] * has_rays]
-            )
+            shown = ["colours", "shared_scale", "regions"]
+            if has_rays:
+                shown.append("fixation_points")
+            self._appearance.show_only(shown)
             self._save.setVisible(has_rays or bool(study.gaze_map_paths))

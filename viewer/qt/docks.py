@@ -50,6 +50,9 @@ class Docks:
         QTimer.singleShot(0, dock, dock.raise_)  # A dock restored into a tab group has no tab until then.
         return dock
 
+    def set_height(self, dock: QDockWidget, height_px: int) -> None:
+        self._window.resizeDocks([dock], [height_px], Qt.Orientation.Vertical)
+
     def reset(self) -> None:
         """Put every dock back where it first opened."""
         shown = [
@@ -84,7 +87,7 @@ class Docks:
             window.tabifyDockWidget(there[-1], dock)
         dock.show()
         if area == BOTTOM:
-            window.resizeDocks([dock], [round(0.34 * window.height())], Qt.Orientation.Vertical)
+            self.set_height(dock, round(0.34 * window.height()))
         else:
             width = _NARROW_PX if key in ("browser", "controls") else round(0.36 * window.width())
             window.resizeDocks([dock], [width], Qt.Orientation.Horizontal)

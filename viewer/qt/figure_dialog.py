@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QSignalBlocker, Qt
 from PySide6.QtGui import QImage
@@ -12,6 +11,7 @@ from gazecast.analysis.core.errors import FileError, GazecastError
 from gazecast.viewer.export.figure import figure_png, write_figure
 from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH
 from gazecast.viewer.qt.forms import ParameterForm
+from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.widgets import Banner, Picture, button, column, holding, label, name_list, row
 from gazecast.viewer.state.content import Content
 from gazecast.viewer.state.figure_spec import (
@@ -22,18 +22,15 @@ from gazecast.viewer.state.figure_spec import (
     saved_figure,
 )
 
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
-
 _PREVIEW_WIDTH_PX = 1000
 
 
 class FigureDialog(QDialog):
-    def __init__(self, window: "Window", content: Content) -> None:
-        super().__init__(window)
+    def __init__(self, services: Services, content: Content) -> None:
+        super().__init__(services.dialog_parent)
         self.setWindowTitle("Export figure")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._window, camera = window, window.session.camera or content.home
+        self._services, camera = services, services.session.camera or content.home
         self.spec = FigureSpec(
             objects=(content.object_name,), look=content.look, cameras={content.object_name: camera}
         )
@@ -69,12 +66,12 @@ class FigureDialog(QDialog):
         actions = row(None, button("Copy", self._copy), button("Close", self.reject), self.export_button)
         body = row(self.preview, side, grow=self.preview)
         self.setLayout(column(self.banner, body, actions, margin=12, grow=body))
-        self.resize(window.size() * 0.84)
-        self.finished.connect(lambda: window.jobs.cancel("preview"))
+        self.resize(services.dialog_parent.size() * 0.84)
+        self.finished.connect(lambda: services.jobs.cancel("preview"))
         self._show_spec()
 
     def _unused_name(self, stem: str) -> str:
-        taken = self._window.study.settings.figures
+        taken = self._services.study.settings.figures
         return next(
             name for name in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 3))) if name not in taken
         )
@@ -117,11 +114,13 @@ class FigureDialog(QDialog):
         done: Callable[[QImage], object],
         failed: Callable[[str], object] | None = None,
     ) -> None:
-        window, study = self._window, self._window.study
-        window.jobs.start(
+        services, study = self._services, self._services.study
+        services.jobs.start(
             key,
             "Drawing",
-            lambda progress: QImage.fromData(window.exporter.run(figure_png, study, spec, progress=progress)),
+            lambda progress: QImage.fromData(
+                services.exporter.run(figure_png, study, spec, progress=progress)
+            ),
             done,
             failed,
             owner=owner,
@@ -135,8 +134,8 @@ class FigureDialog(QDialog):
         self.banner.say(message, "error")
 
     def _load(self, name: str) -> None:
-        if name in self._window.study.settings.figures:
-            self.spec = saved_figure(self._window.study, name)
+        if name in self._services.study.settings.figures:
+            self.spec = saved_figure(self._services.study, name)
             self._show_spec()
 
     def _name(self) -> str:
@@ -145,7 +144,7 @@ class FigureDialog(QDialog):
     def _save(self) -> None:
         name = self._name()
         try:
-            self._window.session.study = save_figure_spec(self._window.study, name, self.spec)
+            self._services.session.study = save_figure_spec(self._services.study, name, self.spec)
         except GazecastError as error:
             self._complain(str(error))
         else:
@@ -154,15 +153,15 @@ class FigureDialog(QDialog):
             )
 
     def _copy(self) -> None:
-        self._draw("copy", self._window, self.spec, QApplication.clipboard().setImage)
+        self._draw("copy", self._services, self.spec, QApplication.clipboard().setImage)
 
     def _export(self) -> None:
-        window, study, spec = self._window, self._window.study, self.spec
-        if window.export(
+        services, study, spec = self._services, self._services.study, self.spec
+        if services.export(
             self.name.currentText(),
             FIGURE_SUFFIXES,
-            lambda path, progress: window.exporter.run(write_figure, study, spec, path, progress=progress),
+            lambda path, progress: services.exporter.run(write_figure, study, spec, path, progress=progress),
         ):
             with contextlib.suppress(FileError):  # A read-only study still gets its figure.
-                window.session.study = save_figure_spec(study, self._name(), spec)
+                services.session.study = save_figure_spec(study, self._name(), spec)
             self.accept()

@@ -191,7 +191,9 @@ def _number_editor(field: FieldInfo) -> _Editor:
     spin.setKeyboardTracking(False)
     spin.setLocale(QLocale.c())
     # An optional number has one more step at its low end, which stands for None.
-    spin.setRange(low - step * (optional and "ge" in bounds), bounds.get("le", bounds.get("lt", 1e9)))
+    if optional and "ge" in bounds:
+        low -= step
+    spin.setRange(low, bounds.get("le", bounds.get("lt", 1e9)))
     spin.setSpecialValueText("auto" if optional else "")
     spin.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
     spin.setMinimumWidth(90)

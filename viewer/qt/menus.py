@@ -1,19 +1,18 @@
 """The File, View and Help menus."""
 
+from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFileDialog, QMenu
 
 from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES
 from gazecast.viewer.qt.commands import Command, any_study, has_fixations
+from gazecast.viewer.qt.opener import Opener
+from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.widgets import column, holding, label
 from gazecast.viewer.state.colours import DARK, LIGHT
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
 
 _MOUSE = {
     "Drag": "Turn the object",
@@ -24,17 +23,17 @@ _MOUSE = {
 }
 
 
-def install(window: "Window") -> None:
-    session, add = window.session, window.commands.add
+def install(services: Services, opener: Opener) -> None:
+    session, add = services.session, services.commands.add
 
     def open_folder() -> None:
-        if folder := QFileDialog.getExistingDirectory(window, "Open a study or a recording"):
-            window.opener.open(Path(folder))
+        if folder := QFileDialog.getExistingDirectory(services.dialog_parent, "Open a study or a recording"):
+            opener.open(Path(folder))
 
     def open_file() -> None:
         kinds = f"Meshes ({' '.join(f'*{suffix}' for suffix in MESH_SUFFIXES)});;All files (*)"
-        if name := QFileDialog.getOpenFileName(window, "Open a mesh", filter=kinds)[0]:
-            window.opener.open(Path(name))
+        if name := QFileDialog.getOpenFileName(services.dialog_parent, "Open a mesh", filter=kinds)[0]:
+            opener.open(Path(name))
 
     def toggle_points() -> None:
         appearance = session.look.appearance
@@ -49,15 +48,15 @@ def install(window: "Window") -> None:
     add(
         Command("File", "Open study…", open_folder, "Ctrl+O", "folder-open-outline", "Open"),
         Command("File", "Open mesh…", open_file, "Ctrl+Shift+O", "cube-outline"),
-        Command("File", "Open the demo", lambda: window.opener.open(None)),
+        Command("File", "Open the demo", lambda: opener.open(None)),
     )
-    recent = window.commands.menus["File"].addMenu("Open recent")
-    recent.aboutToShow.connect(lambda: _fill_recent(window, recent))
+    recent = services.commands.menus["File"].addMenu("Open recent")
+    recent.aboutToShow.connect(lambda: _fill_recent(opener, recent))
     add(
         Command(
             "File",
             "Check the study",
-            lambda: _check_study(window),
+            lambda: _check_study(services),
             "Ctrl+K",
             "clipboard-check-outline",
             needs=any_study,
@@ -113,42 +112,42 @@ def install(window: "Window") -> None:
             is_on=lambda: session.theme is DARK,
             starts_group=True,
         ),
-        Command("View", "Reset the layout", window.docks.reset),
-        Command("Help", "Mouse and shortcuts", lambda: _list_shortcuts(window), "F1", "keyboard-outline"),
+        Command("View", "Reset the layout", services.docks.reset),
+        Command("Help", "Mouse and shortcuts", lambda: _list_shortcuts(services), "F1", "keyboard-outline"),
         Command(
             "Help",
             "About Gazecast",
-            lambda: window.announce(f"Gazecast {version('gazecast')}, under the MIT licence"),
+            lambda: services.announce(f"Gazecast {version('gazecast')}, under the MIT licence"),
         ),
     )
 
 
-def install_last(window: "Window") -> None:
+def install_last(services: Services, cancel_job: Callable[[], object], close: Callable[[], object]) -> None:
     """What stands at the end of its menu, after every feature's commands."""
-    window.commands.add(
-        Command("Edit", "Cancel the running job", window.job_status.cancel, "Esc", starts_group=True),
-        Command("File", "Quit", window.close, "Ctrl+Q", starts_group=True),
+    services.commands.add(
+        Command("Edit", "Cancel the running job", cancel_job, "Esc", starts_group=True),
+        Command("File", "Quit", close, "Ctrl+Q", starts_group=True),
     )
-    window.commands.menus["View"].addSeparator()
-    window.commands.menus["View"].addMenu(window.docks.menu)
+    services.commands.menus["View"].addSeparator()
+    services.commands.menus["View"].addMenu(services.docks.menu)
 
 
-def _fill_recent(window: "Window", menu: QMenu) -> None:
+def _fill_recent(opener: Opener, menu: QMenu) -> None:
     menu.clear()
-    for path in window.opener.recent():
-        menu.addAction(str(path).replace("&", "&&"), partial(window.opener.open, path))
+    for path in opener.recent():
+        menu.addAction(str(path).replace("&", "&&"), partial(opener.open, path))
     if menu.isEmpty():
         menu.addAction("Nothing yet").setEnabled(False)
 
 
-def _check_study(window: "Window") -> None:
+def _check_study(services: Services) -> None:
     import polars as pl
 
     from gazecast.analysis.gaze.overview import Overview, overview
     from gazecast.viewer.qt.results import ResultView
 
     def show(found: Overview) -> None:
-        view = ResultView(window, "study", lambda: None)
+        view = ResultView(services, "study", lambda: None)
         view.verdict.setText(
             f"{len(found.errors)} files cannot be used." if found.errors else "Every file can be read."
         )
@@ -156,23 +155,23 @@ def _check_study(window: "Window") -> None:
         findings = view.add_table(f"Findings ({len(found.errors) + len(found.notes)})")
         findings.set_table(pl.DataFrame({"finding": found.errors + found.notes}))
         view.tabs.setCurrentIndex(bool(found.errors))
-        window.docks.show("check", "Study check", view)
+        services.docks.show("check", "Study check", view)
 
-    study = window.study
-    window.jobs.start(
-        "check", "Checking the study", lambda progress: overview(study, progress), show, owner=window
+    study = services.study
+    services.jobs.start(
+        "check", "Checking the study", lambda progress: overview(study, progress), show, owner=services
     )
 
 
-def _list_shortcuts(window: "Window") -> None:
+def _list_shortcuts(services: Services) -> None:
     import polars as pl
 
     from gazecast.viewer.qt.results import TableView
 
     keys = _MOUSE | {
-        command.shortcut: command.title for command in window.commands.actions if command.shortcut
+        command.shortcut: command.title for command in services.commands.actions if command.shortcut
     }
     table = TableView()
     table.set_table(pl.DataFrame({"input": list(keys), "effect": list(keys.values())}))
     hint = label("Drop a study's folder, a mesh or a recording on the window to open it.", "muted", wrap=True)
-    window.docks.show("shortcuts", "Mouse and shortcuts", holding(column(hint, table, margin=6)))
+    services.docks.show("shortcuts", "Mouse and shortcuts", holding(column(hint, table, margin=6)))

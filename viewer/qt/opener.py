@@ -1,9 +1,9 @@
 """Opening studies, remembering them, and reading them again when their files change."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QSettings, QTimer
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.errors import FileError
@@ -13,60 +13,58 @@ from gazecast.analysis.gaze.heatmap import HeatMapParameters
 from gazecast.analysis.gaze.overview import naming_slips
 from gazecast.analysis.simulator import demo_folder
 from gazecast.analysis.study.study import Study, file_state, open_study
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
+from gazecast.viewer.qt.services import Services
 
 _RECENT_COUNT = 10
 _WATCH_MS = 1500
 
 
 class Opener:
-    def __init__(self, window: "Window") -> None:
-        self._window = window
+    def __init__(
+        self, services: Services, preferences: QSettings, open_recording: Callable[[Path], object]
+    ) -> None:
+        self._services, self._preferences, self._open_recording = services, preferences, open_recording
         self._seen = ""
-        self._watch = QTimer(window, interval=_WATCH_MS)
+        self._watch = QTimer(services, interval=_WATCH_MS)
         self._watch.timeout.connect(self._look_for_changes)
         self._watch.start()
 
     def open(self, path: Path | None) -> None:
         """Open a study, a mesh or a recording, or the demo for None. On failure the open study stays."""
-        self._window.banner.hide()
-        self._window.jobs.start(
+        self._services.banner.hide()
+        self._services.jobs.start(
             "open",
             "Opening",
             lambda progress: _read(path or demo_folder(progress)),
             self._show,
-            owner=self._window,
+            owner=self._services,
             outlives_study=True,
         )
 
     def recent(self) -> list[Path]:
-        names = self._window.preferences.value("recent", [], list)
+        names = self._preferences.value("recent", [], list)
         return [Path(name) for name in names if Path(name).exists()] if isinstance(names, list) else []
 
     def stop(self) -> None:
         self._watch.stop()
 
     def _show(self, found: tuple[Study, str] | Path) -> None:
-        window = self._window
+        services = self._services
         if isinstance(found, Path):
-            from gazecast.viewer.qt.tracking import open_recording
-
-            open_recording(window, found)
+            self._open_recording(found)
             return
         study, self._seen = found
         others = [str(path) for path in self.recent() if path != study.path]
-        window.preferences.setValue("recent", [str(study.path), *others][:_RECENT_COUNT])
-        if window.session.study and window.session.study.path != study.path:
+        self._preferences.setValue("recent", [str(study.path), *others][:_RECENT_COUNT])
+        if services.session.study and services.session.study.path != study.path:
             cache.forget()
-        window.session.open(study)
+        services.session.open(study)
         if slips := naming_slips(study):
-            window.banner.say(" ".join(slips[:3]))
+            services.banner.say(" ".join(slips[:3]))
 
     def _look_for_changes(self) -> None:
-        window, study = self._window, self._window.session.study
-        if study is None or {"open", "watch"} & window.jobs.running.keys():
+        services, study = self._services, self._services.session.study
+        if study is None or {"open", "watch"} & services.jobs.running.keys():
             return
 
         def reread(_: Progress) -> tuple[Study, str] | Path | None:
@@ -76,19 +74,19 @@ class Opener:
             return _read(study.path)
 
         def show(found: tuple[Study, str] | Path | None) -> None:
-            if isinstance(found, tuple) and window.session.study is study:
+            if isinstance(found, tuple) and services.session.study is study:
                 self._seen = found[1]
                 if (found[0].fingerprint, found[0].settings) != (study.fingerprint, study.settings):
-                    window.banner.hide()
-                    window.session.open(found[0])
-                    window.announce("The study's files changed and were read again")
+                    services.banner.hide()
+                    services.session.open(found[0])
+                    services.announce("The study's files changed and were read again")
             elif found is not None:
                 self._seen = ""
 
         def complain(message: str) -> None:
-            window.show_error(f"The study changed on disk, and what is shown is out of date. {message}")
+            services.show_error(f"The study changed on disk, and what is shown is out of date. {message}")
 
-        window.jobs.start("watch", "", reread, show, complain, owner=window, quiet=True)
+        services.jobs.start("watch", "", reread, show, complain, owner=services, quiet=True)
 
 
 def _read(path: Path) -> tuple[Study, str] | Path:

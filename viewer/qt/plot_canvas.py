@@ -1,7 +1,7 @@
 """A plot in a dock. Matplotlib needs tenths of a second for one, so it draws in the background."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from matplotlib.backend_bases import MouseEvent
 from matplotlib.figure import Figure
@@ -11,20 +11,18 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from gazecast.analysis.core.arrays import Array
 from gazecast.viewer.plots.style import Draw, rendered
+from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.widgets import follow
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
 
 
 class PlotCanvas(QWidget):
     """Shows what a `Draw` function draws, in the window's theme. The function must not touch widgets."""
 
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__()
         self.setMinimumSize(220, 120)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        self._session, self._jobs, self._key = window.session, window.jobs, f"plot {id(self)}"
+        self._session, self._jobs, self._key = services.session, services.jobs, f"plot {id(self)}"
         self.drawing: Draw | None = None
         self.figure = Figure()
         """The one on screen."""

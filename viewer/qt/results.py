@@ -1,7 +1,7 @@
 """Plots and tables for docks, and the frame that an analysis's result is shown in."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QTableView, QTabWidget, QWidget
 from gazecast.analysis.files.tables import cell_text, filled_columns, table_text, write_table
 from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH, save_plot
 from gazecast.viewer.qt.plot_canvas import PlotCanvas
+from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.widgets import (
     Banner,
     button,
@@ -21,9 +22,6 @@ from gazecast.viewer.qt.widgets import (
     label,
     row,
 )
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
 
 Index = QModelIndex | QPersistentModelIndex
 
@@ -94,10 +92,12 @@ class TableView(QTableView):
 class ResultView(QWidget):
     """A verdict, the parameters behind it, and tabs of plots and tables that can be exported."""
 
-    def __init__(self, window: "Window", name: str, run_again: Callable[[], object], *tools: QWidget) -> None:
+    def __init__(
+        self, services: Services, name: str, run_again: Callable[[], object], *tools: QWidget
+    ) -> None:
         super().__init__()
-        self._window, self._name = window, name
-        self.simulated = window.session.study is not None and window.session.study.settings.simulated
+        self._services, self._name = services, name
+        self.simulated = services.session.study is not None and services.session.study.settings.simulated
         self.stale = Banner(button("Run again", run_again), closable=False)
         self.verdict, self.caption = label(role="verdict", wrap=True), label(role="muted", wrap=True)
         self.tabs = QTabWidget(documentMode=True)
@@ -115,7 +115,7 @@ class ResultView(QWidget):
         self.tabs.setVisible(visible)
 
     def add_plot(self, title: str) -> PlotCanvas:
-        canvas = PlotCanvas(self._window)
+        canvas = PlotCanvas(self._services)
         self.tabs.addTab(canvas, title)
         return canvas
 
@@ -137,11 +137,13 @@ class ResultView(QWidget):
             f"{self._name}-{self.tabs.tabText(self.tabs.currentIndex())}".lower(),
         )
         if isinstance(shown, TableView):
-            self._window.export(name, (".csv",), lambda path, _: write_table(path, shown.table))
+            self._services.export(name, (".csv",), lambda path, _: write_table(path, shown.table))
         elif isinstance(shown, PlotCanvas) and (drawing := shown.drawing):
             width_mm, height_mm = (shown.figure.get_size_inches() * MM_PER_INCH).clip(90)
-            note = f"{self.caption.text()}{' · simulated data' * self.simulated}"
-            self._window.export(
+            note = self.caption.text()
+            if self.simulated:
+                note += " · simulated data"
+            self._services.export(
                 name,
                 FIGURE_SUFFIXES,
                 lambda path, _: save_plot(drawing, path, (width_mm, height_mm), note=note),

@@ -1,42 +1,35 @@
-"""The main window. It owns the session, the jobs and the docks, and features plug into it."""
+"""The main window. It lays out the views and the docks, and hands its services to the features."""
 
-import importlib
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow
 
 from gazecast.analysis.core.cache import user_folder
-from gazecast.analysis.core.errors import GazecastError
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.gaze.diagnosis import miss_warning
-from gazecast.analysis.study.study import Study
-from gazecast.viewer.qt import menus
+from gazecast.viewer.qt import dpm, menus, publishing, regions, replay, saliency, statistics, tracking
 from gazecast.viewer.qt.browser import Browser
-from gazecast.viewer.qt.commands import CommandBars
 from gazecast.viewer.qt.controls import Controls
-from gazecast.viewer.qt.docks import LEFT, RIGHT, Docks
-from gazecast.viewer.qt.export_process import ExportProcess
-from gazecast.viewer.qt.jobs import Jobs, JobStatus
+from gazecast.viewer.qt.docks import LEFT, RIGHT
+from gazecast.viewer.qt.jobs import JobStatus
 from gazecast.viewer.qt.opener import Opener
-from gazecast.viewer.qt.pointer import Pointer
-from gazecast.viewer.qt.stage import Stage
+from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.theme import application_icon, apply_theme
-from gazecast.viewer.qt.widgets import Banner, ShortLabel, ask_save_path, column, holding, label
+from gazecast.viewer.qt.widgets import ShortLabel, column, holding, label
 from gazecast.viewer.state.colours import DARK, LIGHT
 from gazecast.viewer.state.content import Content, prepare
 from gazecast.viewer.state.session import Session
 
-# Each module's `install(window)` adds its commands. It imports its docks and analyses when they are used.
-FEATURES = ("menus", "publishing", "statistics", "replay", "regions", "saliency", "tracking", "dpm")
+# Each `install(services)` adds its commands. A feature imports its docks and analyses when they are used.
+FEATURES = (publishing, statistics, replay, regions, saliency, tracking, dpm)
 _HINT = "Drag to turn · right-drag to move · wheel to zoom · drop a study or a mesh to open it"
+_ANNOUNCE_MS = 8000
 
 
 class Window(QMainWindow):
-    closing = Signal()
-
     def __init__(self) -> None:
         super().__init__()
         self.preferences = QSettings(str(user_folder() / "window.ini"), QSettings.Format.IniFormat)
@@ -46,10 +39,10 @@ class Window(QMainWindow):
         self.setWindowTitle("Gazecast")
         self.setWindowIcon(application_icon())
         self.setAcceptDrops(True)
-        self.jobs, self.exporter = Jobs(self, self.session), ExportProcess()
-        self.commands, self.docks, self.opener = CommandBars(self), Docks(self), Opener(self)
-        self.banner, self.stage = Banner(), Stage(self.session)
-        self.pointer = Pointer(self.stage, self.session, self.jobs)
+        self.services = services = Services(self, self.session)
+        self.jobs, self.commands, self.docks = services.jobs, services.commands, services.docks
+        self.banner, self.stage = services.banner, services.stage
+        self.opener = Opener(services, self.preferences, partial(tracking.open_recording, services))
         centre = column(self.banner, self.stage, grow=self.stage)
         centre.setSpacing(0)
         self.setCentralWidget(holding(centre))
@@ -59,57 +52,19 @@ class Window(QMainWindow):
         self.docks.show("controls", "Controls", Controls(self.session, self._save_defaults), RIGHT)
         self._build_status_bar()
         self._warning = ""
+        menus.install(services, self.opener)
         for feature in FEATURES:
-            importlib.import_module(f"gazecast.viewer.qt.{feature}").install(self)
-        menus.install_last(self)
+            feature.install(services)
+        menus.install_last(services, self.job_status.cancel, self.close)
         self._connect()
         for key, restore in (("geometry", self.restoreGeometry), ("layout", self.restoreState)):
             if isinstance(saved := self.preferences.value(key), QByteArray):
                 restore(saved)
 
     @property
-    def study(self) -> Study:
-        if self.session.study is None:
-            raise GazecastError("Open a study first.")
-        return self.session.study
-
-    @property
     def settled(self) -> bool:
         """Whether all work is done and on screen."""
         return self.jobs.idle and not self._refresh.isActive() and not self.stage.moving
-
-    def refresh(self) -> None:
-        """Compute the views again, after a change that the session does not hold."""
-        self._refresh.start()
-
-    def announce(self, message: str) -> None:
-        self.statusBar().showMessage(message, 8000)
-
-    def show_error(self, message: str) -> None:
-        self.banner.say(message, "error")
-
-    def ask_export_path(self, suggestion: str, suffixes: tuple[str, ...]) -> Path | None:
-        path = ask_save_path(self, suggestion, suffixes)
-        if path and self.session.study:
-            from gazecast.analysis.tracking.importing.outputs import refuse_as_output
-
-            refuse_as_output(self.session.study, path)
-        return path
-
-    def export(
-        self, suggestion: str, suffixes: tuple[str, ...], write: Callable[[Path, Progress], object]
-    ) -> Path | None:
-        """Ask for a file, and write it in the background."""
-        if path := self.ask_export_path(suggestion, suffixes):
-            self.jobs.start(
-                f"export {path}",
-                f"Writing {path.name}",
-                lambda progress: write(path, progress),
-                lambda _: self.announce(f"Wrote {path}"),
-                owner=self,
-                outlives_study=True,
-            )
-        return path
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -125,13 +80,13 @@ class Window(QMainWindow):
             self.preferences.setValue("geometry", self.saveGeometry())
             self.preferences.setValue("layout", self.saveState())
             self.preferences.sync()
-        self.closing.emit()
+        self.services.closing.emit()
         self.hide()
         self.session.events.block()
         self._refresh.stop()
         self.opener.stop()
         self.jobs.shut_down()
-        self.exporter.close()
+        self.services.exporter.close()
         self.stage.shut_down()
 
     def _build_status_bar(self) -> None:
@@ -149,12 +104,14 @@ class Window(QMainWindow):
         events = self.session.events
         self._refresh = QTimer(self, singleShot=True, interval=0)  # Several changes at once need one job.
         self._refresh.timeout.connect(self._prepare_content)
+        self.services.refresh_wanted.connect(self._refresh.start)
+        self.services.announced.connect(lambda message: self.statusBar().showMessage(message, _ANNOUNCE_MS))
         for signal in (events.study, events.object_name, events.look):
             signal.connect(self._follow_session)
         events.theme.connect(self._follow_theme)
-        self.jobs.failed.connect(self.show_error)
+        self.jobs.failed.connect(self.services.show_error)
         self.jobs.cancelled.connect(lambda key: self._fall_back() if key == "content" else None)
-        self.pointer.read.connect(lambda values: self.readout.setText(values or _HINT))
+        self.services.pointer.read.connect(lambda values: self.readout.setText(values or _HINT))
         self.commands.refresh(None)
 
     def _follow_session(self) -> None:
@@ -167,14 +124,14 @@ class Window(QMainWindow):
         self.commands.refresh(self.session.study)
 
     def _prepare_content(self) -> None:
-        study, name, look = self.study, self.session.object_name, self.session.look
+        study, name, look = self.services.study, self.session.object_name, self.session.look
 
         def work(progress: Progress) -> tuple[Content, str]:
             return prepare(study, name, look, progress), miss_warning(study, name, look.parameters) or ""
 
         def failed(message: str) -> None:
             self._warning = message
-            self.show_error(message)
+            self.services.show_error(message)
             self._fall_back()
 
         self.jobs.start(
@@ -208,8 +165,8 @@ class Window(QMainWindow):
             self.session.content = None
 
     def _save_defaults(self) -> None:
-        self.session.study = self.study.save_parameters(self.session.look.parameters)
-        self.announce(f"Saved in {self.study.settings_path}")
+        self.session.study = self.services.study.save_parameters(self.session.look.parameters)
+        self.services.announce(f"Saved in {self.services.study.settings_path}")
 
 
 def _framing(content: Content) -> object:

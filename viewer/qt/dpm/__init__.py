@@ -3,21 +3,23 @@
 import functools
 from typing import TYPE_CHECKING
 
+from PySide6.QtWidgets import QWidget
+
 from gazecast.viewer.qt.commands import Command, has_fixations
+from gazecast.viewer.qt.services import Services
 
 if TYPE_CHECKING:
     from gazecast.viewer.qt.dpm.workbench import Workbench
-    from gazecast.viewer.qt.window import Window
 
 
-def install(window: "Window") -> None:
+def install(services: Services) -> None:
     def bench() -> "Workbench":
         from gazecast.viewer.qt.dpm.workbench import Workbench
 
-        return window.findChild(Workbench) or Workbench(window)
+        return services.findChild(Workbench) or Workbench(services, _build_view)
 
     command = functools.partial(Command, "GazeDPM")
-    window.commands.add(
+    services.commands.add(
         command("Filters", lambda: bench().show("filters"), icon="grid"),
         command("Detections", lambda: bench().show("detections"), icon="selection-search"),
         command("Train and evaluate", lambda: bench().show("training"), icon="chart-line"),
@@ -27,3 +29,21 @@ def install(window: "Window") -> None:
         command("Open image…", lambda: bench().ask_image()),
         command("Open model…", lambda: bench().ask_models()),
     )
+
+
+def _build_view(name: str, bench: "Workbench") -> QWidget:
+    if name == "filters":
+        from gazecast.viewer.qt.dpm.filters import FiltersView
+
+        return FiltersView(bench)
+    if name == "detections":
+        from gazecast.viewer.qt.dpm.detections import DetectionsView
+
+        return DetectionsView(bench)
+    if name == "experiments":
+        from gazecast.viewer.qt.dpm.experiments import ExperimentView
+
+        return ExperimentView(bench)
+    from gazecast.viewer.qt.dpm.training import TrainingView
+
+    return TrainingView(bench)

@@ -39,7 +39,7 @@ class DetectionsView(QStackedWidget):
         self.parts.setChecked(True)
         self.notice, self.canvas, self.table = (
             Banner(closable=False),
-            PlotCanvas(bench.window),
+            PlotCanvas(bench.services),
             TableView(),
         )
         tools = row(
@@ -88,7 +88,9 @@ class DetectionsView(QStackedWidget):
         entries = [(False, False, f"{bench.loose.name}", bench.loose)] if bench.loose else []
         for sample in bench.dataset.samples if bench.dataset else ():
             is_known, is_negative = sample.name in trained, not len(sample.boxes_of(wanted)[0])
-            title = f"{sample.name} · {'no ' * is_negative}{wanted}{' · trained on' * is_known}"
+            title = f"{sample.name} · no {wanted}" if is_negative else f"{sample.name} · {wanted}"
+            if is_known:
+                title += " · trained on"
             entries.append((is_known, is_negative, title, sample))
         entries.sort(key=lambda entry: entry[:2])
         self._samples = [entry[3] for entry in entries]
@@ -106,7 +108,7 @@ class DetectionsView(QStackedWidget):
         dataset = self._bench.dataset if sample is not self._bench.loose else None
         # Where nobody has marked the class, a detection is neither true nor false.
         annotated = bool(dataset and models[0].label.casefold() in map(str.casefold, dataset.box_counts))
-        self._bench.window.jobs.start(
+        self._bench.services.jobs.start(
             "dpm detect",
             f"Detecting in {sample.name}",
             lambda progress: inspect(
@@ -162,4 +164,4 @@ class DetectionsView(QStackedWidget):
                 save_detections(inspection, threshold, path, parts=parts)
 
         name = f"{self._samples[self.image.currentIndex()].name}-detections"
-        self._bench.window.export(name, (*FIGURE_SUFFIXES, ".csv"), write)
+        self._bench.services.export(name, (*FIGURE_SUFFIXES, ".csv"), write)

@@ -27,13 +27,13 @@ _RESUMES = "Finished jobs are kept, so a cancelled run goes on from where it was
 class ExperimentView(QStackedWidget):
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
-        self._bench, self._jobs = bench, bench.window.jobs
+        self._bench, self._jobs = bench, bench.services.jobs
         self._paths = {read_experiment(path).title: path for path in shipped_experiments().values()}
         self.shown: ExperimentResult | None = None
         self._source, self.experiment = ShortLabel(), Choice("Experiment", 12)
         self.form = ParameterForm(ExperimentParameters())
         self.run_button, self.reference = button("Run", self.run), Choice("Gains over", 16)
-        self.result = ResultView(bench.window, "experiment", self.run, label("Gains over"), self.reference)
+        self.result = ResultView(bench.services, "experiment", self.run, label("Gains over"), self.reference)
         self.gains, self.by_class, self.series = map(self.result.add_plot, ("Gains", "By class", "Series"))
         self.table = self.result.add_table()
 
@@ -109,10 +109,10 @@ class ExperimentView(QStackedWidget):
 
     def _save_copy(self) -> None:
         source = self._paths[self.experiment.currentText()]
-        if path := self._bench.window.ask_export_path(source.stem, (".toml",)):
+        if path := self._bench.services.ask_export_path(source.stem, (".toml",)):
             write_text(path, read_text(source))
             self.add_file(path)
-            self._bench.window.announce(f"Wrote {path}. Edit it, then press Run.")
+            self._bench.services.announce(f"Wrote {path}. Edit it, then press Run.")
 
     def add_file(self, path: Path) -> None:
         title = f"{path.name}: {read_experiment(path).title}"

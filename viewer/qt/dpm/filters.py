@@ -21,7 +21,7 @@ class FiltersView(QWidget):
         self._bench = bench
         self.detector, self.kind = DetectorChoice(bench), Choice("Model", 7)
         self.mirror_images = QCheckBox("Mirror images")
-        self.caption, self.canvas = ShortLabel("muted"), PlotCanvas(bench.window)
+        self.caption, self.canvas = ShortLabel("muted"), PlotCanvas(bench.services)
         tools = row(
             self.detector,
             self.kind,
@@ -54,11 +54,11 @@ class FiltersView(QWidget):
     def _save(self) -> None:
         model = self.model
         name = f"{model.label}-{model.kind.lower()}"
-        self._bench.window.export(name, (".npz",), lambda path, _: save_model(path, model))
+        self._bench.services.export(name, (".npz",), lambda path, _: save_model(path, model))
 
     def _export(self) -> None:
         model, mirror_images = self.model, self.mirror_images.isChecked()
-        self._bench.window.export(
+        self._bench.services.export(
             f"{model.label}-filters",
             FIGURE_SUFFIXES,
             lambda path, _: save_filters(model, path, mirror_images=mirror_images),

@@ -32,13 +32,13 @@ class TrainingView(QStackedWidget):
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
-        self._bench, self._jobs = bench, bench.window.jobs
+        self._bench, self._jobs = bench, bench.services.jobs
         self.evaluation: Evaluation | None = None
         self._source, self.label = ShortLabel(), Choice("Class", 8)
         self.form = ParameterForm(TrainingParameters())
         self.train_button = button("Train", lambda: self.train(self.label.currentText()))
         self.evaluate_button = button("Evaluate", self.evaluate)
-        self.result = ResultView(bench.window, "gazedpm", self.evaluate)
+        self.result = ResultView(bench.services, "gazedpm", self.evaluate)
         self.objective, self.curves = (
             self.result.add_plot("Objective"),
             self.result.add_plot("Precision and recall"),

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from gazecast.analysis.core.cache import digest
@@ -21,9 +21,7 @@ from gazecast.analysis.dpm.model_file import load_model
 from gazecast.analysis.dpm.parameters import StudyDetectorParameters, StudyImageParameters
 from gazecast.viewer.qt.docks import BOTTOM
 from gazecast.viewer.qt.forms import ParameterDialog
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
+from gazecast.viewer.qt.services import Services
 
 _TITLES = {
     "filters": "Filters",
@@ -42,9 +40,11 @@ class Workbench(QObject):
     detector_changed = Signal()
     images_changed = Signal()
 
-    def __init__(self, window: "Window") -> None:
-        super().__init__(window)
-        self.window = window
+    def __init__(self, services: Services, build_view: Callable[[str, "Workbench"], QWidget]) -> None:
+        """`build_view` makes the content of the dock with a name."""
+        super().__init__(services)
+        self._build_view = build_view
+        self.services = services
         self.detectors = library.known_detectors()
         self.detector = self.detectors[0]
         self.dataset: Dataset | None = None
@@ -54,10 +54,11 @@ class Workbench(QObject):
     def show(self, name: str) -> Any:
         """Raise a dock, and return its content."""
         key = f"dpm-{name}"
-        content = self.window.docks.widget(key)
-        dock = self.window.docks.show(key, _TITLES[name], content or self._build(name), BOTTOM)
-        if content is None and dock.height() < (height_px := round(_SHARE_OF_HEIGHT * self.window.height())):
-            self.window.resizeDocks([dock], [height_px], Qt.Orientation.Vertical)
+        content = self.services.docks.widget(key)
+        dock = self.services.docks.show(key, _TITLES[name], content or self._build_view(name, self), BOTTOM)
+        height_px = round(_SHARE_OF_HEIGHT * self.services.dialog_parent.height())
+        if content is None and dock.height() < height_px:
+            self.services.docks.set_height(dock, height_px)
         return dock.widget()
 
     def choose(self, title: str) -> None:
@@ -73,10 +74,9 @@ class Workbench(QObject):
             self.add_models(models)
             self.show("filters")
 
-        if names := QFileDialog.getOpenFileNames(self.window, "Open models", filter="Models (*.npz *.mat)")[
-            0
-        ]:
-            self.window.jobs.start(
+        kinds = "Models (*.npz *.mat)"
+        if names := QFileDialog.getOpenFileNames(self.services.dialog_parent, "Open models", filter=kinds)[0]:
+            self.services.jobs.start(
                 "dpm models",
                 "Reading",
                 lambda _: [load_model(name) for name in names],
@@ -88,21 +88,25 @@ class Workbench(QObject):
     def ask_dataset(self) -> None:
         def opened() -> None:
             docks = (
-                self.window.docks.get(f"dpm-{name}") for name in ("detections", "training", "experiments")
+                self.services.docks.get(f"dpm-{name}") for name in ("detections", "training", "experiments")
             )
             if not any(dock and dock.isVisible() for dock in docks):
                 self.show("detections")
 
-        if folder := QFileDialog.getExistingDirectory(self.window, "Open POET, or a folder with boxes.csv"):
+        if folder := QFileDialog.getExistingDirectory(
+            self.services.dialog_parent, "Open POET, or a folder with boxes.csv"
+        ):
             self._load(lambda progress: read_dataset(Path(folder), progress), opened)
 
     def ask_image(self) -> None:
         kinds = f"Images ({' '.join(f'*{suffix}' for suffix in IMAGE_SUFFIXES)});;All files (*)"
-        if not (name := QFileDialog.getOpenFileName(self.window, "Open an image", filter=kinds)[0]):
+        if not (
+            name := QFileDialog.getOpenFileName(self.services.dialog_parent, "Open an image", filter=kinds)[0]
+        ):
             return
         path, question = Path(name), "Open its fixations (x, y, duration_s), or cancel to go without"
         table = QFileDialog.getOpenFileName(
-            self.window, question, str(path.parent), "Tables (*.csv *.txt *.tsv)"
+            self.services.dialog_parent, question, str(path.parent), "Tables (*.csv *.txt *.tsv)"
         )[0]
 
         def opened(fixations: ImageFixations) -> None:
@@ -113,17 +117,17 @@ class Workbench(QObject):
         def read(_: Progress) -> ImageFixations:
             return read_image_fixations(Path(table), path) if table else ImageFixations.none()
 
-        self.window.jobs.start(
+        self.services.jobs.start(
             "dpm image", "Reading the fixations", read, opened, owner=self, outlives_study=True
         )
 
     def ask_study(self) -> None:
         from gazecast.analysis.tracking.importing.study_links import has_recordings
 
-        study = self.window.study
+        study = self.services.study
         viewed = [name for name in study.objects if len(study.rows_of(name))]
         if not viewed:
-            self.window.show_error("The open study has no single fixations to project into images.")
+            self.services.show_error("The open study has no single fixations to project into images.")
             return
 
         def run(chosen: StudyDetectorParameters) -> None:
@@ -131,9 +135,9 @@ class Workbench(QObject):
 
             pictures = StudyImageParameters(**chosen.model_dump(exclude={"object"}))
             key = digest(study.fingerprint, study.settings.tracking, study.settings.simulated, pictures)
-            name = "".join(letter if letter.isalnum() else "-" for letter in study.name[:40]) + "-frames" * (
-                chosen.source == "frames"
-            )
+            name = "".join(letter if letter.isalnum() else "-" for letter in study.name[:40])
+            if chosen.source == "frames":
+                name += "-frames"
             folder = library.own_folder("datasets") / key[:12] / name
 
             def make(progress: Progress) -> Dataset:
@@ -145,12 +149,12 @@ class Workbench(QObject):
                 make, lambda: self.show("training").train(chosen.object, then=lambda: self.show("detections"))
             )
 
-        shown = self.window.session.object_name
+        shown = self.services.session.object_name
         sources = {"rendered": "Rendered views"} | (
             {"frames": "Scene frames"} if has_recordings(study) else {}
         )
         ParameterDialog(
-            self.window,
+            self.services.dialog_parent,
             "Train on this study",
             _STUDY_EXPLANATION,
             StudyDetectorParameters(object=shown if shown in viewed else viewed[0]),
@@ -164,26 +168,9 @@ class Workbench(QObject):
         def done(dataset: Dataset) -> None:
             self.dataset, self.loose = dataset, None
             self.images_changed.emit()
-            self.window.announce(f"{counted(len(dataset.samples), 'image')} in {dataset.folder}")
+            self.services.announce(f"{counted(len(dataset.samples), 'image')} in {dataset.folder}")
             then()
 
-        self.window.jobs.start(
+        self.services.jobs.start(
             "dpm data set", "Reading the data set", read, done, owner=self, outlives_study=True
         )
-
-    def _build(self, name: str) -> QWidget:
-        if name == "filters":
-            from gazecast.viewer.qt.dpm.filters import FiltersView
-
-            return FiltersView(self)
-        if name == "detections":
-            from gazecast.viewer.qt.dpm.detections import DetectionsView
-
-            return DetectionsView(self)
-        if name == "experiments":
-            from gazecast.viewer.qt.dpm.experiments import ExperimentView
-
-            return ExperimentView(self)
-        from gazecast.viewer.qt.dpm.training import TrainingView
-
-        return TrainingView(self)

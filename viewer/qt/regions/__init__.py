@@ -3,22 +3,22 @@
 from typing import TYPE_CHECKING
 
 from gazecast.viewer.qt.commands import Command, any_study
+from gazecast.viewer.qt.services import Services
 
 if TYPE_CHECKING:
     from gazecast.viewer.qt.regions.dock import RegionsDock
-    from gazecast.viewer.qt.window import Window
 
 
-def install(window: "Window") -> None:
+def install(services: Services) -> None:
     def shown() -> "RegionsDock":
         from gazecast.viewer.qt.regions.dock import RegionsDock
 
-        dock = window.docks.widget("regions")
-        dock = dock if isinstance(dock, RegionsDock) else RegionsDock(window)
-        window.docks.show("regions", "Regions", dock)
+        dock = services.docks.widget("regions")
+        dock = dock if isinstance(dock, RegionsDock) else RegionsDock(services)
+        services.docks.show("regions", "Regions", dock)
         return dock
 
-    window.commands.add(
+    services.commands.add(
         Command(
             "Analysis",
             "Regions of interest",

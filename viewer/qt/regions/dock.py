@@ -1,7 +1,6 @@
 """The dock in which regions are painted and measured."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -14,26 +13,24 @@ from gazecast.analysis.core.errors import GazecastError
 from gazecast.analysis.gaze.regions import RegionResult, brushed, measure_regions
 from gazecast.viewer.qt.pointer import Pick
 from gazecast.viewer.qt.results import ResultView
+from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.widgets import column, icon_button, label, name_list, row
 from gazecast.viewer.scene.actors import Shape
 from gazecast.viewer.state.colours import region_colour, rgb, tinted
 from gazecast.viewer.state.region_editor import RegionEditor
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
 
 _LONGEST_JOIN = 0.15  # In diagonals. A longer step of the pointer has crossed a gap, and is not joined.
 _HINT = "Drag to paint, right-drag to turn. Double-click a name to change it. Every stroke is saved."
 
 
 class RegionsDock(QWidget):
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__()
-        self._window, self._session = window, window.session
+        self._services, self._session = services, services.session
         self._editors: dict[tuple[object, ...], RegionEditor] = {}
         self.editor: RegionEditor | None = None
         self._last_point: Floats | None = None
-        self._ring = Shape(window.stage.views[0].renderer, lighting=False, line_width=2)
+        self._ring = Shape(services.stage.views[0].renderer, lighting=False, line_width=2)
         self.names = name_list()
         self.names.setMaximumHeight(110)
         self.names.itemChanged.connect(self._rename)
@@ -63,7 +60,7 @@ class RegionsDock(QWidget):
             icon_button("redo", "Redo (Ctrl+Shift+Z)", self.redo),
         )
         self._hint = label(_HINT, "muted", wrap=True)
-        self.results = ResultView(window, "regions", self._measure)
+        self.results = ResultView(services, "regions", self._measure)
         self._tables = [self.results.add_table(title) for title in ("Means", "Per observer", "Transitions")]
         tools = row(
             *self.tools.values(),
@@ -75,8 +72,8 @@ class RegionsDock(QWidget):
             grow=self.size_percent,
         )
         self.setLayout(column(tools, self.names, self._hint, self.results, margin=6, grow=self.results))
-        window.stage.drawn.connect(self._follow_content)
-        window.pointer.released.connect(self._finish_stroke)
+        services.stage.drawn.connect(self._follow_content)
+        services.pointer.released.connect(self._finish_stroke)
 
     def begin(self) -> None:
         """Show the regions, and take up the brush if there are none yet."""
@@ -117,8 +114,8 @@ class RegionsDock(QWidget):
 
     def _arm(self) -> None:
         painting = not self.tools["turn"].isChecked()
-        self._window.pointer.brush = self._brush if painting else None
-        self._window.stage.plotter.setCursor(
+        self._services.pointer.brush = self._brush if painting else None
+        self._services.stage.plotter.setCursor(
             Qt.CursorShape.CrossCursor if painting else Qt.CursorShape.ArrowCursor
         )
         self._ring.show(False)
@@ -135,7 +132,7 @@ class RegionsDock(QWidget):
             self._session.content,
             self._session.camera,
             self.editor,
-            self._window.stage,
+            self._services.stage,
         )
         earlier, self._last_point = self._last_point, pick.point if pick and is_down else None
         if pick is None or content is None or camera is None or editor is None:
@@ -175,9 +172,9 @@ class RegionsDock(QWidget):
         try:
             change(self.editor)
         except GazecastError as error:
-            self._window.show_error(str(error))
+            self._services.show_error(str(error))
         self._list_regions()
-        self._window.refresh()
+        self._services.refresh()
 
     def _list_regions(self) -> None:
         assert self.editor is not None
@@ -197,13 +194,13 @@ class RegionsDock(QWidget):
             (self._remove, bool(regions)),
         ):
             button.setEnabled(enabled)
-        elsewhere = self.editor.path.exists() and not self.editor.path.is_relative_to(self.editor.study.path)
-        self._hint.setText(
-            _HINT + f" They cannot go into the study, and are kept in {self.editor.path.parent}." * elsewhere
-        )
+        hint, path = _HINT, self.editor.path
+        if path.exists() and not path.is_relative_to(self.editor.study.path):
+            hint += f" They cannot go into the study, and are kept in {path.parent}."
+        self._hint.setText(hint)
 
     def _measure(self) -> None:
-        study, look = self._window.study, self._session.look
+        study, look = self._services.study, self._session.look
 
         def show(result: RegionResult | str) -> None:
             found = (
@@ -216,7 +213,7 @@ class RegionsDock(QWidget):
             for view, table in zip(self._tables, found, strict=True):
                 view.set_table(table)
 
-        self._window.jobs.start(
+        self._services.jobs.start(
             "regions",
             "Measuring regions",
             lambda progress: measure_regions(study, look.parameters, look.selection, progress),

@@ -4,29 +4,29 @@ from typing import TYPE_CHECKING
 
 from gazecast.viewer.qt.commands import Command, has_fixations
 from gazecast.viewer.qt.docks import BOTTOM
+from gazecast.viewer.qt.services import Services
 
 if TYPE_CHECKING:
     from gazecast.viewer.qt.replay.player import Player
-    from gazecast.viewer.qt.window import Window
 
 
-def install(window: "Window") -> None:
+def install(services: Services) -> None:
     def player() -> "Player":
         from gazecast.viewer.qt.replay.player import Player
 
-        shown = window.docks.widget("timeline")
-        shown = shown if isinstance(shown, Player) else Player(window)
-        window.docks.show("timeline", "Replay", shown, BOTTOM)
+        shown = services.docks.widget("timeline")
+        shown = shown if isinstance(shown, Player) else Player(services)
+        services.docks.show("timeline", "Replay", shown, BOTTOM)
         return shown
 
     def show_fixations() -> None:
         from gazecast.viewer.qt.replay.fixation_table import FixationTable
 
-        window.docks.show(
-            "fixation-table", "Fixations", window.docks.widget("fixation-table") or FixationTable(window)
+        services.docks.show(
+            "fixation-table", "Fixations", services.docks.widget("fixation-table") or FixationTable(services)
         )
 
-    window.commands.add(
+    services.commands.add(
         Command(
             "View",
             "Play or pause the replay",

@@ -1,20 +1,16 @@
 """The selected fixations as a table, whose chosen row is the scene's and the timeline's too."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from gazecast.analysis.gaze.mapping import HIT_NAMES
 from gazecast.viewer.qt.results import TableView
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
+from gazecast.viewer.qt.services import Services
 
 
 class FixationTable(TableView):
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__()
-        self._session, self._rows = window.session, np.zeros(0, int)
+        self._session, self._rows = services.session, np.zeros(0, int)
         self.row_chosen.connect(lambda at: setattr(self._session, "selected_row", int(self._rows[at])))
         self._session.events.content.connect(self._fill)
         self._session.events.selected_row.connect(self._follow_selection)

@@ -1,7 +1,6 @@
 """The replay's controls and clock."""
 
 import time
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
@@ -12,6 +11,7 @@ from gazecast.analysis.core.parallel import single_threaded_blas
 from gazecast.analysis.core.progress import Progress, steps
 from gazecast.viewer.qt.replay.timeline import Timeline
 from gazecast.viewer.qt.replay.video import SceneVideo
+from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.theme import icon
 from gazecast.viewer.qt.widgets import column, icon_button, label, row
 from gazecast.viewer.scene.replay import ReplayLayer
@@ -20,17 +20,14 @@ from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import HIT_COLOURS
 from gazecast.viewer.state.playback import VANTAGES, Playback, end_of
 
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
-
 _SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 _TICK_MS = 12
 
 
 class Player(QWidget):
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__()
-        self._window, self._session, self._stage = window, window.session, window.stage
+        self._services, self._session, self._stage = services, services.session, services.stage
         self.time_s: float | None = None
         """None while the views show their finished maps."""
         self._aimed: Camera | None = None
@@ -42,7 +39,7 @@ class Player(QWidget):
             0.0,
         )
         self._clock.timeout.connect(self._tick)
-        self.timeline, self.video = Timeline(self._session), SceneVideo(window)
+        self.timeline, self.video = Timeline(self._session), SceneVideo(services)
         self.timeline.scrubbed.connect(self.seek)
         self.timeline.window_chosen.connect(self._choose_window)
         self.play_button = icon_button("play", "Play or pause (Space)", self.toggle)
@@ -83,7 +80,7 @@ class Player(QWidget):
         self.setLayout(column(controls, self.timeline, margin=4, grow=self.timeline))
         self._stage.drawn.connect(self._follow_content)
         self._session.events.selected_row.connect(self._go_to_selected)
-        window.closing.connect(self._clock.stop)
+        services.closing.connect(self._clock.stop)
         self._follow_content()
 
     @property
@@ -136,11 +133,11 @@ class Player(QWidget):
             self._aimed = None
         if self.playbacks:
             self._draw(time_s)
-        elif "replay" not in self._window.jobs.running:
+        elif "replay" not in self._services.jobs.running:
             self._prepare()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        if self._window.isVisible() and not event.spontaneous():
+        if self._services.dialog_parent.isVisible() and not event.spontaneous():
             self.stop()
 
     @property
@@ -212,7 +209,7 @@ class Player(QWidget):
                 if self.time_s is not None:
                     self.seek(self.time_s)
 
-        self._window.jobs.start("replay", "Preparing the replay", work, ready, owner=self)
+        self._services.jobs.start("replay", "Preparing the replay", work, ready, owner=self)
 
     def _choose_window(self, start_s: float, end_s: float | None) -> None:
         self.stop()
@@ -221,4 +218,4 @@ class Player(QWidget):
     def _go_to_selected(self) -> None:
         if self.time_s is not None and (row := self._session.selected_row) is not None:
             self._set_playing(False)
-            self.seek(float(self._window.study.fixations.onset_s[row]))
+            self.seek(float(self._services.study.fixations.onset_s[row]))

@@ -7,19 +7,19 @@ from PySide6.QtGui import QImage
 
 from gazecast.analysis.core.arrays import Array
 from gazecast.analysis.core.progress import Progress
+from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.widgets import Picture
 from gazecast.viewer.state.playback import Playback
 
 if TYPE_CHECKING:
     from gazecast.analysis.tracking.pose.overlay import TrialVideo
-    from gazecast.viewer.qt.window import Window
 
 
 class SceneVideo:
     """Opens its dock when a single trial with a video is replayed. Frames that come too late are skipped."""
 
-    def __init__(self, window: "Window") -> None:
-        self._window = window
+    def __init__(self, services: Services) -> None:
+        self._services = services
         self.picture: Picture | None = None
         self._trial: tuple[str, ...] = ()
         self._video: TrialVideo | None = None
@@ -33,7 +33,7 @@ class SceneVideo:
             self._fetch()
             return
         self._trial, self._video = trial, None
-        self._window.jobs.cancel("video")
+        self._services.jobs.cancel("video")
         if self.picture:
             self.picture.show_image(
                 QImage(), "This trial has no video." if ids else "Choose one observer to see their video."
@@ -49,18 +49,20 @@ class SceneVideo:
                     else None
                 )
 
-            self._window.jobs.start("video", "Opening the scene video", find, self._open, owner=self._window)
+            self._services.jobs.start(
+                "video", "Opening the scene video", find, self._open, owner=self._services
+            )
 
     def _open(self, video: "TrialVideo | None") -> None:
         self._video = video
         if video is not None and self.picture is None:
             self.picture = Picture("Opening the scene video…")
-            self._window.docks.show("scene-video", "Scene video", self.picture)
+            self._services.docks.show("scene-video", "Scene video", self.picture)
         self._fetch()
 
     def _fetch(self) -> None:
         video, time_s = self._video, self._wanted_s
-        if video is None or self.picture is None or "video" in self._window.jobs.running:
+        if video is None or self.picture is None or "video" in self._services.jobs.running:
             return
 
         def show(frame: Array) -> None:
@@ -72,7 +74,7 @@ class SceneVideo:
             if self._wanted_s != time_s:
                 self._fetch()
 
-        self._window.jobs.start(
+        self._services.jobs.start(
             "video",
             "",
             lambda _: np.ascontiguousarray(video.annotated_frame(time_s)),

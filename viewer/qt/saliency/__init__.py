@@ -1,26 +1,23 @@
 """The Analysis menu's entries for models."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from gazecast.viewer.qt.commands import Command, any_study, has_gaze
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
+from gazecast.viewer.qt.services import Services
 
 
-def install(window: "Window") -> None:
+def install(services: Services) -> None:
     def ask(key: str) -> None:
         from gazecast.viewer.qt.saliency.docks import FitDock, LeaderboardDock
 
-        (FitDock if key == FitDock.key else LeaderboardDock).ask(window)
+        (FitDock if key == FitDock.key else LeaderboardDock).ask(services)
 
     def show_contributions() -> None:
         from gazecast.viewer.qt.saliency.contributions import ContributionsDock
 
-        ContributionsDock.open(window)
+        ContributionsDock.open(services)
 
-    window.commands.add(
+    services.commands.add(
         Command(
             "Analysis",
             "Leaderboard…",

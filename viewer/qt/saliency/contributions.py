@@ -1,7 +1,5 @@
 """The dock that shows what each feature contributes to a learned model. It follows the object on screen."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtGui import QShowEvent
 
 from gazecast.analysis.core.progress import Progress
@@ -10,18 +8,16 @@ from gazecast.analysis.saliency.learned import VISIBILITY, Contributions, contri
 from gazecast.analysis.saliency.models import computed_models, model_note
 from gazecast.viewer.plots.saliency import draw_contributions
 from gazecast.viewer.qt.results import ResultView
+from gazecast.viewer.qt.services import Services
 from gazecast.viewer.state.maps import MapChoice
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
 
 _KEY, _TITLE = "contributions", "Feature contributions"
 
 
 class ContributionsDock(ResultView):
-    def __init__(self, window: "Window") -> None:
-        super().__init__(window, _KEY, self._follow)
-        self.session = window.session
+    def __init__(self, services: Services) -> None:
+        super().__init__(services, _KEY, self._follow)
+        self.session = services.session
         self.stale.hide()
         self.found: Contributions | None = None
         self._model, self._show_first = "learned", False
@@ -33,11 +29,11 @@ class ContributionsDock(ResultView):
         self.session.events.content.connect(self._follow)
 
     @classmethod
-    def open(cls, window: "Window") -> None:
-        earlier = window.docks.widget(_KEY)
-        dock = earlier if isinstance(earlier, cls) else cls(window)
+    def open(cls, services: Services) -> None:
+        earlier = services.docks.widget(_KEY)
+        dock = earlier if isinstance(earlier, cls) else cls(services)
         dock._inputs, dock._show_first = (), True
-        window.docks.show(_KEY, _TITLE, dock)
+        services.docks.show(_KEY, _TITLE, dock)
         dock._follow()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -68,11 +64,11 @@ class ContributionsDock(ResultView):
             caption = [computed_models(study)[model].title, name, seen, model_note(study, name, model)]
             return contributions(viewing, weights[model](), progress), " · ".join(filter(None, caption))
 
-        self._window.jobs.start(_KEY, _TITLE, work, self._show, self._fail, owner=self)
+        self._services.jobs.start(_KEY, _TITLE, work, self._show, self._fail, owner=self)
 
     def _show(self, done: tuple[Contributions, str]) -> None:
         self.found, caption = done
-        self.simulated = self._window.study.settings.simulated
+        self.simulated = self._services.study.settings.simulated
         self.caption.setText(caption)
         self.table.set_table(self.found.table)
         if self._show_first:

@@ -1,6 +1,6 @@
 """The docks that rank models and fit one."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gazecast.analysis.core.parameters import Parameters
 from gazecast.analysis.core.progress import Progress
@@ -10,11 +10,9 @@ from gazecast.analysis.saliency.models import OTHER_OBSERVERS
 from gazecast.analysis.study.study import Study, open_study
 from gazecast.viewer.plots.leaderboard import draw_by_object, draw_ranking
 from gazecast.viewer.qt.forms import Choices, ParameterDialog
+from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.statistics.base import AnalysisDock
 from gazecast.viewer.state.maps import MapChoice
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
 
 
 class LeaderboardDock(AnalysisDock):
@@ -22,8 +20,8 @@ class LeaderboardDock(AnalysisDock):
     explanation = "Which model predicts this study's gaze best, and does it beat the simple baselines?"
     analyse = staticmethod(leaderboard)
 
-    def __init__(self, window: "Window", study: Study, result: Leaderboard) -> None:
-        super().__init__(window, study, result)
+    def __init__(self, services: Services, study: Study, result: Leaderboard) -> None:
+        super().__init__(services, study, result)
         self.chosen: int | None = None
         self.ranking = self.add_rows_plot(
             "Ranking", lambda figure, _: draw_ranking(figure, result, self.chosen)
@@ -71,21 +69,21 @@ class FitDock(AnalysisDock):
     )
     hidden = ("credit", "seed", "pooled_sigma_percent")
 
-    def __init__(self, window: "Window", study: Study, result: FitResult) -> None:
-        super().__init__(window, study, result)
+    def __init__(self, services: Services, study: Study, result: FitResult) -> None:
+        super().__init__(services, study, result)
         self.table = self.add_result_table()
 
     @classmethod
-    def ask(cls, window: "Window") -> ParameterDialog[Any]:
-        dialog = super().ask(window)
+    def ask(cls, services: Services) -> ParameterDialog[Any]:
+        dialog = super().ask(services)
         dialog.form.set_parameters(
-            dialog.form.parameters.changed(name=free_name(window.study), replace=False)
+            dialog.form.parameters.changed(name=free_name(services.study), replace=False)
         )
         return dialog
 
     @classmethod
-    def run(cls, window: "Window", parameters: Parameters) -> None:
-        study = window.study
+    def run(cls, services: Services, parameters: Parameters) -> None:
+        study = services.study
 
         def work(progress: Progress) -> tuple[Study, FitResult]:
             result = fit_model(study, study.resolve(FitParameters, parameters), progress)
@@ -93,13 +91,15 @@ class FitDock(AnalysisDock):
 
         def show(done: tuple[Study, FitResult]) -> None:
             with_model, result = done
-            window.announce(f"Saved {result.path}")
-            if window.study.path == study.path:
-                window.session.open(with_model)
-                window.session.show(window.session.object_name, (MapChoice(), MapChoice(name=result.name)))
-            window.docks.show(cls.key, cls.title, cls(window, with_model, result))
+            services.announce(f"Saved {result.path}")
+            if services.study.path == study.path:
+                services.session.open(with_model)
+                services.session.show(
+                    services.session.object_name, (MapChoice(), MapChoice(name=result.name))
+                )
+            services.docks.show(cls.key, cls.title, cls(services, with_model, result))
 
-        window.jobs.start(cls.key, "Fitting", work, show, owner=window)
+        services.jobs.start(cls.key, "Fitting", work, show, owner=services)
 
     def choose_row(self, row: int) -> None:
         name, view = self.result.table["object", "view"].row(row)
@@ -108,4 +108,4 @@ class FitDock(AnalysisDock):
 
     def _run_again(self) -> None:
         """A second fit needs another name, or leave to replace the first."""
-        self.ask(self._window)
+        self.ask(self._services)

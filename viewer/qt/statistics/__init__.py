@@ -1,21 +1,18 @@
 """The Analysis menu."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from gazecast.viewer.qt.commands import Command, has_fixations, has_gaze
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
+from gazecast.viewer.qt.services import Services
 
 
-def install(window: "Window") -> None:
+def install(services: Services) -> None:
     def ask(key: str) -> None:
         from gazecast.viewer.qt.statistics.docks import DOCKS
 
-        DOCKS[key].ask(window)
+        DOCKS[key].ask(services)
 
-    window.commands.add(
+    services.commands.add(
         Command(
             "Analysis",
             "Consistency test…",

@@ -1,7 +1,7 @@
 """What every analysis's dock does: ask, run in the background, show, and notice when it is stale."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from PySide6.QtWidgets import QWidget
 
@@ -10,10 +10,8 @@ from gazecast.analysis.study.study import Study
 from gazecast.viewer.qt.forms import Choices, ParameterDialog
 from gazecast.viewer.qt.plot_canvas import PlotCanvas
 from gazecast.viewer.qt.results import ResultView, TableView
+from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.widgets import follow
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
 
 
 class AnalysisDock(ResultView):
@@ -26,10 +24,10 @@ class AnalysisDock(ResultView):
     hidden: ClassVar[tuple[str, ...]] = ()
     """Parameters that the dialog leaves out."""
 
-    def __init__(self, window: "Window", study: Study, result: Any, *tools: QWidget) -> None:
-        super().__init__(window, self.key, self._run_again, *tools)
-        self.session, self.study, self.result = window.session, study, result
-        self._controls = self._controls_now(window)
+    def __init__(self, services: Services, study: Study, result: Any, *tools: QWidget) -> None:
+        super().__init__(services, self.key, self._run_again, *tools)
+        self.session, self.study, self.result = services.session, study, result
+        self._controls = self._controls_now(services)
         self.row = 0
         self.verdict.setText(result.verdict)
         self.caption.setText(result.caption)
@@ -42,8 +40,8 @@ class AnalysisDock(ResultView):
         return {}
 
     @classmethod
-    def ask(cls, window: "Window") -> ParameterDialog[Any]:
-        study, parameters = window.study, cls.next_parameters(window)
+    def ask(cls, services: Services) -> ParameterDialog[Any]:
+        study, parameters = services.study, cls.next_parameters(services)
         fields = cls.kind.model_fields
         own_first = [name for names in reversed(cls.kind.sections().values()) for name in names]
         unused = {"pooled_sigma_percent"} if not study.gaze_map_paths else set()
@@ -54,43 +52,47 @@ class AnalysisDock(ResultView):
         )
         names = [name for name in own_first if name in fields and name not in (*cls.hidden, *unused)]
         return ParameterDialog(
-            window,
+            services.dialog_parent,
             cls.title,
             cls.explanation,
             parameters,
-            lambda chosen: cls.run(window, chosen),
+            lambda chosen: cls.run(services, chosen),
             names=names,
             choices=cls.choices(study),
         )
 
     @classmethod
-    def next_parameters(cls, window: "Window") -> Parameters:
+    def next_parameters(cls, services: Services) -> Parameters:
         """Those of the last run on this study, or else the study's defaults and the controls."""
-        earlier = window.docks.widget(cls.key)
-        if isinstance(earlier, cls) and earlier.study.path == window.study.path:
+        earlier = services.docks.widget(cls.key)
+        if isinstance(earlier, cls) and earlier.study.path == services.study.path:
             return earlier.updated_parameters()
-        return cls.first_parameters(window)
+        return cls.first_parameters(services)
 
     @classmethod
-    def first_parameters(cls, window: "Window") -> Parameters:
-        return window.study.resolve(cls.kind, window.session.look.parameters)
+    def first_parameters(cls, services: Services) -> Parameters:
+        return services.study.resolve(cls.kind, services.session.look.parameters)
 
     @classmethod
-    def run(cls, window: "Window", parameters: Parameters) -> None:
-        study = window.study
+    def run(cls, services: Services, parameters: Parameters) -> None:
+        study = services.study
 
         def show(result: Any) -> None:
-            window.docks.show(cls.key, cls.title, cls(window, study, result))
+            services.docks.show(cls.key, cls.title, cls(services, study, result))
 
-        window.jobs.start(
-            cls.key, cls.title, lambda progress: cls.analyse(study, parameters, progress), show, owner=window
+        services.jobs.start(
+            cls.key,
+            cls.title,
+            lambda progress: cls.analyse(study, parameters, progress),
+            show,
+            owner=services,
         )
 
     def updated_parameters(self) -> Parameters:
         """This result's parameters, with the controls that have been changed since."""
         moved = {
             name: value
-            for name, value in self._controls_now(self._window).items()
+            for name, value in self._controls_now(self._services).items()
             if value != self._controls[name]
         }
         parameters: Parameters = self.result.parameters
@@ -121,9 +123,9 @@ class AnalysisDock(ResultView):
         if self.is_open_study:
             self.session.show(cells["object"], view=cells.get("view") or "")
 
-    def _controls_now(self, window: "Window") -> dict[str, object]:
+    def _controls_now(self, services: Services) -> dict[str, object]:
         return {
-            name: value for name, value in window.session.look.parameters if name in self.kind.model_fields
+            name: value for name, value in services.session.look.parameters if name in self.kind.model_fields
         }
 
     def _check_inputs(self) -> None:
@@ -140,7 +142,7 @@ class AnalysisDock(ResultView):
             self.stale.hide()
 
     def _run_again(self) -> None:
-        if self._window.study.path == self.study.path:
-            self.run(self._window, self.updated_parameters())
+        if self._services.study.path == self.study.path:
+            self.run(self._services, self.updated_parameters())
         else:
-            self.ask(self._window)
+            self.ask(self._services)

@@ -1,6 +1,6 @@
 """One dock for each analysis."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gazecast.analysis.core.parameters import Parameters
 from gazecast.analysis.gaze.selection import Selection
@@ -10,13 +10,11 @@ from gazecast.analysis.study.fixations import distinct
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.plots import statistics as plots
 from gazecast.viewer.qt.forms import Choices
+from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.statistics.base import AnalysisDock
 from gazecast.viewer.qt.widgets import icon_button
 from gazecast.viewer.state.evidence import null_panels, pair_panels
 from gazecast.viewer.state.maps import MapChoice
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
 
 
 def _testable_models(study: Study) -> Choices:
@@ -37,8 +35,8 @@ class ConsistencyDock(AnalysisDock):
     )
     analyse = staticmethod(consistency.consistency_test)
 
-    def __init__(self, window: "Window", study: Study, result: consistency.ConsistencyResult) -> None:
-        super().__init__(window, study, result)
+    def __init__(self, services: Services, study: Study, result: consistency.ConsistencyResult) -> None:
+        super().__init__(services, study, result)
         self.trials = self.add_rows_plot("Trials", plots.draw_trials)
         self.matrix = self.add_plot("Observers")
         self.matrix.setToolTip("Click a pair to see their sequences and the mock one")
@@ -65,11 +63,11 @@ class PermutationDock(AnalysisDock):
     analyse = staticmethod(permutation.permutation_test)
     hidden = ("pooled_sigma_percent",)
 
-    def __init__(self, window: "Window", study: Study, result: permutation.PermutationResult) -> None:
+    def __init__(self, services: Services, study: Study, result: permutation.PermutationResult) -> None:
         self.on_mesh = icon_button(
             "cube-scan", "Show the map beside a permuted and a surrogate one", self._show_null_maps
         )
-        super().__init__(window, study, result, self.on_mesh)
+        super().__init__(services, study, result, self.on_mesh)
         self.overview = self.add_rows_plot("Overview", plots.draw_p_values)
         self.nulls = self.add_plot("Nulls")
         self.table = self.add_result_table()
@@ -97,8 +95,8 @@ class ScoresDock(AnalysisDock):
     explanation = "How well does a model predict gaze, beside a simple baseline and the other observers?"
     analyse = staticmethod(scores.score_model)
 
-    def __init__(self, window: "Window", study: Study, result: scores.ScoreResult) -> None:
-        super().__init__(window, study, result)
+    def __init__(self, services: Services, study: Study, result: scores.ScoreResult) -> None:
+        super().__init__(services, study, result)
         self.add_plot("Scores").plot(lambda figure: plots.draw_scores(figure, result))
         self.add_table("Means").set_table(result.summary)
         self.table = self.add_result_table()
@@ -125,8 +123,8 @@ class SweepDock(AnalysisDock):
         "rule",
     )
 
-    def __init__(self, window: "Window", study: Study, result: sweep.SweepResult) -> None:
-        super().__init__(window, study, result)
+    def __init__(self, services: Services, study: Study, result: sweep.SweepResult) -> None:
+        super().__init__(services, study, result)
         self.add_rows_plot("Verdicts", plots.draw_sweep)
         self.table = self.add_result_table()
 
@@ -144,16 +142,16 @@ class ComparisonDock(AnalysisDock):
     analyse = staticmethod(comparison.compare)
     hidden = ("pooled_sigma_percent", "equal_observers", "cone_deg", "rule")
 
-    def __init__(self, window: "Window", study: Study, result: comparison.ComparisonResult) -> None:
-        super().__init__(window, study, result)
+    def __init__(self, services: Services, study: Study, result: comparison.ComparisonResult) -> None:
+        super().__init__(services, study, result)
         self.table = self.add_result_table()
         self.choose_row(_first_row(self))
 
     @classmethod
-    def first_parameters(cls, window: "Window") -> Parameters:
+    def first_parameters(cls, services: Services) -> Parameters:
         """The observers chosen in the browser against the rest, or else the first two conditions."""
-        parameters, fixations = super().first_parameters(window), window.study.fixations
-        chosen, conditions = window.session.look.selection.observer, distinct(fixations.condition)
+        parameters, fixations = super().first_parameters(services), services.study.fixations
+        chosen, conditions = services.session.look.selection.observer, distinct(fixations.condition)
         if "a" in parameters.model_fields_set:
             return parameters
         if chosen or len(conditions) < 2:

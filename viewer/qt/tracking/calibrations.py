@@ -1,7 +1,6 @@
 """The calibrations' table beside the plot of their errors."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -9,15 +8,13 @@ from gazecast.analysis.core.errors import counted
 from gazecast.analysis.tracking.importing.review import CalibrationReview, calibrations_in, study_calibrations
 from gazecast.viewer.plots.tracking import draw_calibrations, labelled
 from gazecast.viewer.qt.results import ResultView
+from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.tracking.actions import show_below
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
 
 
 class CalibrationView(ResultView):
-    def __init__(self, window: "Window") -> None:
-        super().__init__(window, "calibration", lambda: None)
+    def __init__(self, services: Services) -> None:
+        super().__init__(services, "calibration", lambda: None)
         self.canvas, self.table = self.add_plot("Errors"), self.add_table()
         self._review: CalibrationReview | None = None
         self.table.row_chosen.connect(self._draw)
@@ -31,8 +28,10 @@ class CalibrationView(ResultView):
         self.tabs.setVisible(review is not None)
         self.verdict.setText(review.verdict() if review else "")
         failures = [f"{name}: {cause}." for name, cause in review.failures.items()] if review else [otherwise]
-        more = [f"And {counted(len(failures) - 3, 'more recording')}."] * (len(failures) > 3)
-        self.caption.setText(" ".join(failures[:3] + more))
+        caption = " ".join(failures[:3])
+        if len(failures) > 3:
+            caption += f" And {counted(len(failures) - 3, 'more recording')}."
+        self.caption.setText(caption)
         self.caption.setVisible(bool(failures))
         self._draw(0)
 
@@ -47,30 +46,30 @@ class CalibrationView(ResultView):
             )
 
 
-def show_study(window: "Window") -> None:
-    study = window.study
-    window.jobs.start(
+def show_study(services: Services) -> None:
+    study = services.study
+    services.jobs.start(
         "calibrations",
         "Calibrating",
         lambda progress: study_calibrations(study, progress),
-        lambda r: _show(window, r),
-        owner=window,
+        lambda r: _show(services, r),
+        owner=services,
     )
 
 
-def show_path(window: "Window", path: Path) -> None:
-    window.jobs.start(
+def show_path(services: Services, path: Path) -> None:
+    services.jobs.start(
         "calibrations",
         "Calibrating",
         lambda progress: calibrations_in(path, None, progress),
-        lambda r: _show(window, r),
-        owner=window,
+        lambda r: _show(services, r),
+        owner=services,
         outlives_study=True,
     )
 
 
-def _show(window: "Window", review: CalibrationReview) -> None:
-    view = window.docks.widget("calibrations")
-    view = view if isinstance(view, CalibrationView) else CalibrationView(window)
+def _show(services: Services, review: CalibrationReview) -> None:
+    view = services.docks.widget("calibrations")
+    view = view if isinstance(view, CalibrationView) else CalibrationView(services)
     view.present(review)
-    show_below(window, "calibrations", "Calibrations", view)
+    show_below(services, "calibrations", "Calibrations", view)

@@ -139,10 +139,9 @@ class ColumnsDialog(QDialog):
         return [self._combo(_AXES if name.endswith("axes") else {option: option for option in options})]
 
     def _preview(self) -> None:
-        active = {
-            self.kind.currentData(),
-            "head" * any(_value(editor) for editor in self.editors["head_rotation"]),
-        }
+        active = {self.kind.currentData()}
+        if any(_value(editor) for editor in self.editors["head_rotation"]):
+            active.add("head")
         values: dict[str, Any] = {}
         for name, (_, kinds, shape) in _FIELDS.items():
             shown = not kinds or bool(active & set(kinds.split()))

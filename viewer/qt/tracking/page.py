@@ -1,7 +1,7 @@
 """What the wizard's pages share."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from PySide6.QtWidgets import QWidget
 
@@ -9,26 +9,24 @@ from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing.settings import TrackingSettings, tracking_settings, with_tracking
 from gazecast.viewer.qt.forms import Choices, ParameterForm
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.tracking.wizard import Wizard
+from gazecast.viewer.qt.tracking.wizard_state import WizardState
 
 Result = TypeVar("Result")
 
 
-class Page(QWidget):
+class WizardPage(QWidget):
     title: ClassVar[str]
     advice: ClassVar[str]
 
-    def __init__(self, wizard: "Wizard") -> None:
+    def __init__(self, state: WizardState) -> None:
         super().__init__()
-        self.wizard = wizard
+        self.state = state
         self.forms: list[ParameterForm[TrackingSettings]] = []
 
     @property
     def draft(self) -> Study:
-        assert self.wizard.draft is not None
-        return self.wizard.draft
+        assert self.state.draft is not None
+        return self.state.draft
 
     def enter(self) -> None:
         """The page is about to be shown, for a draft that other pages may have changed."""
@@ -42,7 +40,7 @@ class Page(QWidget):
 
     def change(self, **values: Any) -> None:
         """Change `[tracking]` in the draft. None removes a value."""
-        self.wizard.draft = with_tracking(self.draft, **values)
+        self.state.draft = with_tracking(self.draft, **values)
         self.refresh()
 
     def settings_form(
@@ -66,13 +64,13 @@ class Page(QWidget):
         key: str = "preview",
     ) -> None:
         """Run `work` on the draft as it is now, in the background."""
-        draft, wizard = self.draft, self.wizard
-        wizard.main.jobs.start(
+        draft, state = self.draft, self.state
+        state.services.jobs.start(
             f"wizard {key}",
             message,
             lambda progress: work(draft, progress),
             done,
-            failed or wizard.complain,
+            failed or state.complain,
             owner=self,
             outlives_study=True,
         )

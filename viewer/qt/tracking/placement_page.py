@@ -1,6 +1,6 @@
 """The wizard's page on which each mesh is placed on the stage, and checked against the video."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -20,12 +20,10 @@ from gazecast.analysis.tracking.importing.study_links import video_of
 from gazecast.analysis.tracking.importing.trials import Trial
 from gazecast.analysis.tracking.pose.overlay import TrialVideo, View, outline, outline_mesh, portrait
 from gazecast.analysis.tracking.pose.placing import Match, fit_placement, is_placed, placed_rules, standing
-from gazecast.viewer.qt.tracking.page import Page
+from gazecast.viewer.qt.tracking.page import WizardPage
 from gazecast.viewer.qt.tracking.picture import PictureView
+from gazecast.viewer.qt.tracking.wizard_state import WizardState
 from gazecast.viewer.qt.widgets import button, column, holding, label, row
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.tracking.wizard import Wizard
 
 _OUTLINE, _MARKERS = "#00dcff", "#50dc64"
 _AHEAD_MM = 100.0
@@ -52,15 +50,15 @@ class _Drawn(NamedTuple):
     curves: dict[str, list[Floats]]
 
 
-class PlacementPage(Page):
+class PlacementPage(WizardPage):
     title = "Placement"
     advice = (
         "Put each mesh where its print stood, until the blue outline fits the video. Set its height first. Then type "
         "numbers, or click a point on the mesh and the same point in the video, twice or more. The wheel zooms."
     )
 
-    def __init__(self, wizard: "Wizard") -> None:
-        super().__init__(wizard)
+    def __init__(self, state: WizardState) -> None:
+        super().__init__(state)
         self._showings: dict[tuple[str, str], list[_Showing]] = {}
         self._film: TrialVideo | None = None
         self._no_film = ""
@@ -126,9 +124,10 @@ class PlacementPage(Page):
         return self.draft.settings.placement(*self._key)
 
     def refresh(self) -> None:
-        self._pose_form.show_only(
-            ["pose", "marker_mm", "stage" * (tracking_settings(self.draft).stage in _STAGES)]
-        )
+        shown = ["pose", "marker_mm"]
+        if tracking_settings(self.draft).stage in _STAGES:
+            shown.append("stage")
+        self._pose_form.show_only(shown)
         self.work("Finding the trials", _showings, self._list)
 
     def _list(self, showings: dict[tuple[str, str], list[_Showing]]) -> None:
@@ -144,7 +143,8 @@ class PlacementPage(Page):
             self.video.set_picture(None, "There are no trials yet, so there is nothing to place.")
 
     def _title(self, key: tuple[str, str]) -> str:
-        return ", ".join(filter(None, key)) + " (not placed)" * (not is_placed(self.draft, *key))
+        title = ", ".join(filter(None, key))
+        return title if is_placed(self.draft, *key) else f"{title} (not placed)"
 
     def _choose_subject(self) -> None:
         self._matches, self._picked = [], None
@@ -164,7 +164,7 @@ class PlacementPage(Page):
             self._draw(zoom=True)
 
         self._film, self.drawn = None, None
-        self.wizard.main.jobs.cancel("wizard picture")
+        self.state.services.jobs.cancel("wizard picture")
         self.work(
             "Following the markers",
             lambda draft, progress: video_of(Chain(draft, source), trial, progress, with_gaze=False),
@@ -208,7 +208,9 @@ class PlacementPage(Page):
     def _mark_points(self) -> None:
         if (drawn := self.drawn) is None:
             return
-        picked = [match.point for match in self._matches] + [self._picked] * (self._picked is not None)
+        picked = [match.point for match in self._matches]
+        if self._picked is not None:
+            picked.append(self._picked)
         away = [
             np.nan_to_num(np.linalg.norm(drawn.portrait_points - point, axis=-1), nan=np.inf)
             for point in picked
@@ -225,7 +227,7 @@ class PlacementPage(Page):
         self.video.update()
 
     def _place(self, placement: Placement, status: str = "") -> None:
-        self.wizard.draft = with_settings(
+        self.state.draft = with_settings(
             self.draft, placements=placed_rules(self.draft, *self._key, placement)
         )
         self.subject.setItemText(self.subject.currentIndex(), self._title(self._key))

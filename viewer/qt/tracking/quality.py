@@ -1,7 +1,6 @@
 """The dock of accuracy, precision and data loss, in which observers and trials are excluded."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import polars as pl
 from PySide6.QtWidgets import QLineEdit
@@ -15,11 +14,9 @@ from gazecast.analysis.tracking.importing.import_log import TRIAL_IDS
 from gazecast.viewer.plots.tracking import draw_quality, labelled
 from gazecast.viewer.qt.forms import ParameterDialog
 from gazecast.viewer.qt.results import ResultView, TableView
+from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.tracking.actions import show_below
 from gazecast.viewer.qt.widgets import button
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
 
 
 class Limits(Parameters):
@@ -30,14 +27,14 @@ class Limits(Parameters):
 
 
 class QualityView(ResultView):
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, services: Services) -> None:
         reason = QLineEdit(placeholderText="Reason (optional)", maxLength=200)
         exclude, include = (
             button("Exclude", lambda: self._exclude()),
             button("Include", lambda: self._include()),
         )
         by_limits = button("Exclude by limits…", lambda: self._ask_limits())
-        super().__init__(window, "quality", lambda: None, reason, exclude, include, by_limits)
+        super().__init__(services, "quality", lambda: None, reason, exclude, include, by_limits)
         self.reason, self.exclude_button, self.include_button, self.limits_button = (
             reason,
             exclude,
@@ -48,17 +45,17 @@ class QualityView(ResultView):
         self.observers, self.trials = self.add_table("Observers"), self.add_table("Trials")
         self.canvas = self.add_plot("Plot")
         self.tabs.currentChanged.connect(self._enable)
-        window.session.events.study.connect(self.refresh)
+        services.session.events.study.connect(self.refresh)
 
     def refresh(self) -> None:
-        study = self._window.study
+        study = self._services.study
 
         def measure(_: object) -> tuple[pl.DataFrame, pl.DataFrame]:
             return quality.observer_quality(study), quality.trial_quality(study)
 
         limit_deg = study.settings.tracking.get("limit_deg")
         limit_deg = limit_deg if isinstance(limit_deg, int | float) else LIMIT_DEG
-        self._window.jobs.start(
+        self._services.jobs.start(
             "quality", "Reading the quality", measure, lambda found: self._show(*found, limit_deg), owner=self
         )
 
@@ -69,18 +66,20 @@ class QualityView(ResultView):
             view.verticalScrollBar().setValue(scrolled)
             view.selectionModel().selectionChanged.connect(self._enable)
         drawing = labelled(
-            lambda figure: draw_quality(figure, trials, limit_deg), self._window.study.settings.simulated
+            lambda figure: draw_quality(figure, trials, limit_deg), self._services.study.settings.simulated
         )
         self.canvas.plot(drawing if len(trials) else None)
-        failed = f", {trials['problem'].count():,} not imported" * bool(trials["problem"].count())
         sizes = f"{counted(len(observers), 'observer')}, {counted(len(trials), 'trial')}"
-        self.verdict.setText(f"{sizes}: {trials['excluded'].sum():,} excluded{failed}")
+        verdict = f"{sizes}: {trials['excluded'].sum():,} excluded"
+        if failed := trials["problem"].count():
+            verdict += f", {failed:,} not imported"
+        self.verdict.setText(verdict)
         measured = bool(trials["data_loss"].count())
         self.limits_button.setEnabled(measured)
-        self.caption.setText(
-            "Choose rows to exclude them from every analysis, or to take them back in."
-            + " Accuracy, precision and data loss are known only for imported recordings." * (not measured)
-        )
+        caption = "Choose rows to exclude them from every analysis, or to take them back in."
+        if not measured:
+            caption += " Accuracy, precision and data loss are known only for imported recordings."
+        self.caption.setText(caption)
         self._enable()
 
     def _chosen(self) -> list[Exclusion]:
@@ -96,27 +95,29 @@ class QualityView(ResultView):
             widget.setEnabled(bool(self._chosen()))
 
     def _exclude(self) -> None:
-        self._window.session.open(quality.excluding(self._window.study, self._chosen()))
+        self._services.session.open(quality.excluding(self._services.study, self._chosen()))
 
     def _include(self) -> None:
-        self._window.session.open(quality.including(self._window.study, self._chosen()))
+        self._services.session.open(quality.including(self._services.study, self._chosen()))
 
     def _ask_limits(self) -> None:
         def apply(limits: Limits) -> None:
-            study = self._window.study
+            study = self._services.study
             if rules := quality.over_limits(study, limits.accuracy_deg, limits.loss_percent / 100):
-                self._window.session.open(quality.excluding(study, rules))
-            self._window.announce(f"Excluded {counted(len(rules), 'more trial')}")
+                self._services.session.open(quality.excluding(study, rules))
+            self._services.announce(f"Excluded {counted(len(rules), 'more trial')}")
 
         explanation = "Excludes each trial that is beyond either limit. Any of them can be taken back in."
-        ParameterDialog(self._window, "Exclude by limits", explanation, Limits(), apply, verb="Exclude")
+        ParameterDialog(
+            self._services.dialog_parent, "Exclude by limits", explanation, Limits(), apply, verb="Exclude"
+        )
 
 
-def show_quality(window: "Window", problems: Sequence[str] = ()) -> None:
-    view = window.docks.widget("quality")
-    view = view if isinstance(view, QualityView) else QualityView(window)
-    show_below(window, "quality", "Data quality", view)
+def show_quality(services: Services, problems: Sequence[str] = ()) -> None:
+    view = services.docks.widget("quality")
+    view = view if isinstance(view, QualityView) else QualityView(services)
+    show_below(services, "quality", "Data quality", view)
     view.refresh()
     if problems:
-        more = f" And {len(problems) - 2:,} more." * (len(problems) > 2)
-        window.banner.say(" ".join(f"{problem}." for problem in problems[:2]) + more)
+        more = f" And {len(problems) - 2:,} more." if len(problems) > 2 else ""
+        services.banner.say(" ".join(f"{problem}." for problem in problems[:2]) + more)

@@ -2,7 +2,7 @@
 
 import contextlib
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableWidget, QTableWidgetItem
@@ -23,13 +23,11 @@ from gazecast.analysis.tracking.readers import find_recordings
 from gazecast.analysis.tracking.recording.model import Recording
 from gazecast.viewer.qt.tracking import actions
 from gazecast.viewer.qt.tracking.columns import ask_columns
-from gazecast.viewer.qt.tracking.page import Page
+from gazecast.viewer.qt.tracking.page import WizardPage
 from gazecast.viewer.qt.tracking.picture import PictureView
 from gazecast.viewer.qt.tracking.samples import about
+from gazecast.viewer.qt.tracking.wizard_state import WizardState
 from gazecast.viewer.qt.widgets import ShortLabel, button, column, holding, label, row
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.tracking.wizard import Wizard
 
 
 class _Found(NamedTuple):
@@ -38,15 +36,15 @@ class _Found(NamedTuple):
     failure: str = ""
 
 
-class RecordingsPage(Page):
+class RecordingsPage(WizardPage):
     title = "Recordings"
     advice = (
         "Choose a folder for the study, then add a tracker's recording, a folder of many, or tables of samples. "
         "Recordings stay where they are. Double-click an observer to rename them."
     )
 
-    def __init__(self, wizard: "Wizard") -> None:
-        super().__init__(wizard)
+    def __init__(self, state: WizardState) -> None:
+        super().__init__(state)
         self._found: list[_Found] = []
         self._folder = ShortLabel()
         self._folder.setText("none yet: choose a new, empty folder or an existing study")
@@ -85,11 +83,11 @@ class RecordingsPage(Page):
 
     def add(self, paths: list[Path]) -> None:
         if empty := [path for path in paths if not find_recordings(path)]:
-            self.wizard.complain(
+            self.state.complain(
                 f"{empty[0]} holds no recording of Pupil Core, Neon, Pupil Cloud or Tobii Glasses 3."
             )
         elif paths:
-            self.wizard.banner.hide()
+            self.state.banner.hide()
             names = [name_within(self.draft.path, path.resolve()) for path in paths]
             self.change(recordings=list(dict.fromkeys(self._entries() + names)))
 
@@ -102,7 +100,7 @@ class RecordingsPage(Page):
 
     def _choose_folder(self) -> None:
         if folder := actions.ask_folder(self, "Choose the study's folder"):
-            self.wizard.start_in(folder)
+            self.state.start_in(folder)
 
     def _add_folder(self) -> None:
         if folder := actions.ask_folder(self, "Add a recording, or a folder of recordings"):
@@ -129,7 +127,7 @@ class RecordingsPage(Page):
         given = tracking_settings(self.draft).read_options(self.draft.path).columns
         ask_columns(
             self,
-            self.wizard.main.jobs,
+            self.state.services.jobs,
             self._found[self.table.currentRow()].source.path,
             given,
             lambda chosen: self.change(
@@ -161,7 +159,7 @@ class RecordingsPage(Page):
         found = self._found[at] if 0 <= (at := self.table.currentRow()) < len(self._found) else None
         self._columns_button.setEnabled(found is not None and found.source.path.is_file())
         if found is None or (recording := found.recording) is None:
-            self.wizard.main.jobs.cancel("wizard picture")
+            self.state.services.jobs.cancel("wizard picture")
             show(found.failure if found else "")
         else:
             self.work(

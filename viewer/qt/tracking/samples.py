@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
@@ -22,13 +21,12 @@ from gazecast.analysis.tracking.readers.table import UnmappedColumns
 from gazecast.analysis.tracking.recording.model import Recording, Samples
 from gazecast.viewer.plots.tracking import draw_fixations, labelled
 from gazecast.viewer.qt.results import ResultView
+from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.tracking import actions, calibrations
 from gazecast.viewer.qt.tracking.actions import show_below
 from gazecast.viewer.qt.tracking.columns import ask_columns
+from gazecast.viewer.qt.tracking.importing import import_again
 from gazecast.viewer.qt.widgets import button, column, holding, label, row, tip
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
 
 _SPANS_S = (2, 5, 10, 30, 120)
 _TICKS_PER_S = 10
@@ -98,9 +96,9 @@ class DetectorControls(QWidget):
 
 
 class SamplesView(QWidget):
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__()
-        self._window = window
+        self._services = services
         self._stretches: list[Stretch] = []
         self._action: Callable[[], object] = lambda: None
         self.found: Detection | None = None
@@ -114,7 +112,7 @@ class SamplesView(QWidget):
             button("", lambda: self._action()),
             label(role="verdict", wrap=True),
         )
-        self.result = ResultView(window, "fixations", lambda: None, self.span)
+        self.result = ResultView(services, "fixations", lambda: None, self.span)
         self.result.verdict.hide()
         self.result.caption.hide()
         self.canvas, self.table = self.result.add_plot("Plot"), self.result.add_table()
@@ -160,7 +158,7 @@ class SamplesView(QWidget):
 
     def _detect(self) -> None:
         gaze, parameters = self._stretch.gaze, self.controls.parameters
-        self._window.jobs.start(
+        self._services.jobs.start(
             "samples",
             "Finding fixations",
             lambda _: detect_fixations(gaze, parameters),
@@ -203,9 +201,25 @@ def about(recording: Recording) -> str:
     return "\n".join([recording.tracker, *facts, "", *notes]).strip()
 
 
-def show_recording(window: "Window", path: Path, columns: Columns | None = None) -> None:
+def ask_recording(services: Services) -> None:
+    if folder := actions.ask_folder(services.dialog_parent, "Open a tracker's recording"):
+        show_recording(services, folder)
+
+
+def ask_table(services: Services) -> None:
+    if files := actions.ask_files(services.dialog_parent, "Open a table of samples", actions.TABLES):
+        show_recording(services, files[0])
+
+
+def show_recording(services: Services, path: Path, columns: Columns | None = None) -> None:
     def map_columns() -> None:
-        ask_columns(window, window.jobs, path, columns, lambda chosen: show_recording(window, path, chosen))
+        ask_columns(
+            services.dialog_parent,
+            services.jobs,
+            path,
+            columns,
+            lambda chosen: show_recording(services, path, chosen),
+        )
 
     def read(progress: Progress) -> tuple[Recording, Stretch] | None:
         try:
@@ -222,31 +236,31 @@ def show_recording(window: "Window", path: Path, columns: Columns | None = None)
         if found is None:
             map_columns()
         elif found[0].tracker.startswith("Table"):
-            _dock(window).present([found[1]], "Columns…", map_columns)
+            _dock(services).present([found[1]], "Columns…", map_columns)
         else:
             verb = "Calibrations" if vars(found[0]).get("screen_calibrations") else ""
-            _dock(window).present([found[1]], verb, lambda: calibrations.show_path(window, path))
+            _dock(services).present([found[1]], verb, lambda: calibrations.show_path(services, path))
 
-    window.jobs.start("recording", f"Reading {path.name}", read, show, owner=window, outlives_study=True)
+    services.jobs.start("recording", f"Reading {path.name}", read, show, owner=services, outlives_study=True)
 
 
-def show_study(window: "Window") -> None:
-    study = window.study
+def show_study(services: Services) -> None:
+    study = services.study
 
     def show(stretches: list[Stretch]) -> None:
-        view = _dock(window)
+        view = _dock(services)
         view.controls.set_parameters(study.resolve(FixationParameters))
 
         def apply() -> None:
-            if window.study.path != study.path:
+            if services.study.path != study.path:
                 raise GazecastError(f"These trials belong to {study.name}, which is no longer open.")
-            window.session.open(window.study.save_parameters(view.controls.parameters))
-            actions.import_again(window)
+            services.session.open(services.study.save_parameters(view.controls.parameters))
+            import_again(services)
 
         view.present(stretches, "Import with these settings", apply)
 
-    window.jobs.start(
-        "recording", "Reading the recordings", lambda progress: _trials(study, progress), show, owner=window
+    services.jobs.start(
+        "recording", "Reading the recordings", lambda progress: _trials(study, progress), show, owner=services
     )
 
 
@@ -274,8 +288,8 @@ def _trials(study: Study, progress: Progress) -> list[Stretch]:
     return stretches
 
 
-def _dock(window: "Window") -> SamplesView:
-    view = window.docks.widget("samples")
-    view = view if isinstance(view, SamplesView) else SamplesView(window)
-    show_below(window, "samples", "Samples and fixations", view)
+def _dock(services: Services) -> SamplesView:
+    view = services.docks.widget("samples")
+    view = view if isinstance(view, SamplesView) else SamplesView(services)
+    show_below(services, "samples", "Samples and fixations", view)
     return view

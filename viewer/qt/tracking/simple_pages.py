@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -28,30 +28,28 @@ from gazecast.viewer.qt.plot_canvas import PlotCanvas
 from gazecast.viewer.qt.results import TableView
 from gazecast.viewer.qt.tracking import actions
 from gazecast.viewer.qt.tracking.calibrations import CalibrationView
-from gazecast.viewer.qt.tracking.page import Page
+from gazecast.viewer.qt.tracking.page import WizardPage
 from gazecast.viewer.qt.tracking.picture import PictureView
+from gazecast.viewer.qt.tracking.wizard_state import WizardState
 from gazecast.viewer.qt.widgets import ShortLabel, button, column, label, name_list, row
 
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.tracking.wizard import Wizard
 
-
-def _say_problems(wizard: "Wizard", problems: list[str]) -> None:
-    wizard.banner.hide()
+def _say_problems(state: WizardState, problems: list[str]) -> None:
+    state.banner.hide()
     if problems:
-        more = [f"And {len(problems) - 3:,} more"] * (len(problems) > 3)
-        wizard.banner.say("\n".join(f"{problem}." for problem in problems[:3] + more))
+        more = [f"And {len(problems) - 3:,} more"] if len(problems) > 3 else []
+        state.banner.say("\n".join(f"{problem}." for problem in problems[:3] + more))
 
 
-class MeshesPage(Page):
+class MeshesPage(WizardPage):
     title = "Meshes"
     advice = (
         "Add the files that the objects were printed from. A file's name is its object's name, by which "
         "trials refer to it. New files are copied into the study when you import."
     )
 
-    def __init__(self, wizard: "Wizard") -> None:
-        super().__init__(wizard)
+    def __init__(self, state: WizardState) -> None:
+        super().__init__(state)
         self.names, self.picture, self.facts = name_list(), PictureView(), label(role="muted")
         self.names.setFixedWidth(220)
         self._remove_button = button("Remove", self._remove)
@@ -75,8 +73,8 @@ class MeshesPage(Page):
 
     def _add(self) -> None:
         def done(draft: Study) -> None:
-            self.wizard.draft = draft
-            self.wizard.banner.hide()
+            self.state.draft = draft
+            self.state.banner.hide()
             self.refresh()
 
         if paths := actions.ask_files(
@@ -87,11 +85,11 @@ class MeshesPage(Page):
     def _remove(self) -> None:
         name = self.draft.objects[self.names.currentRow()]
         kept = {other: path for other, path in self.draft.mesh_paths.items() if other != name}
-        self.wizard.draft = replace(self.draft, mesh_paths=kept)
+        self.state.draft = replace(self.draft, mesh_paths=kept)
         self.refresh()
 
     def _preview(self, at: int) -> None:
-        own = self.wizard.original.objects if self.wizard.original else []
+        own = self.state.original.objects if self.state.original else []
         self._remove_button.setEnabled(
             0 <= at < len(self.draft.objects) and self.draft.objects[at] not in own
         )
@@ -110,16 +108,16 @@ class MeshesPage(Page):
             self.work("Drawing the mesh", draw, show)
 
 
-class TrialsPage(Page):
+class TrialsPage(WizardPage):
     title = "Trials"
     advice = (
         "A trial starts at an event that names a mesh, such as 'owl' or 'owl front'. Or give a table with the "
         "columns observer, object, start_s and, if you like, view, condition and end_s."
     )
 
-    def __init__(self, wizard: "Wizard") -> None:
-        super().__init__(wizard)
-        self._source, self.table, self.canvas = ShortLabel(), TableView(), PlotCanvas(wizard.main)
+    def __init__(self, state: WizardState) -> None:
+        super().__init__(state)
+        self._source, self.table, self.canvas = ShortLabel(), TableView(), PlotCanvas(state.services)
         self._events_button = button("Use the events", lambda: self.change(trials=None))
         clocks = {
             "auto": "whichever fits",
@@ -141,7 +139,9 @@ class TrialsPage(Page):
 
     def refresh(self) -> None:
         stated = tracking_settings(self.draft).trials
-        name = stated or "trials.csv" * located(self.draft.path, "trials.csv").is_file()
+        name = stated
+        if not stated and located(self.draft.path, "trials.csv").is_file():
+            name = "trials.csv"
         self._source.setText(f"Trials come from {name or 'the events in each recording'}.")
         self._events_button.setVisible(bool(stated))
         self.work("Finding the trials", _find_trials, lambda found: self._show(*found))
@@ -153,7 +153,7 @@ class TrialsPage(Page):
     def _show(self, sessions: dict[str, Any], table: pl.DataFrame, problems: list[str]) -> None:
         self.table.set_table(table)
         self.canvas.plot(lambda figure: draw_timeline(figure, sessions))
-        _say_problems(self.wizard, problems)
+        _say_problems(self.state, problems)
 
 
 def _find_trials(draft: Study, progress: Progress) -> tuple[dict[str, Any], pl.DataFrame, list[str]]:
@@ -164,7 +164,9 @@ def _find_trials(draft: Study, progress: Progress) -> tuple[dict[str, Any], pl.D
             if isinstance(chain, str):
                 raise NotComputable(chain)
             seen[source.observer] += 1
-            title = source.observer + f" ({seen[source.observer]})" * (seen[source.observer] > 1)
+            title = source.observer
+            if seen[source.observer] > 1:
+                title += f" ({seen[source.observer]})"
             sessions[title] = chain.recording.duration_s, chain.trials, chain.blocks
             rows += [{"observer": source.observer} | vars(trial) for trial in chain.trials]
             problems += [f"{source.name}: {remark}" for remark in chain.trial_remarks()]
@@ -173,16 +175,16 @@ def _find_trials(draft: Study, progress: Progress) -> tuple[dict[str, Any], pl.D
     return sessions, pl.DataFrame(rows), problems
 
 
-class CalibrationPage(Page):
+class CalibrationPage(WizardPage):
     title = "Calibration"
     advice = (
         "Events such as 'calibration 1' and 'validation 1' mark looks at the rig's cards. "
         "Each trial uses the last calibration before it. Without any, the tracker's own gaze is used."
     )
 
-    def __init__(self, wizard: "Wizard") -> None:
-        super().__init__(wizard)
-        self.view = CalibrationView(wizard.main)
+    def __init__(self, state: WizardState) -> None:
+        super().__init__(state)
+        self.view = CalibrationView(state.services)
         sources = {
             "auto": "the rig, if it was used",
             "calibration": "a calibration",
@@ -204,31 +206,31 @@ class CalibrationPage(Page):
         )
 
 
-class ImportPage(Page):
+class ImportPage(WizardPage):
     title = "Import"
     advice = (
         "This is what the import will give. Import saves your choices in study.toml and writes fixations.csv."
     )
 
-    def __init__(self, wizard: "Wizard") -> None:
-        super().__init__(wizard)
+    def __init__(self, state: WizardState) -> None:
+        super().__init__(state)
         titles = {"detector": {"adaptive": "adaptive", "paper": "the paper's"}}
-        self.form = ParameterForm(wizard.detection, choices=titles)
+        self.form = ParameterForm(state.detection, choices=titles)
         self.form.changed.connect(self._detect_with)
         self.verdict, self.table = label(role="verdict", wrap=True), TableView()
         self.setLayout(column(row(self.form, None), self.verdict, self.table, grow=self.table))
 
     def enter(self) -> None:
-        self.form.set_parameters(self.wizard.detection)
-        self._detect_with(self.wizard.detection)
+        self.form.set_parameters(self.state.detection)
+        self._detect_with(self.state.detection)
 
     def refresh(self) -> None:
-        detection = self.wizard.detection
+        detection = self.state.detection
         self.verdict.setText("Working…")
 
         def failed(message: str) -> None:
             self._show("", pl.DataFrame(), [])
-            self.wizard.complain(message)
+            self.state.complain(message)
 
         self.work(
             "Importing",
@@ -238,16 +240,17 @@ class ImportPage(Page):
         )
 
     def _detect_with(self, detection: FixationParameters) -> None:
-        self.wizard.detection = detection
-        self.form.show_only(
-            {*FixationParameters.model_fields} - {"radius_deg" * (detection.detector != "paper")}
-        )
+        self.state.detection = detection
+        shown = set(FixationParameters.model_fields)
+        if detection.detector != "paper":
+            shown.remove("radius_deg")
+        self.form.show_only(shown)
         self.refresh()
 
     def _show(self, verdict: str, table: pl.DataFrame, problems: list[str]) -> None:
         self.verdict.setText(verdict)
         self.table.set_table(table)
-        _say_problems(self.wizard, problems)
+        _say_problems(self.state, problems)
 
 
 def _try(

@@ -1,45 +1,34 @@
 """The import wizard. It edits a draft of the study, and writes nothing before its last button."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QMessageBox, QStackedWidget
 
 from gazecast.analysis.core.errors import GazecastError
 from gazecast.analysis.core.progress import Progress
-from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye.detection import FixationParameters
-from gazecast.analysis.tracking.importing.drafts import draft_in, save_draft
+from gazecast.analysis.tracking.importing.drafts import save_draft
 from gazecast.analysis.tracking.importing.importer import Imported, import_study
-from gazecast.analysis.tracking.importing.settings import tracking_settings
+from gazecast.viewer.qt.commands import names_recordings
 from gazecast.viewer.qt.jobs import JobStatus
-from gazecast.viewer.qt.tracking import actions, names_recordings
+from gazecast.viewer.qt.services import Services
+from gazecast.viewer.qt.tracking.importing import show_import
 from gazecast.viewer.qt.tracking.placement_page import PlacementPage
 from gazecast.viewer.qt.tracking.recordings_page import RecordingsPage
 from gazecast.viewer.qt.tracking.simple_pages import CalibrationPage, ImportPage, MeshesPage, TrialsPage
+from gazecast.viewer.qt.tracking.wizard_state import WizardState
 from gazecast.viewer.qt.widgets import Banner, button, column, label, name_list, row
-
-if TYPE_CHECKING:
-    from gazecast.viewer.qt.window import Window
 
 
 class Wizard(QDialog):
-    def __init__(self, main: "Window") -> None:
-        super().__init__(main)
+    def __init__(self, services: Services) -> None:
+        super().__init__(services.dialog_parent)
         self.setWindowTitle("Import recordings")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.main = main
-        self.draft: Study | None = None
-        self.original: Study | None = None
-        self.detection = FixationParameters()
-        self.banner, self._heading, self._advice = (
-            Banner(),
-            label(role="title"),
-            label(role="muted", wrap=True),
-        )
+        self._services, self.banner = services, Banner()
+        self.state = WizardState(self, services, self.banner)
+        self._heading, self._advice = label(role="title"), label(role="muted", wrap=True)
         kinds = (RecordingsPage, MeshesPage, TrialsPage, CalibrationPage, PlacementPage, ImportPage)
-        self.pages = [kind(self) for kind in kinds]
+        self.pages = [kind(self.state) for kind in kinds]
         self.steps, self._stack = name_list(), QStackedWidget()
         self.steps.setFixedWidth(130)
         self.steps.setSpacing(3)
@@ -59,38 +48,21 @@ class Wizard(QDialog):
         middle = row(self.steps, body, grow=body)
         middle.setSpacing(14)
         buttons = row(
-            JobStatus(main.jobs), None, button("Cancel", self.reject), self.back_button, self.next_button
+            JobStatus(services.jobs), None, button("Cancel", self.reject), self.back_button, self.next_button
         )
         self.setLayout(column(middle, buttons, margin=12, grow=middle))
         self.steps.currentRowChanged.connect(self._enter)
+        self.state.started.connect(self._enter)
         self.finished.connect(self._stop_jobs)
-        main.closing.connect(self.accept)
-        self.resize(QSize(1180, 720).boundedTo(main.size() - QSize(40, 60)))
+        services.closing.connect(self.accept)
+        self.resize(QSize(1180, 720).boundedTo(services.dialog_parent.size() - QSize(40, 60)))
         self.steps.setCurrentRow(0)
-
-    def start_in(self, folder: Path) -> None:
-        def read(_: Progress) -> tuple[Study, FixationParameters]:
-            draft = draft_in(folder)
-            tracking_settings(draft)
-            return draft, draft.resolve(FixationParameters)
-
-        def begin(found: tuple[Study, FixationParameters]) -> None:
-            self.draft = self.original = found[0]
-            self.detection = found[1]
-            self._enter()
-
-        self.main.jobs.start(
-            "wizard open", "Opening", read, begin, self.complain, owner=self, outlives_study=True
-        )
 
     def reject(self) -> None:
         """Placing meshes is work, which a slip onto Esc must not throw away."""
         kinds = QMessageBox.StandardButton
-        if (
-            self.draft
-            and self.original
-            and (self.draft.settings, self.draft.objects) != (self.original.settings, self.original.objects)
-        ):
+        draft, original = self.state.draft, self.state.original
+        if draft and original and (draft.settings, draft.objects) != (original.settings, original.objects):
             question = "Your choices are saved only when you import. Discard them?"
             if (
                 QMessageBox.question(self, "Import recordings", question, kinds.Discard | kinds.Cancel)
@@ -99,62 +71,59 @@ class Wizard(QDialog):
                 return
         super().reject()
 
-    def complain(self, message: str) -> None:
-        self.banner.say(message, "error")
-
     def _enter(self) -> None:
         step = self.steps.currentRow()
         page = self.pages[step]
         self._stop_jobs(but="wizard open")
         self.banner.hide()
         self._heading.setText(page.title)
-        self._simulated.setVisible(self.draft is not None and self.draft.settings.simulated)
+        self._simulated.setVisible(self.state.draft is not None and self.state.draft.settings.simulated)
         self._advice.setText(page.advice)
         self._stack.setCurrentWidget(page)
-        self.steps.setEnabled(self.draft is not None)
-        self.next_button.setEnabled(self.draft is not None)
+        self.steps.setEnabled(self.state.draft is not None)
+        self.next_button.setEnabled(self.state.draft is not None)
         self.back_button.setEnabled(step > 0)
         self.next_button.setText("Import" if page is self.pages[-1] else "Next")
-        if self.draft is not None:
+        if self.state.draft is not None:
             page.enter()
 
     def _next(self) -> None:
         if self.steps.currentRow() < len(self.pages) - 1:
             self.steps.setCurrentRow(self.steps.currentRow() + 1)
             return
-        draft, original, detection = self.draft, self.original, self.detection
+        draft, original, detection = self.state.draft, self.state.original, self.state.detection
         assert draft is not None and original is not None
 
         def run(progress: Progress) -> Imported:
             if not draft.objects:
                 raise GazecastError("Add the meshes first.")
-            study = self.original = save_draft(draft, original)
+            study = self.state.original = save_draft(draft, original)
             if detection != study.resolve(FixationParameters):
                 study = study.save_parameters(detection)
             return import_study(study, None, progress, replace=True)
 
         def finish(result: Imported) -> None:
             self.accept()
-            actions.show_import(self.main, result)
+            show_import(self._services, result)
 
         self._stop_jobs()
-        self.main.jobs.start(
-            "wizard import", "Importing", run, finish, self.complain, owner=self, outlives_study=True
+        self._services.jobs.start(
+            "wizard import", "Importing", run, finish, self.state.complain, owner=self, outlives_study=True
         )
 
     def _stop_jobs(self, *_: object, but: str = "") -> None:
-        for key in list(self.main.jobs.running):
+        for key in list(self._services.jobs.running):
             if key.startswith(("wizard", "columns")) and key != but:
-                self.main.jobs.cancel(key)
+                self._services.jobs.cancel(key)
 
 
-def open_wizard(window: "Window") -> None:
+def open_wizard(services: Services) -> None:
     """Go on with the open study if it has recordings or no gaze yet. Otherwise the user chooses a folder."""
-    wizard, study = Wizard(window), window.session.study
+    wizard, study = Wizard(services), services.session.study
     if (
         study
         and study.path.is_dir()
         and (names_recordings(study) or not (len(study.fixations) or study.gaze_map_paths))
     ):
-        wizard.start_in(study.path)
+        wizard.state.start_in(study.path)
     wizard.open()
