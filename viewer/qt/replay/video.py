@@ -29,7 +29,7 @@ class SceneVideo:
         study, fixations, self._wanted_s = playback.content.study, playback.gaze.fixations, time_s
         columns = fixations.observer, fixations.object, fixations.view, fixations.condition
         ids = [str(column[0]) for column in columns] if len(playback.trials) == 1 else []
-        if (trial := (study.fingerprint, *ids)) == self._trial:
+        if (trial := (str(study.path), study.fingerprint, *ids)) == self._trial:
             self._fetch()
             return
         self._trial, self._video = trial, None

@@ -53,7 +53,7 @@ class ContributionsDock(ResultView):
         weights = {key: found.weights for key, found in computed_models(study).items() if found.weights}
         shown = (panel.name.partition(":")[0] for panel in look.panels)
         model = self._model = next((key for key in shown if key in weights), "learned")
-        if self._inputs == (inputs := (study.fingerprint, name, look.selection.view, model)):
+        if self._inputs == (inputs := (study.path, study.fingerprint, name, look.selection.view, model)):
             self._draw()
             return
         self._inputs = inputs
