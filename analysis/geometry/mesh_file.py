@@ -1,19 +1,31 @@
 """A mesh as its file numbers it, beside the welded surface that analyses use."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from gazecast.analysis.core import cache, limits
+from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Floats, Ints, divide, sum_by
 from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.files.input import read_bytes
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.geometry.readers.polygons import Damaged, triangulate, validate
+from gazecast.analysis.geometry.readers.polygons import (
+    Damaged,
+    Polygons,
+    check_mesh_size,
+    triangulate,
+    validate,
+)
 from gazecast.analysis.geometry.welding import oriented, weld
 
-MESH_SUFFIXES = (".ply", ".obj", ".stl", ".off", ".glb", ".3mf")
+MESH_SUFFIXES = (".ply", ".obj", ".stl", ".off", ".glb", ".gltf", ".3mf")
+_GLTF_SUFFIXES = (".glb", ".gltf")
+# glTF is in metres by its specification, but exports are at any scale.
+_UNITS = {".3mf": "mm"}
+_UP = {".3mf": "z", ".glb": "y", ".gltf": "y"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,38 +80,77 @@ class MeshFile:
 
 
 def load_mesh(path: Path | str, part: str = "") -> MeshFile:
-    """Read a PLY, OBJ, STL, OFF, GLB or 3MF file. Raises `FileError` with the cause if it is damaged."""
+    """Read a PLY, OBJ, STL, OFF, glTF, GLB or 3MF file.
+
+    `part` names the one object to take from a 3MF plate or a glTF scene. Without it, all are taken.
+    Raises `FileError` with the cause if the file is damaged or has no such part.
+    """
     path = Path(path)
-    if path.suffix.lower() not in MESH_SUFFIXES:
-        raise FileError(path, f"it is not a mesh of a known kind ({', '.join(MESH_SUFFIXES)})")
-    if part:
-        raise FileError(path, f"it has no part named '{part}'; its named parts are none")
-    data = read_bytes(path)
-    arrays = dict(cache.stored(("mesh", path.suffix.lower(), cache.digest(data)), lambda: _parse(path, data)))
-    mesh = Mesh(arrays.pop("vertices"), arrays.pop("triangles"))
-    units, up = {".3mf": ("mm", "z"), ".glb": ("", "y")}.get(path.suffix.lower(), ("", ""))
-    face_count = int(arrays.pop("face_count"))
-    return MeshFile(mesh, face_count=face_count, paths=(path,), notes=(), units=units, up=up, **arrays)
-
-
-def _parse(path: Path, data: bytes) -> cache.Arrays:
-    from gazecast.analysis.geometry.readers import ply, scenes, text
-
-    readers = ply.read_ply, text.read_obj, scenes.read_stl, text.read_off, scenes.read_glb, scenes.read_3mf
     suffix = path.suffix.lower()
-    if not data.strip():
+    if suffix not in MESH_SUFFIXES:
+        raise FileError(path, f"it is not a mesh of a known kind ({', '.join(MESH_SUFFIXES)})")
+    data = read_bytes(path)
+    if not data or data.isspace():
         raise FileError(path, "the file is empty")
+    linked_paths = _linked_paths(path, data)
+    linked = {uri: read_bytes(linked_path) for uri, linked_path in linked_paths.items()}
+    key = ("mesh", suffix, part, cache.digest(data, *linked.values()))
+    arrays = dict(cache.stored(key, lambda: _welded(path, read_polygons(path, data, linked, part))))
+    return MeshFile(
+        Mesh(arrays.pop("vertices"), arrays.pop("triangles")),
+        face_count=int(arrays.pop("face_count")),
+        paths=(path, *linked_paths.values()),
+        notes=tuple(arrays.pop("notes").tolist()),
+        units=_UNITS.get(suffix, ""),
+        up=_UP.get(suffix, ""),
+        **arrays,
+    )
+
+
+def read_polygons(path: Path, data: bytes, linked: dict[str, bytes], part: str) -> Polygons:
+    """The valid faces in a file's `data`, before welding. `linked` holds the files it refers to, by URI."""
+    with _blamed_on(path):
+        polygons = _parse(path.suffix.lower(), data, linked, part)
+        check_mesh_size(len(polygons.vertices), len(polygons.corner_counts))
+        polygons = polygons._replace(vertices=np.ascontiguousarray(polygons.vertices, dtype=float))
+        validate(polygons)
+    return polygons
+
+
+@contextlib.contextmanager
+def _blamed_on(path: Path) -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):  # Damaged bytes can be any number. Validation follows.
-            polygons = readers[MESH_SUFFIXES.index(suffix)](data)
-            polygons = polygons._replace(vertices=np.ascontiguousarray(polygons.vertices, dtype=float))
-        validate(polygons)
-    except Damaged as error:
+            yield
+    except (Damaged, FileError) as error:
         raise FileError(path, str(error)) from error
-    except Exception as error:  # Trimesh reports damage through errors of any type.
-        raise FileError(path, f"it is not a sound {suffix[1:].upper()} file ({error})") from error
-    limits.check_limit(path, len(polygons.vertices), limits.VERTICES, "vertices")
-    limits.check_limit(path, len(polygons.corner_counts), limits.FACES, "faces")
+    except Exception as error:  # The libraries report damage through errors of any type.
+        raise FileError(path, f"it is not a sound {path.suffix[1:].upper()} file ({error})") from error
+
+
+def _linked_paths(path: Path, data: bytes) -> dict[str, Path]:
+    if path.suffix.lower() not in _GLTF_SUFFIXES:
+        return {}
+    from gazecast.analysis.geometry.readers.gltf_data import linked_paths
+
+    with _blamed_on(path):
+        return linked_paths(data, path.parent)
+
+
+def _parse(suffix: str, data: bytes, linked: dict[str, bytes], part: str) -> Polygons:
+    from gazecast.analysis.geometry.readers import gltf, ply, stl, text, threemf
+
+    if suffix in _GLTF_SUFFIXES:
+        return gltf.read_gltf(data, linked, part)
+    if suffix == ".3mf":
+        return threemf.read_3mf(data, part)
+    if part:
+        raise Damaged(f"it has no part '{part}': only 3MF and glTF files have parts to choose from")
+    readers = {".ply": ply.read_ply, ".obj": text.read_obj, ".stl": stl.read_stl, ".off": text.read_off}
+    return readers[suffix](data)
+
+
+def _welded(path: Path, polygons: Polygons) -> cache.Arrays:
     triangles, face = triangulate(polygons)
     mesh, welded_vertex, source = weld(polygons.vertices, triangles)
     if not mesh.triangle_areas.any():
@@ -115,4 +166,5 @@ def _parse(path: Path, data: bytes) -> cache.Arrays:
         "welded_vertex": welded_vertex,
         "file_vertex": file_vertex[:-1],
         "file_face": face[source].astype(np.int32),
+        "notes": np.array(polygons.notes, dtype=str),
     }

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from gazecast.analysis.core.arrays import Array, Floats, Ints
+from gazecast.analysis.core.errors import listed
 from gazecast.analysis.geometry.readers.polygons import Damaged, Polygons
 from gazecast.analysis.geometry.readers.text import counted_lists_in, points_in, split_lines
 
@@ -24,6 +25,7 @@ _TYPES = {
     "uint64": "Q",
 }
 _CORNERS = "vertex_indices"
+_SHAPE = {"vertex": ("x", "y", "z", "nx", "ny", "nz"), "face": (_CORNERS, "nx", "ny", "nz")}
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 
 
@@ -47,7 +49,8 @@ def read_ply(data: bytes) -> Polygons:
     names = {element.name: [field.name for field in element.properties] for element in elements}
     if not {"x", "y", "z"} <= set(names.get("vertex", [])):
         raise Damaged("it holds no vertices with x, y and z")
-    return _read_text(data, elements) if is_text else _read_binary(data[end.end() :], elements)
+    polygons = _read_text(data, elements) if is_text else _read_binary(data[end.end() :], elements)
+    return polygons._replace(notes=_unused(elements))
 
 
 def ply_bytes(vertices: Floats, triangles: Ints, *, comment: str = "", **columns: Array) -> bytes:
@@ -99,10 +102,21 @@ def _parse_header(header: str) -> tuple[bool, list[_Element]]:
     return encoding == "ascii", [element for element in elements if element.properties]
 
 
+def _unused(elements: list[_Element]) -> tuple[str, ...]:
+    notes = []
+    for element in elements:
+        names = [field.name for field in element.properties if field.name not in _SHAPE.get(element.name, ())]
+        if names and element.rows:
+            notes.append(f"Its {element.name} properties {listed(names)} are not used.")
+    return tuple(notes)
+
+
 def _read_text(data: bytes, elements: list[_Element]) -> Polygons:
     """Row by row, since some programs write more on a line than their header announces."""
     lines = split_lines(data)
     lines = lines[lines["words"].list.last().str.ends_with("end_header").arg_true()[0] + 1 :]
+    if len(lines) != sum(element.rows for element in elements):
+        lines = _one_row_per_line(lines, elements)
     vertices, corners, counts = np.zeros((0, 3)), np.zeros(0, int), np.zeros(0, int)
     for element in elements:
         if len(lines) < element.rows:
@@ -119,6 +133,30 @@ def _read_text(data: bytes, elements: list[_Element]) -> Polygons:
     if len(lines):
         raise Damaged("it holds more rows than its header announces")
     return Polygons(vertices, corners, counts)
+
+
+def _one_row_per_line(lines: pl.DataFrame, elements: list[_Element]) -> pl.DataFrame:
+    """Mends line breaks that do not fall between rows: RealSense puts a vertex's colour on a second line.
+
+    The lines come back as they are unless their words are exactly those that the header announces.
+    """
+    words = lines.explode("words", empty_as_null=False)
+    if sum(element.rows for element in elements) > len(words):
+        return lines
+    numbers = words["words"].cast(pl.UInt32, strict=False).fill_null(len(words)).to_numpy()
+    starts_row, at = np.zeros(len(words), dtype=bool), 0
+    try:
+        for element in elements:
+            for _ in range(element.rows):
+                starts_row[at] = True
+                for field in element.properties:
+                    at += 1 + int(numbers[at]) if field.count_type else 1
+    except IndexError:
+        return lines
+    if at != len(words):
+        return lines
+    rows = words.with_columns(row=np.cumsum(starts_row)).group_by("row", maintain_order=True)
+    return rows.agg(pl.col("line").first(), "words").drop("row")
 
 
 def _read_binary(body: bytes, elements: list[_Element]) -> Polygons:

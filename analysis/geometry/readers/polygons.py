@@ -4,7 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gazecast.analysis.core import limits
 from gazecast.analysis.core.arrays import Floats, Ints, dot, sum_by
+
+COLOURS_UNUSED = "Its colours, materials and textures are not used."
+_LARGEST_COORDINATE = 1e30
 
 
 class Damaged(ValueError):
@@ -16,15 +20,27 @@ class Polygons(NamedTuple):
     corners: Ints
     """The 0-based vertices of all faces, end to end."""
     corner_counts: Ints
+    notes: tuple[str, ...] = ()
+    """A sentence for each thing in the file that was left out or changed."""
 
     @staticmethod
     def from_triangles(vertices: Floats, triangles: Ints) -> "Polygons":
-        return Polygons(vertices, np.ravel(triangles), np.full(len(triangles), 3))
+        return Polygons(vertices, np.ravel(triangles), np.broadcast_to(3, len(triangles)))
+
+
+def check_size(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise Damaged(f"it holds {count:,} {what}, and the limit is {limit:,}")
+
+
+def check_mesh_size(vertex_count: int, face_count: int) -> None:
+    check_size(vertex_count, limits.VERTICES, "vertices")
+    check_size(face_count, limits.FACES, "faces")
 
 
 def validate(polygons: Polygons) -> None:
     """Guards the way into native code, which would crash on a bad index."""
-    vertices, corners, counts = polygons
+    vertices, corners, counts, _ = polygons
     if len(vertices) == 0:
         raise Damaged("it holds no vertices")
     if len(counts) == 0:
@@ -32,18 +48,20 @@ def validate(polygons: Polygons) -> None:
             f"it holds {len(vertices):,} points but no faces. It is a point cloud or was cut short; "
             "gaze needs a surface, so mesh the points first"
         )
-    if not (finite := np.abs(vertices) < 1e30).all():
+    if not -_LARGEST_COORDINATE < vertices.min() <= vertices.max() < _LARGEST_COORDINATE:
+        finite = np.abs(vertices) < _LARGEST_COORDINATE
         raise Damaged(f"vertex {np.argmin(finite.all(axis=1))} (from 0) has a coordinate that is not finite")
     if counts.min() < 3:
         raise Damaged(f"face {np.argmax(counts < 3)} (from 0) has fewer than three corners")
-    if (outside := ~((corners >= 0) & (corners < len(vertices)))).any():
+    if not 0 <= corners.min() <= corners.max() < len(vertices):
+        outside = ~((corners >= 0) & (corners < len(vertices)))
         face = np.searchsorted(np.cumsum(counts), np.argmax(outside), side="right")
         raise Damaged(f"face {face} (from 0) names a vertex that is not among its {len(vertices):,}")
 
 
 def triangulate(polygons: Polygons) -> tuple[Ints, Ints]:
     """Triangles, and the face of each. A face is cut into a fan unless that would overlap itself."""
-    vertices, corners, counts = polygons
+    vertices, corners, counts, _ = polygons
     corners = corners.astype(np.int32)
     if (counts == 3).all():
         return corners.reshape(-1, 3), np.arange(len(counts))

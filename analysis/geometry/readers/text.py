@@ -9,7 +9,15 @@ import numpy as np
 import polars as pl
 
 from gazecast.analysis.core.arrays import Floats, Ints
-from gazecast.analysis.geometry.readers.polygons import Damaged, Polygons
+from gazecast.analysis.geometry.readers.polygons import COLOURS_UNUSED, Damaged, Polygons
+
+_OBJ_NOTES = {
+    "mtllib": COLOURS_UNUSED,
+    "p": "Its points ('p') are left out: they have no surface.",
+    "l": "Its lines ('l') are left out: they have no surface.",
+    "curv": "Its curves ('curv') are left out: they have no surface.",
+    "surf": "Its free-form surfaces ('surf') are left out. To include them, export them as polygons.",
+}
 
 
 def read_obj(data: bytes) -> Polygons:
@@ -26,7 +34,9 @@ def read_obj(data: bytes) -> Polygons:
     numbers = whole_numbers_in(faces)
     # Indices count from 1, or backwards from the last vertex read so far.
     earlier = np.repeat(faces["earlier"].to_numpy().astype(int), counts)
-    return Polygons(vertices, np.where(numbers < 0, earlier + numbers, numbers - 1), counts)
+    keywords = set(lines["keyword"].unique())
+    notes = tuple(note for keyword, note in _OBJ_NOTES.items() if keyword in keywords)
+    return Polygons(vertices, np.where(numbers < 0, earlier + numbers, numbers - 1), counts, notes)
 
 
 def read_off(data: bytes) -> Polygons:
