@@ -12,7 +12,7 @@ from gazecast.analysis.core.parallel import in_threads
 from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.geometry.poses import PoseTrack, rotate
 from gazecast.analysis.tracking.pose.marker_finder import MarkerFinder
-from gazecast.analysis.tracking.pose.markers import Layout
+from gazecast.analysis.tracking.pose.markers import Layout, seems_turned
 from gazecast.analysis.tracking.recording.lens import Lens
 from gazecast.analysis.tracking.recording.video import SceneVideo
 
@@ -21,6 +21,7 @@ from gazecast.analysis.tracking.recording.video import SceneVideo
 _WORST_FIT_PX, _WORST_FIT_SHARE = 1.5, 0.006
 _CHUNK_FRAMES = 300
 _THOROUGH_EVERY = 20
+_TRIED_FRAMES, _ENOUGH_VOTES = 40, 3
 _NO_POSES = np.full((2, 7), np.inf)
 
 
@@ -48,8 +49,30 @@ def solve_poses(layout: Layout, corners: Floats, focal_px: float) -> Floats:
 
 def pose_in_picture(grey: Array, layout: Layout, lens: Lens) -> tuple[Floats, Floats] | None:
     """The rotation and shift from layout to camera in one picture, if it shows any of the markers."""
-    best = solve_poses(layout, MarkerFinder(layout, lens).search(grey), lens.focal_px)[0]
+    corners = MarkerFinder(layout, lens).search(grey)
+    way = layout.ways()[_way_up(layout, [corners], lens.focal_px)]
+    best = solve_poses(way, corners, lens.focal_px)[0]
     return (cv2.Rodrigues(best[:3])[0], best[3:6]) if np.isfinite(best[6]) else None
+
+
+def as_seen(layout: Layout, video: SceneVideo, lens: Lens, spans: Sequence[tuple[float, float]]) -> Layout:
+    """The layout with its markers the way up that the video shows, in these spans of time and throughout."""
+    if not layout.either_way:
+        return layout
+    within = [number for span in spans for number in video.frames_between(*span)]
+    tried = [
+        numbers[at]
+        for numbers in (within, range(len(video.time_s)))
+        for at in np.linspace(0, len(numbers) - 1, min(len(numbers), _TRIED_FRAMES), dtype=int)
+    ]
+
+    def compute() -> cache.Arrays:
+        finder = MarkerFinder(layout, lens)
+        pictures = (grey for number in tried for _, grey in video.frames(range(number, number + 1)))
+        return {"way": np.array([_way_up(layout, map(finder.search, pictures), lens.focal_px)])}
+
+    key = ("markers' way up", video.digest, np.array(tried), *lens.key, *layout.key)
+    return layout.ways()[int(cache.stored(key, compute)["way"][0])]
 
 
 def follow(frames: Iterable[tuple[int, Array]], layout: Layout, lens: Lens) -> cache.Arrays:
@@ -89,8 +112,12 @@ def marker_poses(
 ) -> list[PoseTrack]:
     """For each layout with a start and an end time, the head's poses in that layout's frame."""
     lens, digest = video_lens(video, lens), video.digest
+    ways = {
+        layout: as_seen(layout, video, lens, [(start, end) for own, start, end in wanted if own is layout])
+        for layout in {layout for layout, _, _ in wanted}
+    }
     chunks = [
-        (job, layout, frames[start : start + _CHUNK_FRAMES])
+        (job, ways[layout], frames[start : start + _CHUNK_FRAMES])
         for job, (layout, start_s, end_s) in enumerate(wanted)
         for frames in [video.frames_between(start_s, end_s)]
         for start in range(0, len(frames), _CHUNK_FRAMES)
@@ -141,6 +168,29 @@ def without_flips(time_s: Floats, pairs: Floats) -> PoseTrack:
     return PoseTrack.cleaned(time_s, rotations, -rotate(rotations, pairs[rows, chosen, 3:6]))
 
 
+def _way_up(layout: Layout, sightings: Iterable[Floats], focal_px: float) -> int:
+    """Which of the layout's `ways` these pictures' corners show.
+
+    Two markers fit only one way. A lone one fits both, and then the head is taken to be upright.
+    """
+    if not layout.either_way:
+        return 0
+    votes, heads, normals = np.zeros(2, int), [], []
+    for corners in sightings:
+        poses = np.array([solve_poses(way, corners, focal_px)[0] for way in layout.ways()])
+        fits = np.isfinite(poses[:, 6])
+        if _found(corners) == 1 and fits[0]:
+            heads.append(cv2.Rodrigues(poses[0, :3])[0].T)
+            normals.append(layout.normals[np.isfinite(corners[:, 0, 0])][0])
+        elif _found(corners) > 1 and fits.any():
+            votes[np.argmin(poses[:, 6])] += 1
+        if abs(votes[1] - votes[0]) >= _ENOUGH_VOTES:
+            break
+    if votes.any():
+        return int(np.argmax(votes))
+    return int(seems_turned(np.reshape(heads, (-1, 3, 3)), np.reshape(normals, (-1, 3))))
+
+
 def _cheapest_path(costs: Floats, step_costs: Floats) -> Ints:
     """Viterbi's algorithm."""
     total, came_from = costs[0], []
@@ -167,7 +217,8 @@ def _solve(points: Floats, pixels: Floats, focal_px: float) -> tuple[Floats, flo
     """Both poses, and the worst marker's error under the better one, as a share of what is allowed."""
     camera, known, seen = np.diag([focal_px, focal_px, 1.0]), points.reshape(-1, 3), pixels.reshape(-1, 2)
     spread = np.linalg.svd(known - known.mean(axis=0), compute_uv=False)
-    methods = [cv2.SOLVEPNP_IPPE] * bool(spread[2] < 1e-6 * spread[0]) + [cv2.SOLVEPNP_SQPNP]
+    is_flat = spread[2] < 1e-6 * spread[0]
+    methods = [cv2.SOLVEPNP_IPPE, cv2.SOLVEPNP_SQPNP] if is_flat else [cv2.SOLVEPNP_SQPNP]
     poses, errors_px = _NO_POSES.copy(), np.full((2, len(points)), np.inf)
     none, allowed_px = np.zeros(4), _WORST_FIT_PX + _WORST_FIT_SHARE * np.ptp(seen, axis=0).max()
     enough = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 1e-5)

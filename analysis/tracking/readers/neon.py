@@ -1,7 +1,6 @@
-"""Pupil Neon's native folder: pairs of `.raw` and `.time` files, in one or several parts."""
+"""The native folder of Neon or Pupil Invisible: pairs of `.raw` and `.time` files, in one or several parts."""
 
 import ast
-import re
 from pathlib import Path
 from typing import Any
 
@@ -10,106 +9,191 @@ import numpy as np
 from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints
 from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.core.progress import Progress
-from gazecast.analysis.files.input import entry_named, read_bytes, read_text, visible_entries
+from gazecast.analysis.files.input import entry_named, read_bytes, read_text
 from gazecast.analysis.tracking.readers import common
 from gazecast.analysis.tracking.readers.common import damage_named, optional
 from gazecast.analysis.tracking.readers.options import ReadOptions
+from gazecast.analysis.tracking.readers.pupil_corrections import neon_player_offset
+from gazecast.analysis.tracking.readers.pupil_folder import NEON, SCENE_PX, Folder, find_lens, glasses_of
+from gazecast.analysis.tracking.recording import video
 from gazecast.analysis.tracking.recording.clock import Clock
-from gazecast.analysis.tracking.recording.lens import Lens
-from gazecast.analysis.tracking.recording.model import Event, Recording, tidy
+from gazecast.analysis.tracking.recording.model import Event, PupilSize, Recording, tidy
 
-_SCENE_PX = (1600, 1200)
+# The layouts of recordings from before the `.dtype` files.
 _GAZE = [("x", "<f4"), ("y", "<f4")]
+_DIAMETERS = ("pupil_diameter_left_mm", "pupil_diameter_right_mm")
+_EYE_STATE = {"names": _DIAMETERS, "formats": ("<f4", "<f4"), "offsets": (0, 28), "itemsize": 56}
 _FIXATION = 1
 
 
-def read(folder: Path, options: ReadOptions, progress: Progress) -> Recording:
-    notes: list[str] = []
-    # The 200 Hz files are computed afterwards, from every frame of the eye cameras.
-    dense = entry_named(folder, "gaze_200hz.raw")
-    parts = [dense] if dense.is_file() and dense.stat().st_size else _parts(folder, "gaze", ".raw")
-    streams = [_gaze_part(part, notes) for part in parts]
-    if not sum(len(ticks) for ticks, _, _ in streams):
-        raise FileError(folder, "its gaze stream is empty")
-    ticks, pixels, worn = (np.concatenate(pieces) for pieces in zip(*streams, strict=True))
-    films: dict[Path, Array] = {}
-    for film in _parts(folder, "Neon Scene Camera v1", ".mp4"):
-        with optional(film, notes):
-            films[film] = _values(film.with_suffix(".time"), "<i8")
+def read(path: Path, options: ReadOptions, progress: Progress) -> Recording:
+    folder = Folder(path)
+    info, notes = folder.about("info.json"), folder.notes
+    glasses = glasses_of(folder, info) or NEON
+    ticks, pixels, worn = _gaze(folder)
+    if options.post_hoc:
+        pixels += neon_player_offset(folder) * SCENE_PX[glasses]
+    films = scene_films(folder)
     clock = Clock.of(ticks, 1e-9, np.concatenate([np.zeros(0, np.int64), *films.values()]))
-    lens = common.find_lens([folder], options, _SCENE_PX, notes) or _scene_lens(folder)
-    directions = lens.rays(pixels)
-    time_s, blinking = clock.seconds(ticks), np.zeros(len(ticks), bool)
-    if (blinks := _spans(folder, "blinks", clock, notes)) is not None:
-        begun, ended = np.sort(blinks[:, 0]), np.sort(blinks.sum(axis=1))
-        blinking = np.searchsorted(begun, time_s, "right") > np.searchsorted(ended, time_s)
-    outside = np.isnan(directions[:, 0]) & np.isfinite(pixels).all(axis=1)
-    lost = {common.NOT_WORN: ~worn, common.BLINK: blinking, common.OUTSIDE_LENS: outside}
-    video = common.scene_video(films, clock, notes)
-    events, fixations = _events(folder, clock, notes), _spans(folder, "fixations", clock, notes)
-    gaze = tidy(clock, ticks, directions, lost)
-    return Recording(folder, "Pupil Neon", clock, gaze, lens, video, None, events, fixations, tuple(notes))
-
-
-def _parts(folder: Path, stream: str, suffix: str) -> list[Path]:
-    """A stream's files by part number, so that ps10 follows ps9."""
-    pattern = re.compile(rf"{stream} ps(\d+){re.escape(suffix)}", re.IGNORECASE)
-    numbered = {
-        int(hit[1]): entry for entry in visible_entries(folder) if (hit := pattern.fullmatch(entry.name))
+    lens = find_lens([folder], options.camera, SCENE_PX[glasses])
+    if lens is None:
+        cause = "its gaze is in pixels, and angles need calibration.bin or Pupil Cloud's scene_camera.json"
+        raise FileError(path, "; ".join([cause, *notes]))
+    directions, blinks = lens.rays(pixels), _spans(folder, "blinks", clock)
+    lost = {
+        common.NOT_WORN: ~worn,
+        common.BLINK: during(blinks, clock.seconds(ticks)),
+        common.OUTSIDE_LENS: np.isnan(directions[:, 0]) & np.isfinite(pixels).all(axis=1),
     }
-    return [numbered[number] for number in sorted(numbered)]
+    eye_states = _stream_files(folder, "eye_state")
+    folder.file("eye_state.dtype")
+
+    def pupil_sizes() -> PupilSize | None:
+        if not eye_states:
+            return None
+        with damage_named(eye_states[0][0]):
+            own_ticks, states = _joined(folder, eye_states, _layout(folder, "eye_state", _EYE_STATE))
+            diameters = np.column_stack([states[name] for name in _DIAMETERS]).astype(float)
+        diameters[during(blinks, clock.seconds(own_ticks))] = np.nan
+        return PupilSize.of_eyes(clock, own_ticks, diameters, "mm")
+
+    fixations = None
+    with optional(path / "fixations ps1.raw", notes):
+        fixations = _spans(folder, "fixations", clock)
+    return Recording(
+        path,
+        glasses,
+        clock,
+        tidy(clock, ticks, directions, lost),
+        lens,
+        common.scene_video(films, clock, notes),
+        events=_events(folder, clock),
+        vendor_fixations=fixations,
+        read_pupil_sizes=pupil_sizes,
+        observer=str(folder.about("wearer.json").get("name") or info.get("wearer_name") or ""),
+        start_unix_s=clock.start_s,
+        notes=tuple(notes),
+        unused=folder.unused(),
+    )
+
+
+def scene_films(folder: Folder) -> dict[Path, Array]:
+    """The scene video's files with their frames' times in nanoseconds."""
+    films = {}
+    for film in folder.parts(r"(?:Neon Scene Camera|PI world) v\d+", video.SUFFIXES):
+        with optional(film, folder.notes):
+            films[film] = _values(_times_file(folder, film), "<i8")
+    return films
+
+
+def during(spans: Floats | None, time_s: Floats) -> Bools:
+    """Which times lie in one of these rows of onset and duration."""
+    if spans is None:
+        return np.zeros(len(time_s), bool)
+    begun, ended = np.sort(spans[:, 0]), np.sort(spans.sum(axis=1))
+    return np.asarray(np.searchsorted(begun, time_s, "right") > np.searchsorted(ended, time_s))
+
+
+def _gaze(folder: Folder) -> tuple[Ints, Floats, Bools]:
+    """Times, pixels, and whether the glasses were worn."""
+    files = _stream_files(folder, "gaze")
+    ticks, gaze = _joined(folder, files, _layout(folder, "gaze", _GAZE))
+    if not len(ticks):
+        raise FileError(folder.path, "its gaze stream is empty")
+    with damage_named(files[0][0]):
+        return ticks, np.column_stack([gaze["x"], gaze["y"]]).astype(float), _worn(folder, ticks)
+
+
+def _worn(folder: Folder, ticks: Ints) -> Bools:
+    """The flags have no times but the gaze's. Dense gaze may come with only the phone's flags."""
+    files = [
+        (flags, times)
+        for flags in _raw_files(folder, "worn")
+        if (times := folder.file(f"gaze{flags.stem[len('worn') :]}.time"))
+    ]
+    folder.file("worn.dtype")
+    flag_ticks, flags = _joined(folder, files, "u1")
+    if not len(flags):
+        return np.ones(len(ticks), bool)
+    order = np.argsort(flag_ticks, kind="stable")
+    latest = (np.searchsorted(flag_ticks[order], ticks, "right") - 1).clip(0)
+    # Far from any flag, nothing is known against the sample.
+    return np.asarray((flags[order][latest] > 0) | (np.abs(ticks - flag_ticks[order][latest]) > 1e8))
+
+
+def _raw_files(folder: Folder, stream: str) -> list[Path]:
+    """The 200 Hz file, which Pupil Cloud computes from every frame of the eye cameras, or else the phone's."""
+    dense = entry_named(folder.path, f"{stream}_200hz.raw")
+    return [folder.use(dense)] if dense.is_file() and dense.stat().st_size else folder.parts(stream, [".raw"])
+
+
+def _stream_files(folder: Folder, stream: str) -> list[tuple[Path, Path]]:
+    return [(raw, _times_file(folder, raw)) for raw in _raw_files(folder, stream)]
+
+
+def _times_file(folder: Folder, path: Path) -> Path:
+    return folder.use(entry_named(folder.path, f"{path.stem}.time"))
+
+
+def _joined(folder: Folder, files: list[tuple[Path, Path]], layout: Any) -> tuple[Ints, Array]:
+    """The times and values of a stream's parts. A recording that broke off has more of one than of the other."""
+    all_ticks, all_values = [np.zeros(0, np.int64)], [np.zeros(0, layout)]
+    for raw, times in files:
+        ticks, values = _values(times, "<i8"), _values(raw, layout)
+        count = min(len(ticks), len(values))
+        if len(ticks) != len(values):
+            folder.notes.append(
+                f"{raw.name} has {len(values):,} samples for {len(ticks):,} times; {count:,} were read"
+            )
+        all_ticks.append(ticks[:count])
+        all_values.append(values[:count])
+    return np.concatenate(all_ticks), np.concatenate(all_values)
 
 
 def _values(path: Path, layout: Any) -> Array:
-    data, dtype = read_bytes(path), np.dtype(layout)
-    return np.frombuffer(data, dtype, len(data) // dtype.itemsize)
+    content, dtype = read_bytes(path), np.dtype(layout)
+    return np.frombuffer(content, dtype, len(content) // dtype.itemsize)
 
 
-def _layout(folder: Path, stream: str, otherwise: Any) -> Any:
-    if not (path := entry_named(folder, f"{stream}.dtype")).is_file():
+def _layout(folder: Folder, stream: str, otherwise: Any) -> Any:
+    if not (path := folder.file(f"{stream}.dtype")):
         return otherwise
     with damage_named(path):
-        return np.dtype(ast.literal_eval(read_text(path).strip()))
+        layout = np.dtype(ast.literal_eval(read_text(path).strip()))
+    if (
+        not layout.itemsize
+        or not layout.names
+        or any(layout[name].kind not in "iuf" for name in layout.names)
+    ):
+        raise FileError(path, "it is damaged: it must list named numbers")
+    return layout
 
 
-def _gaze_part(path: Path, notes: list[str]) -> tuple[Ints, Floats, Bools]:
-    ticks = _values(path.with_suffix(".time"), "<i8")
-    gaze = _values(path, _layout(path.parent, "gaze", _GAZE))
-    count = min(len(ticks), len(gaze))
-    if len(ticks) != len(gaze):
-        notes.append(f"{path.name} has {len(gaze):,} samples for {len(ticks):,} times; {count:,} were read")
-    worn = np.ones(count, bool)
-    if (flags := entry_named(path.parent, path.name.lower().replace("gaze", "worn"))).is_file():
-        known = _values(flags, "u1")[:count]
-        worn[: len(known)] = known > 0
-    return ticks[:count], np.column_stack([gaze["x"], gaze["y"]])[:count].astype(float), worn
-
-
-def _scene_lens(folder: Path) -> Lens:
-    path = entry_named(folder, "calibration.bin")
-    if not path.is_file():
-        raise FileError(folder, "its gaze is in pixels, and angles need calibration.bin or scene_camera.json")
-    with damage_named(path):
-        values = np.frombuffer(read_bytes(path), "<f8", 17, offset=7)  # After the version and the serial.
-        return Lens.checked(values[:9], values[9:], _SCENE_PX)
-
-
-def _spans(folder: Path, stream: str, clock: Clock, notes: list[str]) -> Floats | None:
+def _spans(folder: Folder, stream: str, clock: Clock) -> Floats | None:
     """Onsets and durations of the blinks or fixations that the phone found."""
-    layout = _layout(folder, stream, None)
-    if layout is not None and (parts := _parts(folder, stream, ".raw")):
-        with optional(parts[0], notes):
-            rows = np.concatenate([_values(part, layout) for part in parts])
-            rows = rows[rows["event_type"] == _FIXATION] if stream == "fixations" else rows
-            start, end = rows["start_timestamp_ns"], rows["end_timestamp_ns"]
-            return np.column_stack([clock.seconds(start), (end - start) * 1e-9])
-    return None
+    if not (files := _stream_files(folder, stream)):
+        return None
+    if (layout := _layout(folder, stream, None)) is None:
+        raise FileError(
+            files[0][0], f"it cannot be read without {stream}.dtype; restore that, or remove this"
+        )
+    with damage_named(files[0][0]):
+        rows = np.concatenate([_values(raw, layout) for raw, _ in files])
+        rows = rows[rows["event_type"] == _FIXATION] if stream == "fixations" else rows
+        start, end = rows["start_timestamp_ns"], rows["end_timestamp_ns"]
+        return np.column_stack([clock.seconds(start), (end - start) * 1e-9])
 
 
-def _events(folder: Path, clock: Clock, notes: list[str]) -> tuple[Event, ...]:
-    if (path := entry_named(folder, "event.txt")).is_file():
-        with optional(path, notes):
-            times = clock.seconds(_values(path.with_suffix(".time"), "<i8"))
-            labels = read_text(path).splitlines()
-            return tuple(Event(float(time), label) for time, label in zip(times, labels, strict=False))
+def _events(folder: Folder, clock: Clock) -> tuple[Event, ...]:
+    if any((folder.path / ".neon_player").rglob("events.json")) or (folder.path / "neon_player").is_dir():
+        folder.notes.append("events that were edited in Neon Player are read only from its export")
+    if path := folder.file("event.txt"):
+        with optional(path, folder.notes):
+            times = clock.seconds(_values(_times_file(folder, path), "<i8"))
+            labels = read_text(path).rstrip().splitlines()
+            if len(labels) != len(times):  # A blank line takes no time.
+                labels = [label for label in labels if label.strip()]
+            if len(labels) != len(times):
+                raise FileError(path, f"it has {len(labels):,} events for {len(times):,} times in event.time")
+            return tuple(Event(float(time), label.strip()) for time, label in zip(times, labels, strict=True))
     return ()
