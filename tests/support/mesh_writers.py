@@ -5,6 +5,7 @@ import json
 import struct
 import zipfile
 
+import DracoPy
 import numpy as np
 
 SCHEMAS = "http://schemas.microsoft.com/3dmanufacturing/"
@@ -147,3 +148,13 @@ class Gltf:
             content = b"glTF" + struct.pack("<II", 2, 12 + len(body)) + body
         path.write_bytes(content)
         return path
+
+
+def draco_gltf(vertices, triangles, preserve_order=True):
+    gltf = Gltf((vertices, triangles))
+    packed = DracoPy.encode(vertices, triangles, preserve_order=preserve_order, quantization_bits=20)
+    draco = {"bufferView": gltf.view(packed), "attributes": {"POSITION": 0}}
+    gltf.primitive["extensions"] = {"KHR_draco_mesh_compression": draco}
+    for accessor in gltf.content["accessors"]:
+        del accessor["bufferView"]
+    return gltf

@@ -31,13 +31,16 @@ def placed(body: Body) -> Body:
     vertices, triangles, transforms = body
     if len(transforms) == 1 and (transforms == IDENTITY).all():
         return body
-    turns, shifts = transforms[:, :3, :3], transforms[:, None, :3, 3]
-    moved = np.asarray(vertices, dtype=float) @ turns.mT
+    turns, shifts = transforms[:, :3, :3], transforms[:, :3, 3:]
+    # With the points as columns, each operation runs along a whole row, which is several times faster.
+    moved = np.einsum("cij,jn->cin", turns, np.asarray(vertices.T, dtype=float, order="C"))
     moved += shifts
-    copies = triangles.astype(np.int32) + len(vertices) * np.arange(len(turns), dtype=np.int32)[:, None, None]
     mirrored = np.linalg.det(turns) < 0
+    if len(turns) == 1:
+        return Body(moved[0].T, triangles[:, ::-1] if mirrored[0] else triangles)
+    copies = triangles.astype(np.int32) + len(vertices) * np.arange(len(turns), dtype=np.int32)[:, None, None]
     copies[mirrored] = copies[mirrored, :, ::-1]
-    return Body(moved.reshape(-1, 3), copies.reshape(-1, 3))
+    return Body(moved.mT.reshape(-1, 3), copies.reshape(-1, 3))
 
 
 def joined(bodies: Sequence[Body], notes: Iterable[str] = ()) -> Polygons:

@@ -284,5 +284,5 @@ def _skinned(
     for name in (name for name in attributes if name.startswith("JOINTS_")):
         weights = attributes[name.replace("JOINTS", "WEIGHTS")]
         for joint, weight in zip(attributes[name].T, weights.T, strict=True):
-            total += weight[:, None] * np.matvec(joints[joint], points)
+            total += weight[:, None] * np.matvec(joints[joint.astype(int)], points)
     return np.asarray(total[:, :3] / total[:, 3:])

@@ -126,34 +126,35 @@ class Accessors:
             name: packed[name] if name in packed else self.read(primitive.attributes[name], kind)
             for name, kind in kinds.items()
         }
-        if corners is None and primitive.indices is None:
-            corners = np.arange(len(attributes["POSITION"]))
-        elif corners is None and primitive.indices is not None:
-            corners = self.read(primitive.indices, "SCALAR")
-        if corners is None or corners.dtype.kind not in "iu":
-            raise Damaged("the corners of its faces are not whole numbers")
+        if corners is None:
+            corners = self._corners(primitive, len(attributes["POSITION"]))
         return attributes, corners.ravel()
+
+    def _corners(self, primitive: Primitive, vertex_count: int) -> Ints:
+        if primitive.indices is None:
+            return np.arange(vertex_count)
+        corners = self.read(primitive.indices, "SCALAR")
+        if corners.dtype.kind == "f":
+            raise Damaged("the corners of its faces are not whole numbers")
+        return corners
 
     def _draco(self, primitive: Primitive, draco: Draco) -> tuple[dict[str, Floats], Ints]:
         import DracoPy  # type: ignore[import-not-found]
 
+        content = self._view(draco.buffer_view).tobytes()
         try:
-            decoded = DracoPy.decode(self._view(draco.buffer_view).tobytes())
+            decoded = DracoPy.decode(content)
             corners = np.asarray(decoded.faces)
-            found = {
-                name: decoded.get_attribute_by_unique_id(key)["data"]
-                for name, key in draco.attributes.items()
-            }
-        except Damaged:
-            raise
         except Exception as error:  # DracoPy raises errors of many types.
             raise Damaged(f"its Draco-compressed data are damaged ({error})") from error
-        self._count_unpacked(corners.nbytes + sum(rows.nbytes for rows in found.values()))
-        attributes = {
-            name: _normalised(rows, entry(self.document.accessors, primitive.attributes[name], "accessor"))
-            for name, rows in found.items()
-            if name in primitive.attributes
-        }
+        self._count_unpacked(corners.nbytes + decoded.points.nbytes)
+        attributes = {}
+        for name, key in draco.attributes.items():
+            if name in primitive.attributes and (found := decoded.get_attribute_by_unique_id(key)):
+                accessor = entry(self.document.accessors, primitive.attributes[name], "accessor")
+                attributes[name] = _normalised(found["data"], accessor)
+        if "POSITION" in draco.attributes and "POSITION" not in attributes:
+            raise Damaged("its Draco-compressed data hold no positions")
         return attributes, corners
 
     def _rows(self, view: int, offset: int, shape: tuple[int, int], component: np.dtype[np.generic]) -> Array:
@@ -199,6 +200,7 @@ class Accessors:
 
 def _normalised(rows: Array, accessor: Accessor) -> Array:
     """Whole numbers that are marked as normalised stand for 0…1, or -1…1 if they have a sign."""
-    if accessor.normalized and rows.dtype.kind in "iu":
-        return np.asarray(np.maximum(rows / np.iinfo(rows.dtype).max, -1.0))
+    component = np.dtype(_COMPONENTS[accessor.component_type])  # DracoPy gives even whole numbers as floats.
+    if accessor.normalized and component.kind in "iu":
+        return np.asarray(np.maximum(rows.astype(float) / np.iinfo(component).max, -1.0))
     return rows

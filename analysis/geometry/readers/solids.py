@@ -12,6 +12,8 @@ from gazecast.analysis.geometry.readers.bodies import Body
 from gazecast.analysis.geometry.readers.polygons import Damaged
 from gazecast.analysis.geometry.welding import oriented, weld
 
+_SKIN_MM = 0.002  # thicker than rounding, and far thinner than any printer prints
+_SKIN_AREA = 0.01  # of the cutter's surface: more than growing it by that much changes
 _UNCHANGED_VOLUME = 1e-12  # relative: what rounding leaves when nothing was cut
 
 
@@ -27,13 +29,26 @@ def cut(body: Body, cutters: Sequence[Body], *, at_bed: bool, name: str) -> Body
         return body
     whole = rest = _solid(body, f"'{name}'")
     for cutter in near:
-        rest = rest - _solid(cutter, f"a negative part of '{name}'")
+        rest = _without(rest, _solid(cutter, f"a negative part of '{name}'"))
     if at_bed:
         rest = rest.trim_by_plane((0, 0, 1), 0)
     if whole.volume() - rest.volume() <= _UNCHANGED_VOLUME * whole.volume():
         return body
     result = rest.to_mesh64()
     return _in_order(np.array(result.vert_properties)[:, :3], np.array(result.tri_verts, int), body.vertices)
+
+
+def _without(solid: Any, cutter: Any) -> Any:
+    """Where a cutter ends flush with the surface, rounding can leave a skin that would hide the whole pocket."""
+    import igl
+
+    surface = cutter.to_mesh64()
+    vertices, triangles = np.array(surface.vert_properties), np.array(surface.tri_verts, np.int64)
+    outward = igl.per_vertex_normals(vertices, triangles, igl.PER_VERTEX_NORMALS_WEIGHTING_TYPE_ANGLE)
+    grown = Body(vertices + _SKIN_MM * np.nan_to_num(outward), triangles)
+    exact, skinned = solid - cutter, solid - _solid(grown, "a negative part")
+    has_skin = exact.surface_area() - skinned.surface_area() > _SKIN_AREA * cutter.surface_area()
+    return skinned if has_skin else exact
 
 
 def _solid(body: Body, what: str) -> Any:

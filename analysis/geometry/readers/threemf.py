@@ -34,7 +34,6 @@ class _Piece(NamedTuple):
     """The position in the build, and then among the components of each object on the way down."""
     transform: Floats
     role: Role
-    name: str
 
 
 def read_3mf(data: bytes, part: str) -> Polygons:
@@ -47,9 +46,14 @@ def read_3mf(data: bytes, part: str) -> Polygons:
         )
     items = _pieces_by_item(package, project)
     names = _item_names(package, project, items)
-    printed = []
-    for position in _choose(package, project, items, names, part):
-        printed += _printed(items[position], names[position], project, package.notes)
+    volumes = {
+        names[position]: [volume for piece in items[position] for volume in _volumes(piece, project)]
+        for position in _choose(package, project, items, names, part)
+    }
+    package.notes += _unprinted_notes(volumes)
+    printed = [
+        entry for name, own in volumes.items() for entry in _printed(own, name, project, package.notes)
+    ]
     if not printed:
         raise Damaged(" ".join(["nothing in it is printed.", *package.notes]).rstrip("."))
     defined = {key: rank for rank, key in enumerate(package.objects)}
@@ -74,9 +78,11 @@ def _pieces_by_item(package: Package, project: Project) -> dict[int, list[_Piece
         found, transform = package.object(use.key), outer @ use.transform
         role = project.roles.get(use.key, role)
         pieces = []
+        if found.mesh is None and not found.components:
+            package.notes.append(f"Its object '{found.name or use.key.id}' has no faces.")
         if found.mesh is not None:
             own_role = role or _TYPE_ROLES.get(found.type, Role.PRINTED)
-            pieces.append(_Piece(use.key, found.mesh, route, transform, own_role, found.name))
+            pieces.append(_Piece(use.key, found.mesh, route, transform, own_role))
         for position, component in enumerate(found.components):
             pieces += walk(component, (*route, position), (*above, use.key), transform, role)
         yield from _as_parts(pieces, project.parts[use.key]) if use.key in project.parts else pieces
@@ -101,7 +107,7 @@ def _as_parts(pieces: list[_Piece], parts: list[Volume]) -> list[_Piece]:
         # One mesh may serve twice in different roles, so the part in the same position comes first.
         in_step = position < len(parts) and parts[position].object_id == piece.key.id
         if volume := parts[position] if in_step else by_id.get(piece.key.id):
-            piece = piece._replace(role=role_of(volume.kind), name=volume.name or piece.name)
+            piece = piece._replace(role=role_of(volume.kind))
         assigned.append(piece)
     return sorted(assigned, key=lambda piece: piece.role is Role.NEGATIVE)
 
@@ -146,17 +152,21 @@ def _choose(
     return chosen
 
 
-def _printed(item: list[_Piece], name: str, project: Project, notes: list[str]) -> list[tuple[_Piece, Body]]:
+def _unprinted_notes(volumes: dict[str, list[_Piece]]) -> Iterator[str]:
+    """A sentence for each kind of volume that is not printed, given the volumes of each item by its name."""
+    for role in Role:
+        found = [(name, volume) for name, own in volumes.items() for volume in own if volume.role is role]
+        if found and role is not Role.PRINTED:
+            fate = "Cut away" if role is Role.NEGATIVE else "Left out"
+            owners = listed(dict.fromkeys(name for name, _ in found))
+            faces = counted(sum(len(volume.mesh.triangles) for _, volume in found), "face")
+            yield f"{fate}: {counted(len(found), role.value)} in {owners} ({faces})."
+
+
+def _printed(
+    volumes: list[_Piece], name: str, project: Project, notes: list[str]
+) -> list[tuple[_Piece, Body]]:
     """What one build item prints. A negative volume cuts the volumes listed before it, as in PrusaSlicer."""
-    volumes = [volume for piece in item for volume in _volumes(piece, project.ranges.get(piece.key, []))]
-    unprinted = defaultdict(list)
-    for volume in volumes:
-        if volume.role is not Role.PRINTED:
-            unprinted[volume.role].append(volume)
-    for role, group in unprinted.items():
-        fate = "Cut away" if role is Role.NEGATIVE else "Left out"
-        faces = counted(sum(len(volume.mesh.triangles) for volume in group), "face")
-        notes.append(f"{fate}: {counted(len(group), role.value)} of '{name}' ({faces}).")
     positives = [place for place, volume in enumerate(volumes) if volume.role is Role.PRINTED]
     negatives = {
         place: _placed(volume) for place, volume in enumerate(volumes) if volume.role is Role.NEGATIVE
@@ -166,7 +176,7 @@ def _printed(item: list[_Piece], name: str, project: Project, notes: list[str]) 
     above_bed = project.has_bed and any(heights.max() > 0 for heights in heights_mm)
     printed = []
     for place, body, heights in zip(positives, placed, heights_mm, strict=True):
-        # The slicer moves a negative volume that heads the list to its end.
+        # On opening a file, PrusaSlicer's window moves a leading negative volume behind the parts.
         cutters = [cutter for other, cutter in negatives.items() if other > place or other < positives[0]]
         sunk = above_bed and heights.min() < -_SUNK_MM
         if sunk:
@@ -185,9 +195,9 @@ def _placed(piece: _Piece) -> Body:
     return body
 
 
-def _volumes(piece: _Piece, ranges: list[Volume]) -> list[_Piece]:
+def _volumes(piece: _Piece, project: Project) -> list[_Piece]:
     """A PrusaSlicer mesh split into its volumes. One that is printed throughout stays as it is."""
-    if not ranges:
+    if not (ranges := project.ranges.get(piece.key)):
         return [piece]
     vertices, triangles, _ = piece.mesh
     validate(Polygons.from_triangles(vertices, triangles))

@@ -1,6 +1,7 @@
 """A 3MF archive and its model files, as the 3MF Consortium's core and production specifications have them.
 
-Lengths come out in millimetres. lib3mf is not used: see docs/meshes.md.
+Lengths come out in millimetres. lib3mf takes five times as long to hand over a large mesh, and knows nothing
+of the slicers' volumes.
 """
 
 import io
@@ -34,6 +35,8 @@ _PATH = f"{{{_SCHEMAS}production/2015/06}}path"
 # Extensions that are applied, or that leave the shape as it is.
 _HARMLESS = tuple(_SCHEMAS + name for name in ("core/", "production/", "material/", "trianglesets/"))
 _COLOUR_RESOURCES = ("basematerials", "colorgroup", "texture2d", "texture2dgroup", "multiproperties")
+_PAINT = (b"paint_color=", b"mmu_segmentation=")
+_OBJECT_CONTENTS = ("mesh", "vertices", "triangles", "components", "metadatagroup", "settings")
 _SHAPES_NOT_READ = ("beamlattice", "booleanshape", "displacementmesh", "levelset", "mirrormesh")
 _EXPORT_AGAIN = "export the object from the program that made it as STL, or as a 3MF of plain triangles"
 _ROWS = {"vertices": ("vertex", ("x", "y", "z")), "triangles": ("triangle", ("v1", "v2", "v3"))}
@@ -66,7 +69,8 @@ class Object:
     components: list[Use]
     settings: dict[str, str]
     """Its metadata, where Cura keeps the settings of one object."""
-    unread_shapes: list[str]
+    unread: list[str]
+    """The tags of what extensions have added to it."""
 
 
 @dataclass
@@ -91,10 +95,12 @@ class Package:
             raise Damaged(f"its build uses {key.file}, which the archive lacks; save the project again")
         if key not in self.objects:
             raise Damaged(f"its build uses object {key.id}, which {key.file} does not define")
-        if unread := self.objects[key].unread_shapes:
+        unread = self.objects[key].unread
+        if shapes := [tag for tag in unread if tag in _SHAPES_NOT_READ]:
             raise Damaged(
-                f"its object {key.id} is a {listed(unread)}, which Gazecast does not read; {_EXPORT_AGAIN}"
+                f"its object {key.id} is a {listed(shapes)}, which Gazecast does not read; {_EXPORT_AGAIN}"
             )
+        self.notes += [f"Its '{tag}' is not used." for tag in unread]
         return self.objects[key]
 
 
@@ -157,7 +163,8 @@ def _root_file(package: Package) -> str:
 
 def _read_model(package: Package, file: str) -> list[Use]:
     """Adds a model file's objects to the package, and returns all that it refers to."""
-    outline, tables = _lift_tables(package.read(file))
+    content = package.read(file)
+    outline, tables = _lift_tables(content)
     model, namespaces = parse_xml(outline, file)
     required = [namespaces.get(prefix, prefix) for prefix in model.get("requiredextensions", "").split()]
     if unknown := [uri for uri in required if not uri.startswith(_HARMLESS)]:
@@ -170,6 +177,8 @@ def _read_model(package: Package, file: str) -> list[Use]:
         raise Damaged(f"its unit '{unit}' is none of {listed(_MILLIMETRES)}")
     if scale != 1:
         package.notes.append(f"Its unit is the {unit}; lengths are converted to millimetres.")
+    if any(mark in content for mark in _PAINT):
+        package.notes.append(COLOURS_UNUSED)
     uses = []
     for resource in model.iterfind("{*}resources/*"):
         if (kind := _local(resource)) != "object":
@@ -214,8 +223,8 @@ def _object(element: Element, components: list[Use], tables: list[Array], scale:
         mesh = Body(vertices * scale, triangles) if len(triangles) else None
     entries = [*element.iterfind("{*}metadatagroup/{*}metadata"), *element.iterfind("{*}settings/{*}setting")]
     settings = {entry.get("name") or entry.get("key", ""): (entry.text or "").strip() for entry in entries}
-    shapes = map(_local, [*element, *element.iterfind("{*}mesh/*")])
-    unread = [shape for shape in shapes if shape in _SHAPES_NOT_READ]
+    tags = map(_local, [*element, *element.iterfind("{*}mesh/*")])
+    unread = [tag for tag in dict.fromkeys(tags) if tag not in _OBJECT_CONTENTS]
     return Object(
         element.get("name", ""), element.get("type", "model").lower(), mesh, components, settings, unread
     )

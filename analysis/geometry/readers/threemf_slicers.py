@@ -50,7 +50,6 @@ class Volume(NamedTuple):
     """The slicer's word on one volume of an object."""
 
     kind: str
-    name: str
     object_id: str = ""
     """Bambu Studio and Orca keep each volume as an object."""
     triangles: range = range(0)
@@ -120,9 +119,9 @@ def _read_objects(config: Element, root: str, project: Project) -> None:
             kind = about.get("volume_type") or about.get("part_type") or volume.get("subtype") or oldest
             if "lastid" in volume.attrib:
                 triangles = range(int(volume.get("firstid", "0")), int(volume.attrib["lastid"]) + 1)
-                ranges.append(Volume(kind, about.get("name", ""), triangles=triangles))
+                ranges.append(Volume(kind, triangles=triangles))
             else:
-                parts.append(Volume(kind, about.get("name", ""), volume.get("id", "")))
+                parts.append(Volume(kind, volume.get("id", "")))
         if ranges:
             project.ranges[key] = ranges
         if parts:

@@ -208,6 +208,14 @@ def test_negative_parts_are_cut_away(load, shape):
         assert "Cut away: 1 negative part" in loaded.notes[0]
 
 
+@pytest.mark.parametrize("gap_mm", [0, 1e-7, 1e-5])
+def test_a_pocket_that_ends_flush_with_the_surface_is_open(load, gap_mm):
+    objects, _, others = prusa(("ModelPart", box()), ("NegativeVolume", box((2, 2, 25), (4, 7, 30 - gap_mm))))
+    loaded = load(objects, item(1, (90, 90, 90), turn="0.6 0.8 0 -0.48 0.36 0.8 0.64 -0.48 0.6"), others)
+    walls_mm2 = 2 * (2 + 5) * 5
+    assert loaded.mesh.triangle_areas.sum() == pytest.approx(2200 + walls_mm2, abs=0.2)
+
+
 def test_a_cut_keeps_the_order_of_the_vertices_that_remain(load):
     shuffled = np.array([5, 2, 7, 0, 1, 6, 3, 4])
     shape = VERTICES[shuffled], np.argsort(shuffled)[TRIANGLES]
@@ -264,6 +272,9 @@ def test_an_object_a_copy_or_a_plate_can_be_chosen(load):
 def test_what_is_not_used_is_named(load):
     notes = load('<basematerials id="5"/>' + mesh_object(1) + mesh_object(2, attributes='name="draft"')).notes
     assert "colours" in notes[0] and "not in the build: object 'draft'" in notes[1]
+    painted = mesh_object(1, extra='<a:label xmlns:a="a"/>').replace('v3="3"', 'v3="3" paint_color="4"')
+    notes = load(painted + '<object id="2"/>', item(1) + item(2)).notes
+    assert "colours" in notes[0] and "'label'" in notes[1] and "'2' has no faces" in notes[2]
     assert load(mesh_object(1)).notes == ()
 
 

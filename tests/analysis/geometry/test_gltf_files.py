@@ -1,11 +1,10 @@
 import io
 from pathlib import Path
 
-import DracoPy
 import numpy as np
 import pytest
 import trimesh
-from mesh_writers import Gltf, box, volume_of
+from mesh_writers import Gltf, box, draco_gltf, volume_of
 from scipy.spatial.transform import Rotation
 from shapes import sphere
 
@@ -163,22 +162,17 @@ def test_morph_weights_and_then_joints_give_the_pose(load):
     np.testing.assert_allclose(load(gltf).file_vertices, VERTICES * [2, 1, 1] + top[:, None] * [0, 0, 10])
 
 
-def draco_sphere():
-    vertices, triangles = sphere(subdivisions=2)
-    gltf = Gltf((vertices, triangles))
-    packed = DracoPy.encode(vertices, triangles, preserve_order=True, quantization_bits=20)
-    draco = {"bufferView": gltf.view(packed), "attributes": {"POSITION": 0}}
-    gltf.primitive["extensions"] = {"KHR_draco_mesh_compression": draco}
-    for accessor in gltf.content["accessors"]:
-        del accessor["bufferView"]
-    return gltf, vertices, triangles
-
-
 def test_draco(load):
-    gltf, vertices, triangles = draco_sphere()
-    loaded = load(gltf)
+    vertices, triangles = sphere(subdivisions=2)
+    loaded = load(draco_gltf(vertices, triangles))
     np.testing.assert_allclose(loaded.file_vertices, vertices, atol=1e-3)
     np.testing.assert_array_equal(loaded.file_triangles, triangles)
+
+
+def test_draco_positions_are_normalised_as_their_accessor_says(load):
+    gltf = draco_gltf(VERTICES, TRIANGLES)
+    gltf.content["accessors"][0] |= {"componentType": 5122, "normalized": True}
+    np.testing.assert_allclose(32767 * load(gltf).file_vertices, VERTICES, atol=1e-3)
 
 
 def test_meshopt_streams_decode_as_meshoptimizer_decodes_them():

@@ -10,7 +10,7 @@ from shapes import mesh_of, sphere
 
 from gazecast.analysis.core import limits
 from gazecast.analysis.core.errors import FileError
-from gazecast.analysis.geometry.mesh_file import load_mesh
+from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES, load_mesh
 from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.geometry.welding import oriented
 
@@ -99,6 +99,55 @@ def test_mixed_faces_in_big_endian_ply_keep_their_numbers(tmp_path):
     levels = loaded.in_file_order(loaded.weld_levels(np.array([10.0, 20.0]), per_face=True))
     assert levels[[0, 3, 4]] == pytest.approx([10, 10, 20])
     assert loaded.weld_amounts(np.array([10.0, 20.0]), per_face=True).sum() == pytest.approx(30)
+
+
+@pytest.mark.parametrize(
+    "rows", ["0 0 0\n9 9\n1 0 0\n9 9\n1 2 0\n9 9\n3 0 1 2\n", "0 0 0 9 9 1 0 0 9 9 1 2\n0 9 9 3\n0 1 2"]
+)
+def test_text_ply_may_break_its_lines_anywhere(tmp_path, rows):
+    properties = "".join(f"property float {name}\n" for name in ("x", "y", "z", "red", "quality"))
+    header = f"ply\nformat ascii 1.0\nelement vertex 3\n{properties}element face 1\n"
+    header += "property list uchar int vertex_indices\nend_header\n"
+    (path := tmp_path / "split.ply").write_text(header + rows)
+    loaded = load_mesh(path)
+    assert loaded.file_vertices.tolist() == [[0, 0, 0], [1, 0, 0], [1, 2, 0]]
+    assert loaded.notes == ("Its vertex properties 'red', 'quality' are not used.",)
+    path.write_text(header + rows + " 7")
+    with pytest.raises(FileError):
+        load_mesh(path)
+
+
+def test_an_obj_file_names_what_is_left_out_and_has_no_parts(tmp_path):
+    (path := tmp_path / "wire.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\nl 1 2\n")
+    loaded = load_mesh(path)
+    assert "lines" in loaded.notes[0] and (loaded.paths, loaded.units, loaded.up) == ((path,), "", "")
+    with pytest.raises(FileError, match="no part 'lid'"):
+        load_mesh(path, "lid")
+
+
+CASES = {
+    "3mf-bambu-modifier": (8, 12, (10, 20, 30)),
+    "3mf-bambu-negative-part": (8, 12, (10, 20, 10)),
+    "3mf-item-path": (16, 24, (30, 20, 30)),
+    "3mf-prusa-support-blocker": (8, 12, (10, 20, 30)),
+    "3mf-unit-inch": (8, 12, (25.4, 50.8, 76.2)),
+    "glb-gpu-instancing": (16, 24, (50, 20, 30)),
+    "glb-meshopt": (8, 12, (10, 20, 30)),
+    "glb-quantized-normalized": (8, 12, (10, 20, 30)),
+    "gltf-with-bin": (8, 12, (10, 20, 30)),
+    "ply-realsense-split-lines": (8, 12, (10, 20, 30)),
+    "real-3mf-production": (12864, 25692, (168, 125.1, 33.6)),
+    "real-3mf-support": (204, 404, (80, 10, 40)),
+    "real-glb-draco": (24, 12, (1, 1, 1)),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_files_as_programs_write_them(data, case):
+    (path,) = (path for path in (data / "cases" / case).rglob("*") if path.suffix in MESH_SUFFIXES)
+    loaded, (vertex_count, face_count, size) = load_mesh(path), CASES[case]
+    assert (len(loaded.file_vertices), loaded.face_count) == (vertex_count, face_count)
+    np.testing.assert_allclose(np.ptp(loaded.mesh.bounds, axis=0), size, rtol=1e-4)
 
 
 def test_a_concave_face_keeps_its_area(tmp_path):
