@@ -54,8 +54,8 @@ _COMMANDS = {
     },
     "Recordings": {
         "markers": ("tracking:markers", "Write the markers to print."),
-        "fixations": ("tracking:fixations", "Detect fixations in a recording."),
-        "calibrate": ("tracking:calibrate", "Fit and validate a calibration."),
+        "fixations": ("recordings:fixations", "Detect fixations in a recording."),
+        "calibrate": ("recordings:calibrate", "Fit and validate a calibration."),
         "import": ("tracking:import_", "Turn a study's recordings into fixations.csv."),
         "quality": ("tracking:quality", "Report accuracy, precision and data loss."),
     },

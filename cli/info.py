@@ -1,27 +1,40 @@
 """The command that describes a mesh, a recording or a study."""
 
+import textwrap
 from pathlib import Path
 
 from gazecast.analysis.core.errors import GazecastError
+from gazecast.analysis.files.input import visible_entries
 from gazecast.analysis.gaze.overview import overview, summary
+from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES
 from gazecast.analysis.study.study import open_study
 from gazecast.analysis.tracking.importing.outputs import refuse_as_output
 from gazecast.cli.common import Output, deliver, progress_bar, say
 
+_WIDTH = 110
 
-def info(path: Path, /, *, output: Output = None) -> None:
+
+def info(path: Path, /, *, output: Output = None, columns: Path | None = None) -> None:
     """Say what a mesh, recording or study holds, and what is wrong with it.
 
     Parameters
     ----------
     path
         A mesh, a recording or a study's folder.
+    columns
+        For a table of samples, a saved mapping that says what its columns mean.
     """
-    from gazecast.analysis.tracking.readers import is_recording
+    from gazecast.analysis.tracking.readers import evident_recordings, is_recording
 
-    if is_recording(path):
-        _describe_recording(path)
+    if recordings := [path] if is_recording(path) else [] if _has_mesh(path) else evident_recordings(path):
+        if output is not None:
+            raise GazecastError(
+                "--output is for a mesh or a study; `gazecast fixations` writes a recording's table."
+            )
+        _describe_recordings(recordings, columns)
         return
+    if columns is not None:
+        raise GazecastError("--columns is for a table of samples; a study names its mapping as columns_file.")
     study = open_study(path)
     if output is not None:
         refuse_as_output(study, output)
@@ -36,15 +49,38 @@ def info(path: Path, /, *, output: Output = None) -> None:
         raise GazecastError("\n".join(found.errors))
 
 
-def _describe_recording(path: Path) -> None:
-    from gazecast.analysis.tracking.importing.description import describe
-    from gazecast.analysis.tracking.readers import read_recording
+def _has_mesh(folder: Path) -> bool:
+    return any(entry.suffix.lower() in MESH_SUFFIXES for entry in visible_entries(folder))
 
-    with progress_bar() as progress:
-        recording = read_recording(path, progress=progress)
-        facts = describe(recording)
-    say(f"{path.resolve().name}: {recording.tracker}")
-    for name, fact in facts.items():
-        say(f"  {name:<14}{fact}")
-    for remark in recording.remarks():
-        say(f"Note: {remark}")
+
+def _describe_recordings(paths: list[Path], columns: Path | None) -> None:
+    from gazecast.analysis.tracking.importing.description import describe
+    from gazecast.analysis.tracking.readers import observers_in, read_recording
+    from gazecast.analysis.tracking.readers.columns import read_columns
+    from gazecast.analysis.tracking.readers.options import ReadOptions
+
+    options, failures = ReadOptions(columns=read_columns(columns) if columns else None), []
+    for path in paths:
+        try:
+            with progress_bar() as progress:
+                people = observers_in(path, options, progress)
+            for person in people or [""]:
+                with progress_bar() as progress:
+                    recording = read_recording(
+                        path, options.model_copy(update={"observer": person}), progress
+                    )
+                    facts = describe(recording, most_unused=len(recording.unused))
+                title = f"{path.resolve().name}, {person}" if len(people) > 1 else path.resolve().name
+                say(f"{title}: {recording.tracker}")
+                for name, fact in facts.items():
+                    say(
+                        textwrap.fill(
+                            fact, _WIDTH, initial_indent=f"  {name:<14}", subsequent_indent=16 * " "
+                        )
+                    )
+                for remark in recording.remarks():
+                    say(f"Note: {remark}")
+        except GazecastError as error:
+            failures.append(str(error))
+    if failures:
+        raise GazecastError("\n".join(failures))

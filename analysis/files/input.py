@@ -1,8 +1,10 @@
 """Opening the user's files, with errors that name them."""
 
 import contextlib
+import gzip
 import io
 import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,8 +25,24 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252."""
-    return UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    """The text of a file in UTF-8, UTF-16 or Windows-1252. A `.gz` file is unpacked."""
+    return decoded(_unpacked(path) if path.suffix.lower() == ".gz" else read_bytes(path))
+
+
+def decoded(content: bytes) -> str:
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+
+
+def _unpacked(path: Path) -> bytes:
+    """The size is found first, in little memory, since a small file can unpack to any size."""
+    packed, size = read_bytes(path), 0
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(packed)) as file:
+            while piece := file.read(1 << 22):
+                limits.check_limit(path, size := size + len(piece), limits.UNPACKED_BYTES, "bytes or more")
+        return gzip.decompress(packed)
+    except (OSError, EOFError, zlib.error) as error:
+        raise FileError(path, f"it is not a gzip file, or it is damaged ({error})") from error
 
 
 def read_npy(path: Path) -> Array:

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-MISSING = ["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", ".", "-"]
+MISSING = ["", "nan", "-nan", "nan(ind)", "-nan(ind)", "na", "n/a", "#n/a", "null", "none", ".", "-"]
 
 _NUMBER = re.compile(r"[-+−]?([\d.,' \xa0\u202f]*\d[.,]?(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 

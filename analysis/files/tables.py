@@ -5,6 +5,7 @@ The reader takes any separator, letter case and decimal mark, empty rows and a t
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,22 +19,19 @@ from gazecast.analysis.core import limits
 from gazecast.analysis.core.arrays import Bools, Floats, Ints, Texts
 from gazecast.analysis.core.errors import FileError, listed
 from gazecast.analysis.core.output import write_text
-from gazecast.analysis.files.input import read_text, visible_entries
+from gazecast.analysis.files.input import decoded, read_text
+from gazecast.analysis.files.names import column_key as column_key
+from gazecast.analysis.files.names import table_named as table_named
 from gazecast.analysis.files.numbers import MISSING, decimal_mark, looks_numeric, parse_numbers
 from gazecast.analysis.files.workbook import sheet_texts
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 SEPARATORS = (",", ";", "\t", "|", " ")
 HEADER_SEARCH_LINES = 60
 _LONGEST_TEXT = 250
+_HEAD_BYTES = 100_000
 _NO_SEPARATOR = "\x1f"
 # A spreadsheet runs a cell that starts like this. A leading apostrophe keeps it text.
 _FORMULA = r"'*[=+\-@\t\r]"
-
-
-def column_key(name: str) -> str:
-    """A column's name without case or punctuation: 'Onset [s]' and 'onset_s' are the same."""
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
 
 
 @dataclass(frozen=True)
@@ -47,6 +45,8 @@ class Table:
     empty_lines: Ints
     other_sheets: tuple[str, ...] = ()
     """The sheets of a workbook that hold something else."""
+    index: pl.Series | None = None
+    """The cells of a first column without a name, as R and pandas write their index."""
     read: set[str] = field(default_factory=set)
     """The columns that have been asked for, in this table or in a selection of its rows."""
 
@@ -63,7 +63,8 @@ class Table:
     def rows(self, chosen: Bools | Ints) -> "Table":
         """The table with only these rows."""
         numbers = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
-        return replace(self, cells=self.cells[numbers], lines=self.lines[numbers])
+        index = None if self.index is None else self.index.gather(numbers)
+        return replace(self, cells=self.cells[numbers], lines=self.lines[numbers], index=index)
 
     def texts(self, name: str, *, allow_empty: bool = False, cut: bool = False) -> Texts:
         """A column as text. With `allow_empty`, an absent column is all empty. `cut` shortens long cells."""
@@ -100,6 +101,8 @@ class Table:
         """A column's cells as they were written. It counts as read."""
         if name not in self:
             raise FileError(self.path, f"it has no column '{name}'; it has {listed(self.cells.columns, 20)}")
+        if f"{column_key(name)}#2" in self.cells.columns:
+            raise FileError(self.path, f"the header names '{name}' more than once")
         self.read.add(column_key(name))
         return self.cells[column_key(name)]
 
@@ -108,6 +111,10 @@ class Table:
         if _is_workbook(self.path):
             return "."
         return decimal_mark(self.cells) or {";": ",", _NO_SEPARATOR: ","}.get(self.separator)
+
+    @cached_property
+    def _has_commas(self) -> bool:
+        return any(column.str.contains(",", literal=True).any() for column in self.cells.get_columns())
 
     def _numbers(self, name: str, allow_missing: bool) -> Floats:
         column = self.require(name)
@@ -120,10 +127,7 @@ class Table:
                 )
                 self.refuse(column.str.contains(r"^-?\d+,\d{3}$").to_numpy(), cause, name)
             # Only commas elsewhere in the table make 1.234 a thousand.
-            if (
-                mark == ","
-                and not self.cells.select(pl.any_horizontal(pl.all().str.contains(",").any())).item()
-            ):
+            if mark == "," and not self._has_commas:
                 mark = "."
             values = parse_numbers(column, mark or ".")
             unreadable = values.is_null() & ~column.str.to_lowercase().is_in(MISSING)
@@ -135,24 +139,47 @@ class Table:
         return numbers
 
 
-def table_named(folder: Path, stem: str) -> Path | None:
-    """The folder's table of this name, in any letter case and with any of `TABLE_SUFFIXES`."""
-    names = {stem.lower() + suffix for suffix in TABLE_SUFFIXES}
-    found = [entry for entry in visible_entries(folder) if entry.name.lower() in names and entry.is_file()]
-    if len(found) > 1:
-        raise FileError(folder, f"it has {listed(entry.name for entry in found)}; keep only one of them")
-    return found[0] if found else None
+def read_table(path: Path, required: Sequence[str] = (), *, allow_repeats: bool = False) -> Table:
+    """A table whose header names the required columns. With none required, the widest row of words heads it.
 
-
-def read_table(path: Path, required: Sequence[str] = ()) -> Table:
-    """A table whose header names the required columns. With none required, the widest row of words heads it."""
+    With `allow_repeats`, a name that the header has twice is an error only if that column is read.
+    """
     wanted = [column_key(name) for name in required]
     text, other_sheets = _text_of(path, wanted)
     line, separator, names = _best_header(_head(text), wanted)
     if missing := [name for name, key in zip(required, wanted, strict=True) if key not in names]:
         found = listed(filter(None, names), 20)
         raise FileError(path, f"the header lacks {listed(missing, 20)}; line {line + 1} has {found}")
+    if allow_repeats:
+        seen = Counter[str]()
+        for at, name in enumerate(names):
+            seen[name] += 1
+            if name and seen[name] > 1:
+                names[at] = f"{name}#{seen[name]}"
     return replace(_parse(path, text, line + 1, separator, names), other_sheets=other_sheets)
+
+
+def header_of(path: Path) -> list[str]:
+    """The column keys that `read_table` would find, from the start of a text file alone."""
+    if path.suffix.lower() in (".xlsx", ".gz"):
+        return read_table(path, allow_repeats=True).cells.columns
+    try:
+        with path.open("rb") as file:
+            start = file.read(_HEAD_BYTES)
+    except OSError as error:
+        raise FileError(path, f"cannot be read ({error.strerror})") from error
+    return _best_header(_head(_normalised(path, decoded(start))), ())[2]
+
+
+def read_headless(path: Path, names: Sequence[str]) -> Table:
+    """A table whose columns are named elsewhere. A header that it has all the same is skipped."""
+    text, keys = _text_of(path, ())[0], [column_key(name) for name in names]
+    line, separator, found = _best_header(_head(text), keys)
+    if set(keys) <= set(found):
+        return _parse(path, text, line + 1, separator, found)
+    rows = [row for row in _head(text) if row.strip()]
+    fitting = (mark for mark in ("\t", *SEPARATORS) if rows[-1].count(mark) >= len(keys) - 1)
+    return _parse(path, text, 0, next(fitting, "\t"), keys)
 
 
 def read_column(path: Path, headers: Sequence[str]) -> Table:
@@ -162,6 +189,11 @@ def read_column(path: Path, headers: Sequence[str]) -> Table:
     line, separator, names = _best_header(head, headers)
     if set(names) & set(headers):
         return _parse(path, text, line + 1, separator if len(names) > 1 else _NO_SEPARATOR, names)
+    for at, row in enumerate(head):
+        if indexed := re.fullmatch(r'(?:"")?([,;\t])[^,;\t]+', row):  # R calls the column x, and pandas 0.
+            return _parse(path, text, at + 1, indexed[1], ["", headers[0]])
+        if looks_numeric(row.strip(' \t",;')):
+            break
     first = next((at for at, row in enumerate(head) if looks_numeric(row.strip(' \t",;'))), None)
     if first is None:
         raise FileError(path, f"expected one number per line, or a column named {listed(headers)}")
@@ -270,7 +302,8 @@ def _parse(path: Path, text: str, skipped_lines: int, separator: str, names: lis
     kept = filled & ~comment
     lines, empty_lines = (np.flatnonzero(rows.to_numpy()) + skipped_lines + 1 for rows in (kept, ~filled))
     cells = cells.filter(kept)
-    table = Table(path, cells.select(filter(None, names)), lines, separator, empty_lines)
+    index = cells.to_series() if not names[0] and (cells.to_series() != "").any() else None
+    table = Table(path, cells.select(filter(None, names)), lines, separator, empty_lines, index=index)
     table.refuse(
         (cells[keys[-1]] != "").to_numpy(),
         "it has more cells than the header; a decimal comma or a comma in a name needs quotation marks",

@@ -10,7 +10,7 @@ from gazecast.analysis.core.arrays import Bools, Floats, Ints, angle_deg, unit
 from gazecast.analysis.core.errors import counted
 from gazecast.analysis.core.parallel import kernel
 from gazecast.analysis.core.parameters import Parameters, parameter
-from gazecast.analysis.tracking.eye.saccades import between_saccades, running_sums
+from gazecast.analysis.tracking.eye.saccades import COARSE_INTERVAL_S, between_saccades, running_sums
 from gazecast.analysis.tracking.recording.model import Samples, angles_of
 
 PAPER_MIN_DURATION_S = 0.1
@@ -94,6 +94,14 @@ class Detection:
     def summary(self) -> str:
         typical = f", median {1000 * np.median(self.duration_s):.0f} ms" if len(self) else ""
         return counted(len(self), "fixation") + typical
+
+    def remarks(self) -> list[str]:
+        if self.samples.interval_s <= COARSE_INTERVAL_S:
+            return []
+        return [
+            f"{1 / self.samples.interval_s:.0f} Hz is too low a rate to see saccades, so fixations are told by "
+            "where the gaze stays, and their number and durations are rough"
+        ]
 
     def members(self) -> Bools:
         """Which samples lie in a fixation."""

@@ -4,6 +4,9 @@ import numpy as np
 
 from gazecast.analysis.core.arrays import Bools, Floats, Ints, length
 
+COARSE_INTERVAL_S = 1 / 40
+"""Samples that are further apart miss most of a saccade."""
+
 # Speeds are in degrees a second.
 _SHORTEST_WINDOW_S, _LONGEST_WINDOW_S = 0.008, 0.035
 _TOLERABLE_NOISE = 12.0

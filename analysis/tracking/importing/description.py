@@ -1,15 +1,20 @@
 """What a recording holds, in words."""
 
+from datetime import datetime, timedelta
+
 import numpy as np
 
 from gazecast.analysis.core.errors import FileError, GazecastError, counted, listed
 from gazecast.analysis.tracking.pose.pose_table import find_pose_table
 from gazecast.analysis.tracking.recording.model import Recording, Samples
 
+_YEAR_9999_S = 2.5e11
 
-def describe(recording: Recording) -> dict[str, str]:
+
+def describe(recording: Recording, most_unused: int = 6) -> dict[str, str]:
     """Facts by their titles."""
-    facts = {
+    stated = {"Observer": recording.observer, "Start": start_in_words(recording)}
+    facts = {title: fact for title, fact in stated.items() if fact} | {
         "Duration": f"{recording.duration_s:.1f} s",
         "Gaze": _stream(recording.gaze) if recording.gaze else "none",
     }
@@ -19,6 +24,8 @@ def describe(recording: Recording) -> dict[str, str]:
         }
         if screens := recording.screen_calibrations:
             facts["Calibrations"] = f"{len(screens)} of the tracker's own"
+        if sizes := recording.pupil_size:
+            facts["Pupil size"] = f"median {np.nanmedian(sizes.diameter):.3g} {sizes.unit}".strip()
     except GazecastError as error:
         facts["Pupils"] = str(error)
     if video := recording.video:
@@ -31,11 +38,35 @@ def describe(recording: Recording) -> dict[str, str]:
         facts["Head poses"] = (
             "not needed: the rays are in the world" if recording.poses.still else "in the table"
         )
+    if recording.object_poses:
+        names = [f"'{name}'" if name else "the object that is shown" for name in recording.object_poses]
+        facts["Object poses"] = ", ".join(names)
     if events := recording.events:
         facts["Events"] = f"{len(events):,}: {listed(dict.fromkeys(event.label for event in events), 4)}"
     if recording.vendor_fixations is not None:
         facts["Fixations"] = f"{len(recording.vendor_fixations):,} by the tracker's own software"
+    if recording.unused:
+        facts["Not used"] = unused_in_words(recording, most_unused)
     return facts
+
+
+def start_in_words(recording: Recording) -> str:
+    if recording.start_unix_s is None or not 0 <= recording.start_unix_s < _YEAR_9999_S:
+        return recording.start_text
+    moment = datetime(1970, 1, 1) + timedelta(seconds=round(recording.start_unix_s, 3))
+    return f"{moment.isoformat(' ', 'milliseconds')} UTC"
+
+
+def unused_in_words(recording: Recording, most: int = 6) -> str:
+    """The files, and then the columns, that were not used."""
+    columns = [name.removeprefix("column ") for name in recording.unused if name.startswith("column ")]
+    files = [name for name in recording.unused if not name.startswith("column ")]
+    parts = []
+    for title, names in (("", files), ("column " if len(columns) == 1 else "columns ", columns)):
+        rest = f" and {len(names) - most} more" if len(names) > most else ""
+        if names:
+            parts.append(title + ", ".join(names[:most]) + rest)
+    return "; ".join(parts)
 
 
 def gaze_of(recording: Recording) -> Samples:

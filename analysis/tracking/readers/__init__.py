@@ -1,51 +1,62 @@
 """Readers for trackers' files. Each format is recognised from the files that are present."""
 
-import importlib
+import os
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.errors import FileError, listed
 from gazecast.analysis.core.progress import Progress, silent
+from gazecast.analysis.tracking.readers.formats import (
+    BIDS,
+    TABLE,
+    TABLE_SUFFIXES,
+    ReaderOfSeveral,
+    entries,
+    format_of,
+)
 
 if TYPE_CHECKING:
     from gazecast.analysis.tracking.readers.options import ReadOptions
     from gazecast.analysis.tracking.recording.model import Recording
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
-# Each reader's module with the files that give its format away. The first that matches reads the folder.
-_SIGNS = {
-    "pupil_core": (
-        *("gaze.pldata", "pupil.pldata", "notify.pldata", "info.player.json"),
-        *("pupil_data", "pupil_positions", "gaze_positions.npy"),
-    ),
-    "neon": ("gaze ps1.raw", "gaze_200hz.raw", "gaze ps1.time"),
-    "tobii": ("gazedata.gz", "gazedata", "recording.g3"),
-    "exports": ("gaze.csv", "gaze_positions.csv", "pupil_positions.csv"),
-}
+__all__ = [
+    "TABLE_SUFFIXES",
+    "enclosing_recording",
+    "evident_recordings",
+    "find_recordings",
+    "is_recording",
+    "is_source_data",
+    "observers_in",
+    "read_recording",
+]
+
 _SEARCH_DEPTH = 4
+_STUDY_TABLES = ("fixations", "trials", "participants", "motion")
+_COMPANION = r"(?i)(^|_)(poses|trials)$"
 
 
 def is_recording(path: Path) -> bool:
-    """Whether this is a tracker's folder, one of its main files, or a table that may hold samples."""
+    """Whether this is a tracker's folder, one of its main files, a zip file, or a table that may hold samples."""
     if path.is_dir():
-        return _format_of(path) is not None and not _is_study(path)
-    if path.name.lower() == "fixations.csv":
-        return False
-    return path.is_file() and (path.suffix.lower() in TABLE_SUFFIXES or _signed_format(path) is not None)
+        return format_of(path) is not None and not _is_study(path)
+    return (
+        path.is_file() and path.stem.lower() != "fixations" and (_is_zip(path) or format_of(path) is not None)
+    )
 
 
 def enclosing_recording(path: Path) -> Path | None:
     """The tracker's own folder that this path is, or lies in. A folder with a mere gaze.csv is the user's."""
-    folders = (path.resolve(), *path.resolve().parents)
-    return next((folder for folder in folders if _format_of(folder) not in (None, "exports")), None)
+    folders = filter(Path.is_dir, (path.resolve(), *path.resolve().parents))
+    return next((folder for folder in folders if (own := format_of(folder)) and own.reads_folder), None)
 
 
 def is_source_data(path: Path) -> bool:
     """Whether this is an existing file of a tracker's folder or export, or a study's own table."""
     if _is_study(path.parent):
-        return path.is_file() and path.name.lower() in ("fixations.csv", "trials.csv")
-    return path.is_file() and _format_of(path.parent) is not None
+        return path.is_file() and path.stem.lower() in _STUDY_TABLES
+    return path.is_file() and format_of(path.parent) is not None
 
 
 def find_recordings(path: Path, depth: int = _SEARCH_DEPTH) -> list[Path]:
@@ -54,81 +65,148 @@ def find_recordings(path: Path, depth: int = _SEARCH_DEPTH) -> list[Path]:
         return [path]
     if not depth or not path.is_dir():
         return []
-    entries = [entry for entry in _entries(path) if not entry.name.startswith((".", "~$", "__MACOSX"))]
-    found = [below for entry in entries if entry.is_dir() for below in find_recordings(entry, depth - 1)]
-    # Tables beside trackers' folders describe them, as Pupil Cloud's sections.csv does.
-    if any(below.is_dir() for below in found):
-        return found
-    return sorted(found + [entry for entry in entries if entry.is_file() and is_recording(entry)])
+    listing = entries(path)
+    found = [below for entry in listing if entry.is_dir() for below in find_recordings(entry, depth - 1)]
+    files = [entry for entry in listing if entry.is_file() and is_recording(entry)]
+    # An archive beside its unpacked folder is the same recording.
+    holding = {folder for below in found for folder in (below, *below.parents)}
+    files = [file for file in files if not (_is_zip(file) and file.with_suffix("") in holding)]
+    # Other tables beside trackers' folders describe them, as Pupil Cloud's sections.csv does.
+    if any(below.is_dir() or format_of(below) is BIDS for below in found + files):
+        files = [file for file in files if _is_evident(file)]
+    return sorted(found + files)
+
+
+def evident_recordings(folder: Path) -> list[Path]:
+    """The recordings below a folder that is no study, without the tables that need a mapping."""
+    return [] if _is_study(folder) else [path for path in find_recordings(folder) if _is_evident(path)]
+
+
+def observers_in(path: Path, options: "ReadOptions | None" = None, progress: Progress = silent) -> list[str]:
+    """The names that `ReadOptions.observer` takes for this file. It is empty if the file names no one.
+
+    A person with several recordings in the file is listed for each, as 'anna / first'.
+    """
+    from gazecast.analysis.tracking.readers.archive import unpacked
+    from gazecast.analysis.tracking.readers.common import damage_named
+    from gazecast.analysis.tracking.readers.options import ReadOptions
+
+    if _is_zip(path):
+        with unpacked(path, progress) as folder:
+            inside = _zipped_recordings(folder)
+            return list(inside) if len(inside) > 1 else observers_in(inside[""], options)
+    if (own := format_of(path)) is None or not path.exists():
+        return observers_in(_only_recording(path), options) if path.is_dir() else []
+    if not isinstance(own.reader, ReaderOfSeveral):
+        return []
+    with damage_named(path):
+        return own.reader.observers(own.main_file(path) or path, options or ReadOptions())
 
 
 def read_recording(
     path: Path | str, options: "ReadOptions | None" = None, progress: Progress = silent
 ) -> "Recording":
-    """Read a tracker's folder or file, or a table of samples. Nothing is written."""
+    """Read a tracker's folder or file, a zip file of one, or a table of samples. The recording is not written to."""
     from gazecast.analysis.tracking.readers.common import damage_named
     from gazecast.analysis.tracking.readers.options import ReadOptions
 
-    if not (path := Path(path)).exists():
+    path, options = Path(path), options or ReadOptions()
+    if not path.exists():
         raise FileError(path, "there is no such file or folder")
-    module = _format_of(path) if path.is_dir() else _signed_format(path) or "table"
-    if module is None:
-        inside = find_recordings(path)
-        if len(inside) == 1:
-            return read_recording(inside[0], options, progress)
-        known = "Pupil Core, Neon, Pupil Cloud or Tobii Glasses 3"
-        raise FileError(
-            path,
-            f"it holds {len(inside)} recordings; name one" if inside else f"it is no recording of {known}",
-        )
-    if module == "exports":
-        return _read_export(path, options or ReadOptions(), progress)
-    reader = importlib.import_module(f"{__name__}.{module}")
+    if _is_zip(path):
+        return _read_zipped(path, options, progress)
+    if path.is_dir() and format_of(path) is None:
+        return read_recording(_only_recording(path), options, progress)
+    own = format_of(path) or TABLE
     progress(0.0, f"Reading {path.name}")
-    source = path if module == "table" or path.is_dir() else path.parent
     with damage_named(path):
-        recording: Recording = reader.read(source, options or ReadOptions(), progress)
-    return recording
+        if own.reads_folder:
+            return own.reader.read(path if path.is_dir() else path.parent, options, progress)
+        if file := own.main_file(path):
+            return _with_folder(own.reader.read(file, options, progress), file, path)
+        return own.reader.read(path, options, progress)
 
 
-def observers_in(path: Path, options: "ReadOptions | None" = None) -> list[str]:
-    """The names that `ReadOptions.observer` takes for this file. It is empty if the file names no one.
+def _with_folder(recording: "Recording", file: Path, folder: Path) -> "Recording":
+    """The recording of a table as that of its folder. Pupil's exports account for their folders themselves."""
+    from gazecast.analysis.tracking.readers.common import unused_files
 
-    A person with several recordings in the file is listed for each, as 'anna / first'.
-    """
-    from gazecast.analysis.tracking.readers import table
-    from gazecast.analysis.tracking.readers.options import ReadOptions
-
-    if path.is_dir() or path.suffix.lower() not in TABLE_SUFFIXES:
-        return []
-    return table.observers(path, options or ReadOptions())
+    if not recording.tracker.startswith(("Pupil", "Neon")):
+        used = [file, *(part.path for part in recording.video.parts)] if recording.video else [file]
+        recording = replace(recording, unused=(*unused_files(folder, used), *recording.unused))
+    return replace(recording, path=folder)
 
 
-def _read_export(path: Path, options: "ReadOptions", progress: Progress) -> "Recording":
-    from gazecast.analysis.files.input import entry_named
-    from gazecast.analysis.tracking.readers import table
-    from gazecast.analysis.tracking.readers.common import damage_named
-
-    file = next(filter(Path.is_file, (entry_named(path, name) for name in _SIGNS["exports"])), path)
-    with damage_named(path):
-        return replace(table.read(file, options, progress), path=path)
-
-
-def _entries(folder: Path) -> list[Path]:
-    try:
-        return sorted(folder.iterdir())
-    except OSError:
-        return []
+def _only_recording(folder: Path) -> Path:
+    inside = find_recordings(folder)
+    inside = [path for path in inside if path.suffix.lower() != ".txt" or _is_evident(path)] or inside
+    if len(inside) > 1:
+        raise FileError(
+            folder, f"it holds {len(inside)} recordings; name one of {listed(p.name for p in inside)}"
+        )
+    if not inside:
+        raise FileError(folder, "it holds no tracker's recording and no table of samples")
+    return inside[0]
 
 
-def _format_of(folder: Path) -> str | None:
-    names = {entry.name.lower() for entry in _entries(folder)}
-    return next((module for module, signs in _SIGNS.items() if names.intersection(signs)), None)
+def _read_zipped(path: Path, options: "ReadOptions", progress: Progress) -> "Recording":
+    from gazecast.analysis.tracking.readers.archive import unpacked
+    from gazecast.analysis.tracking.readers.common import unused_files
+
+    with unpacked(path, progress) as folder:
+        inside = _zipped_recordings(folder)
+        if len(inside) == 1:
+            recording = read_recording(inside[""], options, progress)
+        elif (name := options.observer) in inside:
+            recording = read_recording(inside[name], options.model_copy(update={"observer": ""}), progress)
+            recording = replace(recording, observer=name.partition(" / ")[0])
+        else:
+            raise FileError(
+                path, f"it holds {len(inside)} recordings; choose an observer among {listed(inside)}"
+            )
+        films = [part.path for part in recording.video.parts] if recording.video else []
+        beside = unused_files(folder, [*inside.values(), *films])
+        if format_of(recording.path) is BIDS:  # Its reader has accounted for the files of its run.
+            beside = ()
+        return replace(recording, unused=(*recording.unused, *beside))
 
 
-def _signed_format(file: Path) -> str | None:
-    return next((module for module, signs in _SIGNS.items() if file.name.lower() in signs), None)
+def _zipped_recordings(folder: Path) -> dict[str, Path]:
+    """The recordings of an unpacked archive, by what tells their paths apart."""
+    if _is_study(folder) or any(map(_is_study, entries(folder))):
+        raise FileError(folder, "it holds a study; unpack it first")
+    found = [
+        path for path in find_recordings(folder) if not (_is_zip(path) or re.search(_COMPANION, path.stem))
+    ]
+    found = [path for path in found if path.suffix.lower() != ".txt" or _is_evident(path)] or found
+    if not found:
+        raise FileError(folder, "it holds no tracker's recording and no table of samples")
+    if len(found) == 1:
+        return {"": found[0]}
+    shared = Path(os.path.commonpath(found))
+    names = [(path.with_suffix("") if path.is_file() else path).relative_to(shared) for path in found]
+    if len(set(names)) < len(names):
+        names = [path.relative_to(shared) for path in found]
+    return {" / ".join(name.parts): path for name, path in zip(names, found, strict=True)}
+
+
+def _is_evident(path: Path) -> bool:
+    """Whether a path that may be a recording is one beyond doubt. Of a BIDS run, only its first eye is."""
+    own = format_of(path)
+    if own is BIDS:
+        from gazecast.analysis.tracking.readers import bids
+
+        return bids.leads_its_run(path)
+    if own is TABLE and path.is_file():
+        from gazecast.analysis.tracking.readers import table
+
+        return table.holds_samples(path)
+    return path.suffix.lower() != ".vrs"
+
+
+def _is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and path.is_file()
 
 
 def _is_study(folder: Path) -> bool:
-    return any(entry.name.lower() in ("meshes", "study.toml") for entry in _entries(folder))
+    return any(entry.name.lower() in ("meshes", "study.toml") for entry in entries(folder))

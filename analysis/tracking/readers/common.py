@@ -3,8 +3,10 @@
 import ast
 import contextlib
 import json
+import re
 import zlib
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ import numpy as np
 from gazecast.analysis.core.arrays import Array
 from gazecast.analysis.core.errors import FileError, GazecastError
 from gazecast.analysis.files.input import entry_named, read_bytes, read_text, visible_entries
+from gazecast.analysis.tracking.readers.formats import entries
 from gazecast.analysis.tracking.readers.options import ReadOptions
 from gazecast.analysis.tracking.recording import video
 from gazecast.analysis.tracking.recording.clock import Clock
@@ -22,6 +25,10 @@ from gazecast.analysis.tracking.recording.video import SceneVideo, VideoPart
 
 NOT_WORN, LOW_CONFIDENCE, BLINK = "the glasses were not worn", "low confidence", "a blink"
 OUTSIDE_LENS = "outside the lens's field"
+# Lenses, and the tables that an import looks for.
+_READ_ELSEWHERE = (
+    r"(?i)scene_camera\.json|world\.intrinsics|(.*_)?poses\.\w+|.*_trials\.\w+|.*_timestamps\.npy"
+)
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, SyntaxError, OverflowError, RecursionError)
 
 
@@ -55,6 +62,26 @@ def read_json(path: Path) -> Any:
         return json.loads(read_text(path))
 
 
+def unix_time_s(text: str) -> float | None:
+    """The time of an ISO 8601 date that has a zone."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return moment.timestamp() if moment.tzinfo else None
+
+
+def unused_files(folder: Path, used: Sequence[Path], below: str = "") -> tuple[str, ...]:
+    """The rest of a folder. A folder of which nothing was used is named once."""
+    names: list[str] = []
+    for entry in entries(folder):
+        if any(entry in path.parents for path in used):
+            names += unused_files(entry, used, f"{below}{entry.name}/")
+        elif entry not in used and not re.fullmatch(_READ_ELSEWHERE, entry.name):
+            names.append(f"{below}{entry.name}/" if entry.is_dir() else below + entry.name)
+    return tuple(names)
+
+
 def unpack(data: bytes) -> Any:
     return msgpack.unpackb(data, strict_map_key=False)
 
@@ -64,6 +91,8 @@ def read_lens(path: Path, size_px: tuple[int, int] | None = None) -> Lens:
     with damage_named(path):
         if path.suffix.lower() == ".json":
             entry = read_json(path)
+            if "scene_camera_matrix" in entry:  # Neon Player's calibration.json.
+                entry = {name.removeprefix("scene_"): value for name, value in entry.items()}
             entry.setdefault("dist_coefs", entry.get("distortion_coefficients", []))
             size = entry.get("resolution")
         else:

@@ -1,12 +1,14 @@
 """Events from the rows of a table."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
+import polars as pl
 
 from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.files.names import column_key
 from gazecast.analysis.files.numbers import MISSING
-from gazecast.analysis.files.tables import Table, column_key
+from gazecast.analysis.files.tables import Table
 from gazecast.analysis.tracking.recording.model import Event
 
 _SHOWING = ("view", "condition", "trial")
@@ -15,6 +17,7 @@ _BOOKKEEPING = ("index", "world_index", "recording_id", "section_id", "topic")
 _COUNTED_FACTORS = ("block", "session", "run", "order", "repeat", "repetition", "group")
 # An event ends after its last sample, not on it.
 _PAST_S = 1e-6
+_LONGEST_LABEL = 250
 
 
 def first_column(table: Table, *names: str) -> str | None:
@@ -48,7 +51,16 @@ def events_of(
     )
 
 
-def showings(table: Table, label: str, time_s: Floats) -> tuple[Event, ...]:
+def marks(table: Table, names: Sequence[str], time_s: Floats) -> tuple[Event, ...]:
+    """One event wherever these columns, joined, turn to a new text."""
+    joined = pl.select(pl.concat_str([table.require(name) for name in names], separator=" ")).to_series()
+    texts = joined.str.strip_chars().str.head(_LONGEST_LABEL)
+    new = (texts != texts.shift(fill_value="")) & ~texts.str.to_lowercase().is_in(MISSING)
+    rows = np.flatnonzero(new.to_numpy() & np.isfinite(time_s))
+    return tuple(Event(float(time_s[row]), text) for row, text in zip(rows, texts.gather(rows), strict=True))
+
+
+def showings(table: Table, label: str, time_s: Floats, *, without: Collection[str] = ()) -> tuple[Event, ...]:
     """One event for each run of samples with the same label, view, condition and trial.
 
     Each unread column of text that stays the same within every run is a field.
@@ -71,7 +83,10 @@ def showings(table: Table, label: str, time_s: Floats) -> tuple[Event, ...]:
 
     starts, ends = rows[starts[shown]], rows[ends[shown]]
     firsts = table.rows(starts)
-    names = [*keys[1:], *filter(is_factor, [name for name in table.unread() if name not in keys])]
+    names = [
+        *keys[1:],
+        *filter(is_factor, [name for name in table.unread() if name not in (*keys, *without)]),
+    ]
     fields = {name: firsts.texts(name, allow_empty=True, cut=True) for name in names}
     fields["object"] = firsts.texts(label)
     return tuple(

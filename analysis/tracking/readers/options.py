@@ -39,15 +39,25 @@ class Columns(Record):
 
     time: str = ""
     time_unit: Literal["s", "ms", "us", "100ns", "ns"] = "s"
+    wall_clock: str = ""
+    """A column of dates, or of counts since 1970."""
+    start_date: Names = ()
+    """The date and time at which `time` was zero, in one column or two."""
+    video_time: str = ""
+    """A column with each sample's time in the scene video, in `time_unit`."""
     angles: Names = ()
     """Horizontal and vertical gaze angle."""
     angle_unit: Literal["deg", "rad"] = "deg"
+    angle_kind: Literal["spherical", "tangent"] = "spherical"
+    """Azimuth and elevation, or the angles of the ray's shadows on the level and the upright plane."""
     y_points: Literal["up", "down"] = "up"
     pupil: Names = ()
     """The pupil's x and y in the eye camera's picture, in any unit."""
     pupil_deg_per_unit: float | None = Field(default=None, gt=0)
     """A rough scale, with which fixations can be found before any calibration."""
     direction: Names = ()
+    direction_is_point: bool = False
+    """Whether `direction` is a point that the ray passes through."""
     origin: Names = ()
     origin_unit: LengthUnit = "mm"
     axes: Axes = "right up back"
@@ -56,15 +66,22 @@ class Columns(Record):
     valid: Names = ()
     valid_value: str = ""
     """The text that marks a good sample. Without it, a column is a confidence or a flag."""
+    also_valid: Names = ()
+    """A second confidence or flag that a good sample needs."""
+    blink: str = ""
+    samples_where: dict[str, str] = Field(default_factory=dict)
+    """The text that columns hold in the rows that are samples. '*' is any text."""
     head_position: Names = ()
     head_unit: LengthUnit = "m"
     head_rotation: Names = ()
     head_rotation_kind: RotationKind = "unity-euler"
     head_axes: Axes = "right up forward"
-    mirror: Literal["z", "x"] = "z"
+    mirror: Literal["z", "x", "y"] = "z"
     """The axis that is negated to make a left-handed world right-handed."""
     label: str = ""
     """A column that names the object shown, from which trials follow."""
+    event: Names = ()
+    """A column that names events as they happen, and maybe one with their values."""
     observer: str = ""
     """A column that names the person, in a table that may hold several."""
     recording: str = ""
@@ -98,7 +115,7 @@ class Columns(Record):
         for name, own in self.objects.items():
             if len(own.position) not in (0, 3) or len(own.rotation) not in (0, object_turns):
                 raise ValueError(f"'{name}' needs 3 columns of position and {object_turns} of rotation")
-        for name, allowed in (sizes | poses | {"pupil_size": (1, 2)}).items():
+        for name, allowed in (sizes | poses | {"pupil_size": (1, 2), "also_valid": (1, 2)}).items():
             if len(getattr(self, name)) not in (0, *allowed):
                 raise ValueError(f"{name} needs {' or '.join(map(str, allowed))} columns")
         if self.angles and self.direction:
@@ -106,6 +123,10 @@ class Columns(Record):
         if self.head_position and not self.head_rotation:
             raise ValueError("head_position needs head_rotation")
         return self
+
+
+COLUMN_LISTS = tuple(name for name, entry in Columns.model_fields.items() if entry.default == ())
+SINGLE_COLUMNS = ("time", "wall_clock", "video_time", "blink", "label", "observer", "recording")
 
 
 class ReadOptions(Record):

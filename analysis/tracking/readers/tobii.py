@@ -1,15 +1,16 @@
-"""Tobii Pro Glasses 3: gzipped lines of JSON."""
+"""Tobii Pro Glasses 3: gzipped lines of JSON. Glasses 2 share its frame and its camera model."""
 
 import gzip
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gazecast.analysis.core import limits
-from gazecast.analysis.core.arrays import Floats, length
+from gazecast.analysis.core.arrays import Array, Floats, length
 from gazecast.analysis.core.errors import FileError, counted
 from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.files.input import entry_named
@@ -19,19 +20,29 @@ from gazecast.analysis.tracking.readers.options import ReadOptions
 from gazecast.analysis.tracking.recording import video
 from gazecast.analysis.tracking.recording.clock import Clock
 from gazecast.analysis.tracking.recording.lens import Lens
-from gazecast.analysis.tracking.recording.model import Event, PupilSize, Recording, as_gaze, tidy
+from gazecast.analysis.tracking.recording.model import Event, PupilSize, Recording, Samples, as_gaze, tidy
 
 _NONE_2D, _NONE_3D = (np.nan,) * 2, (np.nan,) * 3
 _LEFT_UP_FORWARD = np.diag([-1.0, -1.0, 1.0])
 _LONGEST_LINE = 100_000
+_FURTHEST_MM = 1e9
+
+
+@dataclass(frozen=True, eq=False)
+class SceneCamera:
+    """The lens, and the rotation and shift that take Tobii's frame to the camera's."""
+
+    lens: Lens
+    turn: Floats
+    shift: Floats
 
 
 def read(folder: Path, options: ReadOptions, progress: Progress) -> Recording:
     notes: list[str] = []
-    path = _stream(folder, "gazedata")
+    path = stream_file(folder, "gazedata")
     with damage_named(path):
         rows = np.array(
-            [_row(line) for line in _lines(path, notes, progress) if line.get("type") == "gaze"], float
+            [_row(line) for line in json_lines(path, notes, progress) if line.get("type") == "gaze"], float
         )
     if not len(rows):
         raise FileError(path, "its gaze stream is empty")
@@ -42,45 +53,53 @@ def read(folder: Path, options: ReadOptions, progress: Progress) -> Recording:
         if film.stem.lower() == "scenevideo":
             with optional(film, notes):
                 films[film] = video.own_times_s(film)
-    clock = Clock.of(ticks, 1.0, next(iter(films.values()), None))
-    lens, turn, shift = None, _LEFT_UP_FORWARD, np.zeros(3)
+    clock = Clock.of(ticks, 1.0, settable=False)
+    camera, created_s = None, None
     if (description := entry_named(folder, "recording.g3")).is_file():
         with optional(description, notes):
-            camera = common.read_json(description)["scenecamera"]["camera-calibration"]
-            lens, turn, shift = _scene_camera(camera, points, flat)
+            about = common.read_json(description)
+            created_s = common.unix_time_s(str(about.get("created", "")))
+            camera = scene_camera(about["scenecamera"]["camera-calibration"], points, flat)
     else:
         notes.append("recording.g3 is missing, so the scene camera's lens is unknown")
-    lens = common.find_lens([folder], options, None, notes) or lens
-    # The vergence point's depth is noisy. Seen from between the eyes, its direction is not.
-    seen = np.isfinite(eyes[:, :, 0])
-    centres = [np.median(eyes[seen[:, eye], eye], axis=0) for eye in (0, 1) if seen[:, eye].any()]
-    origin = np.mean(centres, axis=0) if centres else np.zeros(3)
-    if single := int((seen.sum(axis=1) == 1).sum()):
-        notes.append(f"{counted(single, 'sample')} rest on one eye")
-    directions = (points - origin) @ turn.T
-    lost = {"the tracker found no eye": np.isnan(points[:, 0]), "behind the camera": directions[:, 2] <= 0}
-    origins = np.broadcast_to(turn @ origin + shift, points.shape)
-    gaze = as_gaze(tidy(clock, ticks, directions, lost, origins))
-    scene, events = common.scene_video(films, clock, notes), _events(folder, clock, notes)
     return Recording(
         folder,
         "Tobii Pro Glasses 3",
         clock,
-        gaze,
-        lens,
-        scene,
-        events=events,
+        gaze_rays(clock, ticks, points, eyes, camera, notes),
+        common.find_lens([folder], options, None, notes) or (camera.lens if camera else None),
+        common.scene_video(films, clock, notes),
+        events=_events(folder, clock, notes),
         notes=tuple(notes),
         read_pupil_sizes=lambda: PupilSize.of_eyes(clock, ticks, diameters, "mm"),
+        unused=common.unused_files(folder, [path, description, stream_file(folder, "eventdata"), *films]),
+        start_unix_s=None if created_s is None else created_s + clock.start_s,
     )
 
 
-def _stream(folder: Path, name: str) -> Path:
+def gaze_rays(
+    clock: Clock, ticks: Array, points: Floats, eyes: Floats, camera: SceneCamera | None, notes: list[str]
+) -> Samples:
+    """Rays in the camera's frame from gaze points (n, 3) and the eyes' places (n, 2, 3) in Tobii's."""
+    turn, shift = (camera.turn, camera.shift) if camera else (_LEFT_UP_FORWARD, np.zeros(3))
+    # The vergence point's depth is noisy. Seen from between the eyes, its direction is not.
+    seen = np.isfinite(eyes.sum(axis=2))
+    centres = [np.median(eyes[seen[:, eye], eye], axis=0) for eye in (0, 1) if seen[:, eye].any()]
+    origin = np.mean(centres, axis=0) if centres else np.zeros(3)
+    if single := int((seen.sum(axis=1) == 1).sum()):
+        notes.append(f"{counted(single, 'sample')} rest on one eye")
+    directions = (np.where(np.abs(points) < _FURTHEST_MM, points, np.nan) - origin) @ turn.T
+    lost = {"the tracker found no eye": np.isnan(points[:, 0]), "behind the camera": directions[:, 2] <= 0}
+    origins = np.broadcast_to(turn @ origin + shift, points.shape)
+    return as_gaze(tidy(clock, ticks, directions, lost, origins))
+
+
+def stream_file(folder: Path, name: str) -> Path:
     unpacked = entry_named(folder, name)
     return unpacked if unpacked.is_file() else entry_named(folder, f"{name}.gz")
 
 
-def _lines(path: Path, notes: list[str], progress: Progress = silent) -> Iterator[Any]:
+def json_lines(path: Path, notes: list[str], progress: Progress = silent) -> Iterator[Any]:
     if not path.is_file():
         raise FileError(path, "the file is missing")
     size, unpacked, count, unreadable = path.stat().st_size, 0, 0, 0
@@ -112,8 +131,8 @@ def _row(line: Any) -> tuple[float, ...]:
     return line["timestamp"], *gaze, *left, *right, *diameters
 
 
-def _scene_camera(camera: Any, points: Floats, flat: Floats) -> tuple[Lens, Floats, Floats]:
-    """The lens, and the rotation and shift that take Tobii's frame to the camera's.
+def scene_camera(camera: Any, points: Floats, flat: Floats) -> SceneCamera:
+    """The camera of a calibration as recording.g3 holds it.
 
     The file does not say which way its rotation and position apply, so the samples decide: the right
     reading projects each 3D gaze point onto its 2D twin.
@@ -136,14 +155,14 @@ def _scene_camera(camera: Any, points: Floats, flat: Floats) -> tuple[Lens, Floa
         pixels = lens.project(points[rows] @ reading[0].T + reading[1])
         return float(np.median(np.nan_to_num(length(pixels - flat[rows] * camera["resolution"]), nan=1e9)))
 
-    return (lens, *min(readings, key=error_px)) if len(rows) else (lens, _LEFT_UP_FORWARD, np.zeros(3))
+    return SceneCamera(lens, *(min(readings, key=error_px) if len(rows) else (_LEFT_UP_FORWARD, np.zeros(3))))
 
 
 def _events(folder: Path, clock: Clock, notes: list[str]) -> tuple[Event, ...]:
     events = []
-    if (path := _stream(folder, "eventdata")).is_file():
+    if (path := stream_file(folder, "eventdata")).is_file():
         with optional(path, notes):
-            lines = [line for line in _lines(path, notes) if line.get("type") == "event"]
+            lines = [line for line in json_lines(path, notes) if line.get("type") == "event"]
             times = clock.seconds(np.array([line["timestamp"] for line in lines], float))
             for time_s, line in zip(times, lines, strict=True):
                 details = line["data"].get("object")

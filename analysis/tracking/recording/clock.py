@@ -12,6 +12,8 @@ BACKWARD_JUMP_S = 0.5
 """Samples arrive out of order by less than this. A longer step back means that the clock was set."""
 FORWARD_JUMP_S = 60.0
 """A shorter step forward is a gap in the data."""
+LONGEST_PAUSE_S = 86_400.0
+"""The same for a clock that nothing sets during a recording, as a rule."""
 _FEWEST_IN_PIECE = 5
 _MOST_PIECES = 200
 _LATEST_S = 1e20
@@ -29,8 +31,13 @@ class Clock:
     tick_s: float = 1.0
 
     @classmethod
-    def of(cls, ticks: Array, tick_s: float = 1.0, frame_ticks: Array | None = None) -> "Clock":
-        """The clock of a stream in file order. Video frames within a long gap show that it is no jump."""
+    def of(
+        cls, ticks: Array, tick_s: float = 1.0, frame_ticks: Array | None = None, *, settable: bool = True
+    ) -> "Clock":
+        """The clock of a stream in file order.
+
+        A long gap is a jump only if the clock is `settable`, as Pupil Capture's is, and no frames lie in it.
+        """
         base = int(ticks[len(ticks) // 2]) if ticks.dtype.kind in "iu" and len(ticks) else 0
         times = (ticks - base) * tick_s
         times = times[np.abs(times) < _LATEST_S]
@@ -42,11 +49,15 @@ class Clock:
                 f"its samples would be {interval:.3g} s apart; check the time column and its unit"
             )
         frames = np.sort((frame_ticks - base) * tick_s) if frame_ticks is not None else np.zeros(0)
-        runs = _runs(times, frames)
+        runs = _runs(times, frames, settable)
         interval = typical_interval_s(np.sort(max(runs, key=len)))
         spans = np.array([(run.min(), run.max()) for run in runs])
         starts = np.cumsum([0, *(np.diff(spans)[:-1, 0] + interval)])
         return cls(np.column_stack([spans, starts - spans[:, 0]]), base, tick_s)
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.pieces[-1, 1:].sum())
 
     @property
     def jumps_s(self) -> Floats:
@@ -90,7 +101,17 @@ def _steady(times: Floats) -> Floats:
     return np.asarray(median_filter(times, 2 * _FEWEST_IN_PIECE - 1, mode="mirror"))
 
 
-def _runs(times: Floats, frames: Floats) -> list[Floats]:
+def _joined_across_pauses(runs: list[Floats]) -> list[Floats]:
+    groups = [[runs[0]]]
+    for earlier, later in pairwise(runs):
+        if 0 < later.min() - earlier.max() <= LONGEST_PAUSE_S:
+            groups[-1].append(later)
+        else:
+            groups.append([later])
+    return [np.concatenate(group) for group in groups]
+
+
+def _runs(times: Floats, frames: Floats, settable: bool) -> list[Floats]:
     """The times between jumps, without strays."""
 
     def split(values: Floats) -> list[Floats]:
@@ -109,6 +130,8 @@ def _runs(times: Floats, frames: Floats) -> list[Floats]:
     else:
         runs = split(times[np.abs(times - _steady(times)) <= BACKWARD_JUMP_S])
     runs = [run for run in runs if len(run) >= _FEWEST_IN_PIECE] or [max(runs, key=len)]
+    if not settable:
+        runs = _joined_across_pauses(runs)
     if len(runs) > _MOST_PIECES:
         raise GazecastError(f"its time jumps {len(runs) - 1:,} times; check the time column and its unit")
     in_order = sorted(runs, key=np.min)

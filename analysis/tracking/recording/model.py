@@ -136,6 +136,8 @@ class Recording:
     """The files and columns that were not used, such as "imu.csv" and "column 'depth_m'"."""
     start_unix_s: float | None = None
     """The wall-clock time of the recording's zero."""
+    start_text: str = ""
+    """The same in words, where the file gives no time zone or an ambiguous date."""
 
     @cached_property
     def pupil_size(self) -> PupilSize | None:
@@ -153,7 +155,7 @@ class Recording:
 
     @property
     def duration_s(self) -> float:
-        return float(self.clock.pieces[-1, 1:].sum())
+        return self.clock.duration_s
 
     def remarks(self) -> list[str]:
         """All that a user should know: what was dropped and why, and what is missing."""
@@ -179,7 +181,7 @@ def tidy(
     """
     times = clock.seconds(ticks)
     margin_s = BACKWARD_JUMP_S if bounded else np.inf
-    timed = np.isfinite(times) & (times >= -margin_s) & (times <= clock.pieces[-1, 1:].sum() + margin_s)
+    timed = np.isfinite(times) & (times >= -margin_s) & (times <= clock.duration_s + margin_s)
     dropped = {"no valid time": int((~timed).sum())}
     bad = ~timed
     unusable = ~np.isfinite(values if origins is None else np.hstack([values, origins])).all(axis=1)

@@ -16,8 +16,8 @@ from gazecast.analysis.tracking.eye.detection import Detection, FixationParamete
 from gazecast.analysis.tracking.importing.description import describe, gaze_of
 from gazecast.analysis.tracking.importing.importer import trace
 from gazecast.analysis.tracking.readers import read_recording
+from gazecast.analysis.tracking.readers.mapping import UnmappedColumns
 from gazecast.analysis.tracking.readers.options import Columns, ReadOptions
-from gazecast.analysis.tracking.readers.table import UnmappedColumns
 from gazecast.analysis.tracking.recording.model import Recording, Samples
 from gazecast.viewer.plots.tracking import draw_fixations, labelled
 from gazecast.viewer.qt.results import ResultView
