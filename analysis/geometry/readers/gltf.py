@@ -58,6 +58,8 @@ def read_gltf(data: bytes, linked: Mapping[str, bytes], part: str) -> Polygons:
         notes.append(f"Its vertex attributes {listed(custom)} are not used.")
     if document.animations:
         notes.append("Its animations are not used: the object is taken as it stands before them.")
+    if any("_lights_" in name for name in document.extensions_used):
+        notes.append("Its lights are not used.")
     if document.cameras:
         notes.append("Its cameras are not used.")
     return bodies.joined(found, notes)
@@ -285,4 +287,5 @@ def _skinned(
         weights = attributes[name.replace("JOINTS", "WEIGHTS")]
         for joint, weight in zip(attributes[name].T, weights.T, strict=True):
             total += weight[:, None] * np.matvec(joints[joint.astype(int)], points)
+    total = np.where(total[:, 3:] > 0, total, points)  # A vertex that no joint carries stays.
     return np.asarray(total[:, :3] / total[:, 3:])

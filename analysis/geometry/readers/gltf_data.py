@@ -145,9 +145,10 @@ class Accessors:
         try:
             decoded = DracoPy.decode(content)
             corners = np.asarray(decoded.faces)
+            size_bytes = corners.nbytes + decoded.points.nbytes
         except Exception as error:  # DracoPy raises errors of many types.
-            raise Damaged(f"its Draco-compressed data are damaged ({error})") from error
-        self._count_unpacked(corners.nbytes + decoded.points.nbytes)
+            raise Damaged("its Draco-compressed data are damaged") from error
+        self._count_unpacked(size_bytes)
         attributes = {}
         for name, key in draco.attributes.items():
             if name in primitive.attributes and (found := decoded.get_attribute_by_unique_id(key)):

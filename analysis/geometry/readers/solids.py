@@ -9,7 +9,6 @@ import scipy
 from gazecast.analysis.core.arrays import Floats, Ints, sum_by
 from gazecast.analysis.geometry.mesh import Mesh, bounds_of
 from gazecast.analysis.geometry.readers.bodies import Body
-from gazecast.analysis.geometry.readers.polygons import Damaged
 from gazecast.analysis.geometry.welding import oriented, weld
 
 _SKIN_MM = 0.002  # thicker than rounding, and far thinner than any printer prints
@@ -17,7 +16,7 @@ _SKIN_AREA = 0.01  # of the cutter's surface: more than growing it by that much 
 _UNCHANGED_VOLUME = 1e-12  # relative: what rounding leaves when nothing was cut
 
 
-def cut(body: Body, cutters: Sequence[Body], *, at_bed: bool, name: str) -> Body:
+def cut(body: Body, cutters: Sequence[Body], *, at_bed: bool) -> Body:
     """What is left of a placed body outside the cutters and, if `at_bed`, above z = 0.
 
     A body that loses nothing comes back as it is. Otherwise the vertices that remain keep their order, and
@@ -27,9 +26,9 @@ def cut(body: Body, cutters: Sequence[Body], *, at_bed: bool, name: str) -> Body
     near = [one for one in cutters if (bounds_of(one.vertices) * [[1], [-1]] < [high, -low]).all()]
     if not near and not at_bed:
         return body
-    whole = rest = _solid(body, f"'{name}'")
+    whole = rest = _solid(body)
     for cutter in near:
-        rest = _without(rest, _solid(cutter, f"a negative part of '{name}'"))
+        rest = _without(rest, _united(_solid(cutter)))
     if at_bed:
         rest = rest.trim_by_plane((0, 0, 1), 0)
     if whole.volume() - rest.volume() <= _UNCHANGED_VOLUME * whole.volume():
@@ -38,21 +37,33 @@ def cut(body: Body, cutters: Sequence[Body], *, at_bed: bool, name: str) -> Body
     return _in_order(np.array(result.vert_properties)[:, :3], np.array(result.tri_verts, int), body.vertices)
 
 
+def _united(solid: Any) -> Any:
+    """Shells that overlap within one cutter would cut twice, and leave a surface that is inside out."""
+    import manifold3d  # type: ignore[import-not-found]
+
+    shells = solid.decompose()
+    if len(shells) < 2 or any(shell.volume() < 0 for shell in shells):  # Such a shell is a cavity.
+        return solid
+    return manifold3d.Manifold.batch_boolean(shells, manifold3d.OpType.Add)
+
+
 def _without(solid: Any, cutter: Any) -> Any:
     """Where a cutter ends flush with the surface, rounding can leave a skin that would hide the whole pocket."""
     import igl
 
+    if cutter.is_empty():
+        return solid
     surface = cutter.to_mesh64()
     vertices, triangles = np.array(surface.vert_properties), np.array(surface.tri_verts, np.int64)
     outward = igl.per_vertex_normals(vertices, triangles, igl.PER_VERTEX_NORMALS_WEIGHTING_TYPE_ANGLE)
     grown = Body(vertices + _SKIN_MM * np.nan_to_num(outward), triangles)
-    exact, skinned = solid - cutter, solid - _solid(grown, "a negative part")
+    exact, skinned = solid - cutter, solid - _solid(grown)
     has_skin = exact.surface_area() - skinned.surface_area() > _SKIN_AREA * cutter.surface_area()
     return skinned if has_skin else exact
 
 
-def _solid(body: Body, what: str) -> Any:
-    import manifold3d  # type: ignore[import-not-found]
+def _solid(body: Body) -> Any:
+    import manifold3d
 
     def solid_of(mesh: Mesh) -> Any:
         return manifold3d.Manifold(
@@ -65,24 +76,24 @@ def _solid(body: Body, what: str) -> Any:
             return solid
     except manifold3d.ManifoldError:
         pass  # Slicers mend loose triangles, wrong winding and holes, and so the print has none.
-    try:
-        return solid_of(oriented(_closed(oriented(weld(body.vertices, body.triangles).mesh))))
-    except manifold3d.ManifoldError as error:
-        raise Damaged(
-            f"{what} is not a closed solid, so what a negative part or the bed cuts away cannot be worked out; "
-            "repair it in the slicer and save the project again"
-        ) from error
+    welded = weld(body.vertices, body.triangles).mesh
+    if not len(welded):
+        return manifold3d.Manifold()
+    mended = _closed(oriented(welded))
+    solid = solid_of(mended)
+    return solid if solid.volume() >= 0 else solid_of(Mesh(mended.vertices, mended.triangles[:, ::-1]))
 
 
 def _closed(mesh: Mesh) -> Mesh:
-    """Each hole filled with a fan around the mean of its rim."""
-    tails, heads = (
-        mesh.triangles.ravel().astype(np.int64),
-        np.roll(mesh.triangles, -1, axis=1).ravel().astype(np.int64),
-    )
-    on_rim = ~np.isin(tails * len(mesh) + heads, heads * len(mesh) + tails)
-    tails, heads = tails[on_rim], heads[on_rim]
-    rims = scipy.sparse.coo_array((np.ones(len(tails)), (tails, heads)), shape=(len(mesh),) * 2)
+    """Each hole filled with a fan around the mean of its rim.
+
+    A rim edge is one that triangles run along more often one way than the other. Afterwards there is none,
+    even where three triangles meet at an edge, and that is all that Manifold asks of a solid.
+    """
+    sides = mesh.triangles.ravel(), np.roll(mesh.triangles, -1, axis=1).ravel()
+    runs = scipy.sparse.csr_array((np.ones(len(sides[0]), int), sides), shape=(len(mesh),) * 2)
+    rims = (runs - runs.T).maximum(0).tocoo()
+    tails, heads = np.repeat(rims.row, rims.data), np.repeat(rims.col, rims.data)
     rim_of = scipy.sparse.csgraph.connected_components(rims, directed=False)[1]
     _, hole, sizes = np.unique(rim_of[tails], return_inverse=True, return_counts=True)
     middles = sum_by(hole, mesh.vertices[tails], len(sizes)) / sizes[:, None]

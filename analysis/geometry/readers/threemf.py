@@ -182,7 +182,7 @@ def _printed(
         if sunk:
             notes.append(f"Cut away: the {-heights.min():.2f} mm of '{name}' below the bed.")
         if cutters or sunk:
-            body = solids.cut(body, cutters, at_bed=sunk, name=name)
+            body = solids.cut(body, cutters, at_bed=sunk)
         if len(body.triangles):
             printed.append((volumes[place], body))
     return printed

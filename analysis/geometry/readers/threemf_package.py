@@ -20,7 +20,7 @@ from gazecast.analysis.core import limits
 from gazecast.analysis.core.arrays import Array, Floats
 from gazecast.analysis.core.errors import listed
 from gazecast.analysis.geometry.readers.bodies import IDENTITY, Body
-from gazecast.analysis.geometry.readers.polygons import COLOURS_UNUSED, Damaged, check_mesh_size, check_size
+from gazecast.analysis.geometry.readers.polygons import COLOURS_UNUSED, Damaged, check_size
 
 _MILLIMETRES = {
     "micron": 0.001,
@@ -40,6 +40,7 @@ _OBJECT_CONTENTS = ("mesh", "vertices", "triangles", "components", "metadatagrou
 _SHAPES_NOT_READ = ("beamlattice", "booleanshape", "displacementmesh", "levelset", "mirrormesh")
 _EXPORT_AGAIN = "export the object from the program that made it as STL, or as a 3MF of plain triangles"
 _ROWS = {"vertices": ("vertex", ("x", "y", "z")), "triangles": ("triangle", ("v1", "v2", "v3"))}
+_FEWEST_TABLE_ROWS = 200  # Below this, starting the CSV reader takes longer than parsing the XML.
 _LIFTED = "gazecast-table"
 # What is not lifted out as a table costs about 500 bytes of memory for each element.
 _MOST_ELEMENTS = 8_000_000
@@ -252,7 +253,6 @@ def _lift_tables(content: bytes) -> tuple[bytes, list[Array]]:
 
     Any other list stays where it is, for the XML parser, which is several times slower.
     """
-    check_mesh_size(content.count(b"<vertex "), content.count(b"<triangle "))
     opening = re.compile(rb"<(vertices|triangles)>")
     pieces: list[bytes] = []
     tables: list[Array] = []
@@ -271,7 +271,8 @@ def _regular_table(rows: bytes, name: str) -> Array | None:
     """The numbers of rows that all start like `<vertex x="1" y="2" z="3"`, read as CSV with `"` between cells."""
     tag, columns = _ROWS[name]
     row_count = rows.count(b"<")
-    if row_count < 200:  # Starting the CSV reader would take longer.
+    check_size(row_count, limits.VERTICES if name == "vertices" else limits.FACES, name)
+    if row_count < _FEWEST_TABLE_ROWS:
         return None
     lines = rows.translate(bytes.maketrans(b">\n\r\t", b"\n   ")).rstrip()
     labels = {"a": f"<{tag} {columns[0]}=", "b": f"{columns[1]}=", "c": f"{columns[2]}="}

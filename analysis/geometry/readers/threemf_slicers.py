@@ -1,6 +1,7 @@
 """What slicers add to a 3MF file: names, plates, and which volumes are printed.
 
-The sources are PrusaSlicer's 3mf.cpp and Model.cpp, Orca's and Bambu Studio's bbs_3mf.cpp, and Cura's libSavitar.
+The sources are PrusaSlicer's Model.cpp and project code, Orca's and Bambu Studio's bbs_3mf.cpp,
+and Cura's libSavitar.
 """
 
 import json
@@ -85,13 +86,15 @@ def role_of(kind: str) -> Role:
 def read_project(package: Package) -> Project:
     project = Project(has_bed=any(name.startswith(_PRINT_SETTINGS) for name in package.members))
     project.unprinted = {position for position, item in enumerate(package.build) if not item.printable}
-    for name in (_PRUSA_2, _BAMBU):
-        if package.has(name):
-            config = parse_xml(package.read(name), name)[0]
-            _read_objects(config, package.root, project)
-            _read_plates(config, package, project)
-    if package.has(_PRUSA_3):
-        _read_prusa_3(package, project)
+    for name in filter(package.has, (_PRUSA_2, _BAMBU, _PRUSA_3)):
+        try:
+            _read_settings(package, name, project)
+        except Damaged:
+            raise
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise Damaged(
+                f"its {name}, which says what is printed, is damaged; save the project again"
+            ) from error
     _read_cura(package, project)
     if project.has_bed:
         package.notes.append(
@@ -100,6 +103,15 @@ def read_project(package: Package) -> Project:
     if package.has(_DRAIN_HOLES):
         package.notes.append(_DRAIN_HOLES_NOTE)
     return project
+
+
+def _read_settings(package: Package, name: str, project: Project) -> None:
+    if name == _PRUSA_3:
+        _read_prusa_3(package, project)
+    else:
+        config = parse_xml(package.read(name), name)[0]
+        _read_objects(config, package.root, project)
+        _read_plates(config, package, project)
 
 
 def _metadata(element: Element) -> dict[str, str]:

@@ -193,8 +193,9 @@ VERTICES, TRIANGLES = box()
         (VERTICES, TRIANGLES[:, ::-1]),
         (VERTICES[TRIANGLES].reshape(-1, 3), np.arange(36).reshape(-1, 3)),
         (VERTICES, TRIANGLES[2:]),
+        (np.vstack([VERTICES, [5, 5, 5]]), np.vstack([TRIANGLES, [0, 1, 8]])),
     ],
-    ids=["sound", "inside out", "loose triangles", "with a hole"],
+    ids=["sound", "inside out", "loose triangles", "with a hole", "with a fin"],
 )
 def test_negative_parts_are_cut_away(load, shape):
     for project in (
@@ -214,6 +215,12 @@ def test_a_pocket_that_ends_flush_with_the_surface_is_open(load, gap_mm):
     loaded = load(objects, item(1, (90, 90, 90), turn="0.6 0.8 0 -0.48 0.36 0.8 0.64 -0.48 0.6"), others)
     walls_mm2 = 2 * (2 + 5) * 5
     assert loaded.mesh.triangle_areas.sum() == pytest.approx(2200 + walls_mm2, abs=0.2)
+
+
+def test_shells_that_overlap_in_one_negative_part_cut_once(load):
+    twins = np.vstack([POCKET[0], POCKET[0] + [1, 1, 1]]), np.vstack([TRIANGLES, TRIANGLES + 8])
+    loaded = load(*prusa(("ModelPart", box()), ("NegativeVolume", twins)))
+    assert volume_of(loaded) == pytest.approx(6000 - 50 - 40 + 16)
 
 
 def test_a_cut_keeps_the_order_of_the_vertices_that_remain(load):
@@ -298,6 +305,11 @@ REFUSED = {
     "lists no objects": ("", ""),
     "nothing in it is printed": prusa(("ModelPart", POCKET), ("NegativeVolume", TOP)),
     "kind 'Novel'": prusa(("ModelPart", box()), ("Novel", TOP)),
+    "PrusaSlicer3_project.json, which says": (
+        mesh_object(1),
+        None,
+        {"Metadata/PrusaSlicer3_project.json": "{"},
+    ),
     "volumes does not fit": (mesh_object(1), *prusa(("ModelPart", box()), ("SupportBlocker", TOP))[1:]),
     "not among its 8": (mesh_object(1, (VERTICES, TRIANGLES + 1)) + mesh_object(2), item(1) + item(2)),
     "triangle 0 .* lacks a number": (BALL.replace('v2="', 'v2="0.', 1),),
