@@ -94,7 +94,7 @@ def _tag_aligner_unit(path: Path, positions: Floats, unit: str) -> str:
         raise FileError(
             path,
             f"its lengths are in the unit that Tag Aligner was given, and reach {furthest:,.0f}; "
-            "set pose_unit to 'mm', 'cm' or 'm' in [tracking]",
+            "set pose_unit to 'mm', 'cm' or 'm' in [tracking], or head the columns like 'translation_x [mm]'",
         )
     return "m"
 

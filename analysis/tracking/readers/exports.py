@@ -13,7 +13,7 @@ from gazecast.analysis.tracking.readers.common import optional
 from gazecast.analysis.tracking.readers.events import events_of, first_column
 from gazecast.analysis.tracking.readers.options import ReadOptions
 from gazecast.analysis.tracking.readers.pupil_corrections import apply_manual_correction
-from gazecast.analysis.tracking.readers.pupil_folder import Folder, find_lens
+from gazecast.analysis.tracking.readers.pupil_folder import Folder, find_lens, read_side_table
 from gazecast.analysis.tracking.recording.clock import Clock
 from gazecast.analysis.tracking.recording.model import Event, Recording
 
@@ -139,7 +139,7 @@ def _pupil_rows(table: Table) -> Floats:
 def _annotations(folder: Folder, clock: Clock) -> tuple[Event, ...]:
     if path := folder.table("annotations"):
         with optional(path, folder.notes):
-            marks = read_table(path, ["timestamp", "label"])
+            marks = read_side_table(path, ["timestamp", "label"])
             time_s = clock.seconds(marks.numbers("timestamp"))
             return events_of(marks, time_s, without=pupil_core.ANNOTATION_BOOKKEEPING)
     return ()
@@ -149,7 +149,7 @@ def _own_fixations(folder: Folder, clock: Clock) -> Floats | None:
     if path := folder.table("fixations"):
         with optional(path, folder.notes):
             onset, duration_ms = (
-                read_table(path, ["start_timestamp"]).numbers("start_timestamp", "duration").T
+                read_side_table(path, ["start_timestamp"]).numbers("start_timestamp", "duration").T
             )
             return np.column_stack([clock.seconds(onset), duration_ms / 1000])
     return None

@@ -14,7 +14,14 @@ from gazecast.analysis.tracking.readers import common
 from gazecast.analysis.tracking.readers.common import damage_named, optional
 from gazecast.analysis.tracking.readers.options import ReadOptions
 from gazecast.analysis.tracking.readers.pupil_corrections import neon_player_offset
-from gazecast.analysis.tracking.readers.pupil_folder import NEON, SCENE_PX, Folder, find_lens, glasses_of
+from gazecast.analysis.tracking.readers.pupil_folder import (
+    NEON,
+    SCENE_PX,
+    Folder,
+    find_lens,
+    glasses_of,
+    person,
+)
 from gazecast.analysis.tracking.recording import video
 from gazecast.analysis.tracking.recording.clock import Clock
 from gazecast.analysis.tracking.recording.model import Event, PupilSize, Recording, tidy
@@ -70,7 +77,7 @@ def read(path: Path, options: ReadOptions, progress: Progress) -> Recording:
         events=_events(folder, clock),
         vendor_fixations=fixations,
         read_pupil_sizes=pupil_sizes,
-        observer=str(folder.about("wearer.json").get("name") or info.get("wearer_name") or ""),
+        observer=person(folder.about("wearer.json").get("name") or info.get("wearer_name")),
         start_unix_s=clock.start_s,
         notes=tuple(notes),
         unused=folder.unused(),

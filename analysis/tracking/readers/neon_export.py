@@ -6,20 +6,28 @@ import numpy as np
 
 from gazecast.analysis.core.arrays import Array, Bools, Floats
 from gazecast.analysis.core.errors import FileError, listed
+from gazecast.analysis.files.input import entry_named
 from gazecast.analysis.files.numbers import MISSING
-from gazecast.analysis.files.tables import Table, read_table
+from gazecast.analysis.files.tables import Table
 from gazecast.analysis.tracking.readers import common, neon
 from gazecast.analysis.tracking.readers.common import optional
 from gazecast.analysis.tracking.readers.events import events_of, first_column
 from gazecast.analysis.tracking.readers.options import ReadOptions
 from gazecast.analysis.tracking.readers.pupil_core import ANNOTATION_BOOKKEEPING
-from gazecast.analysis.tracking.readers.pupil_folder import Folder, find_lens, glasses_of
+from gazecast.analysis.tracking.readers.pupil_folder import (
+    Folder,
+    find_lens,
+    glasses_of,
+    person,
+    read_side_table,
+)
 from gazecast.analysis.tracking.recording.clock import Clock
 from gazecast.analysis.tracking.recording.lens import Lens
 from gazecast.analysis.tracking.recording.model import Event, PupilSize, Recording, directions_of, tidy
 
 _NANOSECONDS, _SECONDS = "timestamp [ns]", "timestamp [s]"
 _PIXELS, _ANGLES = ("gaze x [px]", "gaze y [px]"), ("azimuth [deg]", "elevation [deg]")
+_PLAYER_FILES = ("gaze_positions.csv", "calibration.json", "export_info.csv")
 _DIAMETERS = ("pupil diameter left [mm]", "pupil diameter right [mm]", "pupil diameter [mm]")
 
 
@@ -54,9 +62,9 @@ def read(table: Table, folder: Folder, options: ReadOptions) -> Recording:
     if path := folder.table("fixations"):
         with optional(path, folder.notes):
             fixations = _spans(path, clock)
-    from_player = table.path.stem.lower() == "gaze_positions" or "section id" not in table
+    from_player = any(entry_named(folder.path, name).is_file() for name in _PLAYER_FILES)
     glasses = glasses_of(folders[-1], info)
-    source = "Neon Player" if from_player and glasses != "Pupil Invisible" else "Pupil Cloud"
+    source = "Neon Player" if from_player else "Pupil Cloud"
     return Recording(
         table.path,
         f"{glasses} ({source} export)" if glasses else f"{source} export",
@@ -67,7 +75,7 @@ def read(table: Table, folder: Folder, options: ReadOptions) -> Recording:
         events=_events(folder, clock),
         vendor_fixations=fixations,
         read_pupil_sizes=lambda: _pupil_sizes(eye_states, clock, blinks) if eye_states else None,
-        observer=str(info.get("wearer_name") or folders[-1].about("wearer.json").get("name") or ""),
+        observer=person(info.get("wearer_name") or folders[-1].about("wearer.json").get("name")),
         start_unix_s=clock.start_s if in_ns else None,
     )
 
@@ -151,7 +159,7 @@ def _exported_film(folder: Folder, in_ns: bool) -> dict[Path, Array]:
 
 
 def _spans(path: Path, clock: Clock) -> Floats:
-    table = read_table(path)
+    table = read_side_table(path)
     start_s, end_s = (_seconds(table, clock, edge) for edge in ("start", "end"))
     return np.column_stack([start_s, end_s - start_s])
 
@@ -169,7 +177,7 @@ def _events(folder: Folder, clock: Clock) -> tuple[Event, ...]:
     """Neon Player 4 and 5 call them annotations, and give them a duration."""
     if path := folder.table("annotations") or folder.table("events"):
         with optional(path, folder.notes):
-            marks = read_table(path)
+            marks = read_side_table(path)
             time_s = _seconds(marks, clock)
             duration_s = (
                 marks.numbers("duration [ms]", allow_missing=True) / 1000
@@ -181,7 +189,7 @@ def _events(folder: Folder, clock: Clock) -> tuple[Event, ...]:
 
 
 def _pupil_sizes(path: Path, clock: Clock, blinks: Floats | None) -> PupilSize | None:
-    table = read_table(path)
+    table = read_side_table(path)
     if not (names := [name for name in _DIAMETERS if name in table]) or not len(table):
         return None
     diameters = np.column_stack([table.numbers(name, allow_missing=True) for name in names])

@@ -18,7 +18,7 @@ from gazecast.analysis.files.tables import read_table
 from gazecast.analysis.tracking.readers import common, pldata, pupil_corrections, pupil_streams
 from gazecast.analysis.tracking.readers.common import damage_named, optional, unpack
 from gazecast.analysis.tracking.readers.options import ReadOptions
-from gazecast.analysis.tracking.readers.pupil_folder import INVISIBLE, NEON, Folder, find_lens
+from gazecast.analysis.tracking.readers.pupil_folder import INVISIBLE, NEON, Folder, find_lens, person
 from gazecast.analysis.tracking.readers.pupil_streams import GAZE_WIDTH, PLACE, POINT, TIME
 from gazecast.analysis.tracking.recording.clock import Clock
 from gazecast.analysis.tracking.recording.lens import Lens
@@ -133,7 +133,7 @@ def read(path: Path, options: ReadOptions, progress: Progress) -> Recording:
         read_pupil_sizes=lambda: pupil_streams.pupil_sizes(pupil_rows(), clock, min_confidence),
         read_screen_calibrations=screen_calibrations,
         start_unix_s=start_unix_s(info, clock),
-        observer=_pairs(folder, "user_info.csv").get("name", ""),
+        observer=person(_pairs(folder, "user_info.csv").get("name")),
         notes=tuple(dict.fromkeys(notes)),
         unused=folder.unused(),
     )
@@ -254,6 +254,8 @@ def _annotations(streams: _Streams, clock: Clock) -> tuple[Event, ...]:
             if found := [entry for entry in entries if "label" in entry and "timestamp" in entry]:
                 times = clock.seconds(np.array([entry["timestamp"] for entry in found], float))
                 return tuple(map(_event, times.tolist(), found))
+            continue
+        break  # The file is damaged, and an older copy must not pass for it.
     return ()
 
 

@@ -17,6 +17,7 @@ from gazecast.analysis.tracking.readers.pupil_streams import (
     confident,
     norm_rays,
 )
+from gazecast.analysis.tracking.readers.stock_lenses import STOCK_LENSES
 from gazecast.analysis.tracking.recording.lens import Lens
 
 MAPPERS = Path("offline_data", "gaze_mappers.msgpack")
@@ -26,7 +27,9 @@ _SAME_PLACE = 0.001
 """As a share of the picture: about a pixel, and a tenth of the smallest step of Player's sliders."""
 _FURTHEST_CENTRE = (0.035, 0.075)
 """How far from the picture's middle a lens's axis may lie. Pupil's stock lens has (0.005, 0.052)."""
-_ROWS_AT_ONCE = 100_000
+_SAME_SHIFT, _ENOUGH_SPREAD = 2e-5, 0.02
+"""No other lens matches to a fortieth of a pixel across a fiftieth of the picture."""
+_ROWS_AT_ONCE, _ROWS_TO_JUDGE = 100_000, 5_000
 
 
 def apply_manual_correction(
@@ -38,20 +41,20 @@ def apply_manual_correction(
     """
     usable = confident(rows, min_confidence) & (np.abs(rows[:, POINT][:, 2]) >= NEAREST_GAZE_MM)
     numbers = np.flatnonzero(usable & np.isfinite(rows).all(axis=1))
-    some = rows[numbers[:: len(numbers) // _ROWS_AT_ONCE + 1]]
+    some = rows[numbers[:: len(numbers) // _ROWS_TO_JUDGE + 1]]
     # Scripts that convert other trackers' gaze to this format fill the places with a constant.
     if not len(some) or (not np.ptp(some[:, PLACE], axis=0).any() and np.ptp(some[:, POINT], axis=0).any()):
         return
     if lens is None or lens.size_px is None:
+        lens = next((stock for stock in STOCK_LENSES if _was_mapped_with(stock, some)), None)
+    if lens is None:
         _refuse_evident_correction(some, path)
-        notes.append("without the lens, a small manual correction made in Pupil Player cannot be seen")
+        notes.append("without world.intrinsics beside it, a manual correction in Pupil Player may go unseen")
         return
     turns_deg = []
     for span in spans(len(numbers), _ROWS_AT_ONCE):
         own = numbers[span]
-        points = rows[own, POINT] * np.sign(rows[own, POINT][:, 2:])
-        places = lens.project(points) / lens.size_px * [1, -1] + [0, 1]
-        moved = length(places - rows[own, PLACE]) > _SAME_PLACE
+        points, moved = _in_front(rows[own]), length(_shifts(rows[own], lens)) > _SAME_PLACE
         rays = norm_rays(rows[own[moved], PLACE], lens, path)
         turns_deg.append(angle_deg(rays, points[moved]))
         rows[own[moved], POINT] = rays / rays[:, 2:] * points[moved, 2:]
@@ -59,7 +62,8 @@ def apply_manual_correction(
     if len(turned_deg := turned_deg[np.isfinite(turned_deg)]):
         notes.append(
             f"{counted(len(turned_deg), '3D gaze point')} were turned by a median of "
-            f"{np.median(turned_deg):.1f}° to where Pupil Player shows them, with its manual correction"
+            f"{np.median(turned_deg):.1f}° to their places in the scene picture, "
+            "to apply the manual correction made in Pupil Player"
         )
 
 
@@ -86,6 +90,27 @@ def _checked(offsets: list[tuple[float, float]], folder: Folder, path: Path) -> 
     if offset.any():
         folder.notes.append(f"Neon Player's gaze offset is applied, from {path.relative_to(folder.path)}")
     return offset
+
+
+def _in_front(rows: Floats) -> Floats:
+    return np.asarray(rows[:, POINT] * np.sign(rows[:, POINT][:, 2:]))
+
+
+def _shifts(rows: Floats, lens: Lens) -> Floats:
+    """How far each place lies from where the lens shows the 3D point, as shares of the picture."""
+    places = lens.project(_in_front(rows)) / np.array(lens.size_px) * [1, -1] + [0, 1]
+    return np.asarray(rows[:, PLACE] - places)
+
+
+def _was_mapped_with(lens: Lens, rows: Floats) -> bool:
+    """Through the right lens, samples all over the picture have exactly the same shift."""
+    shifts = _shifts(rows, lens)
+    seen = np.isfinite(shifts).all(axis=1)
+    if not seen.any():
+        return False
+    # A sample's own shift, since the median of two mappers' shifts may be neither.
+    same = length(shifts - shifts[seen][seen.sum() // 2]) < _SAME_SHIFT
+    return bool(same.mean() > 0.25 and np.ptp(rows[same, PLACE], axis=0).min() > _ENOUGH_SPREAD)
 
 
 def _refuse_evident_correction(rows: Floats, path: Path) -> None:

@@ -1,6 +1,7 @@
 """A folder of Pupil Labs' software: which of its files were used, and those that all its formats share."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from gazecast.analysis.core.arrays import Array
 from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.files.input import entry_named, read_bytes, read_npy, visible_entries
-from gazecast.analysis.files.tables import Table, read_table, table_named
+from gazecast.analysis.files.tables import Table, column_key, read_table, table_named
 from gazecast.analysis.tracking.readers import common
 from gazecast.analysis.tracking.readers.common import damage_named, optional
 from gazecast.analysis.tracking.readers.events import first_column
@@ -71,7 +72,7 @@ class Folder:
         for stem in stems:
             if path := self.table(f"{stem}_timestamps"):
                 self.file(f"{stem}_timestamps.npy")  # The same times.
-                return _listed_ticks(read_table(path))
+                return _listed_ticks(read_side_table(path))
             if path := self.file(f"{stem}_timestamps.npy"):
                 return _ticks(read_npy(path).ravel())
         raise FileError(self.path / f"{stems[0]}_timestamps", "the video's frame times are missing")
@@ -113,6 +114,19 @@ def glasses_of(folder: Folder, info: dict[str, Any]) -> str | None:
     if calibration.is_file():
         return INVISIBLE if calibration.stat().st_size == _INVISIBLE_CALIBRATION_BYTES else NEON
     return NEON if "module_serial_number" in info or "calibration.json" in names else None
+
+
+def read_side_table(path: Path, required: Sequence[str] = ()) -> Table:
+    """A table beside the gaze. Nothing reads its ids, so a spreadsheet's row of sums would pass for data."""
+    table = read_table(path, required)
+    if not (ids := first_column(table, "section id", "recording id", "index", "id")):
+        return table
+    return table.rows(~table.cells[column_key(ids)].str.contains(r"(?i)^(total|sum)\b").to_numpy())
+
+
+def person(name: object) -> str:
+    """A wearer's name as typed on any keyboard, in one spelling."""
+    return " ".join(unicodedata.normalize("NFC", str(name or "")).split())
 
 
 def _read_lens(path: Path, size_px: tuple[int, int] | None) -> Lens:

@@ -1,6 +1,7 @@
 """AprilTags either way up, and the pose tables of Pupil Labs' tools."""
 
 import contextlib
+import re
 
 import numpy as np
 import pytest
@@ -164,6 +165,9 @@ def test_tag_aligners_axes_units_and_clock(tmp_path):
     assert find_pose_table(tmp_path / "gaze.csv") == path
     with pytest.raises(FileError, match="set pose_unit"):
         read_poses(path, recording, SHEET, None, "auto")
+    header, row = path.read_text().splitlines()
+    path.write_text(re.sub(r"(translation_.)", r"\1 [mm]", header) + "\n" + row)
+    np.testing.assert_allclose(read_poses(path, recording, SHEET, None, "auto").positions[0], EYE_MM)
     with pytest.raises(FileError, match="scale is arbitrary"):
         read_poses(write_aligned_poses(tmp_path, 1, rotation_w=None), recording, SHEET, None, "auto")
 

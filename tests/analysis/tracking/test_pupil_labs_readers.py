@@ -4,8 +4,10 @@ import shutil
 import tracemalloc
 from datetime import UTC, datetime
 
+import cv2
 import msgpack
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -41,8 +43,6 @@ from gazecast.analysis.tracking.readers.options import ReadOptions
 
 def corrected_gaze(x, y):
     """Samples whose 3D points are off by as much as Player's correction has shifted their places."""
-    import cv2
-
     samples = pupil_gaze()
     before = (np.array([sample["norm_pos"] for sample in samples]) - [x, y] - [0, 1]) * [1280, -720]
     stop = (cv2.TERM_CRITERIA_COUNT, 50, 0.0)
@@ -72,6 +72,18 @@ def test_an_export_without_its_lens_is_refused_if_its_correction_shows(tmp_path)
     assert_scanpath(read_recording(write_player_export(tmp_path, pupil_gaze())))
     with pytest.raises(FileError, match=r"corrected in Pupil Player.*world\.intrinsics"):
         read_recording(write_player_export(tmp_path, corrected_gaze(0.05, 0)))
+
+
+@pytest.mark.parametrize("name", ["pupil-core-monocular/exports/000", "pupil-core-export"])
+def test_a_real_export_shows_its_stock_lens_and_so_its_correction(data, tmp_path, name):
+    table = pl.read_csv(data / "trackers" / name / "gaze_positions.csv")
+    table.write_csv(path := tmp_path / "gaze_positions.csv")
+    before = read_recording(path)
+    assert "correction" not in " ".join(before.remarks())
+    table.with_columns(pl.col("norm_pos_y") + 0.02).write_csv(path)
+    turned = read_recording(path).gaze.values - before.gaze.values
+    # Up by 14.4 pixels, at a focal length of about 800.
+    np.testing.assert_allclose(np.nanmedian(turned, axis=0)[:2], [0, -0.018], atol=0.001)
 
 
 def test_post_hoc_gaze_that_is_missing_damaged_or_doubled_stops_the_reading(tmp_path):
@@ -258,6 +270,13 @@ def test_gaze_that_was_mapped_to_a_picture_is_refused_by_name(tmp_path, column, 
     write_csv(tmp_path / "gaze.csv", **{"timestamp [ns]": ticks_ns([0, 1]), column: [True, True]})
     with pytest.raises(FileError, match=message):
         read_recording(tmp_path)
+
+
+def test_a_row_of_sums_is_no_event(tmp_path):
+    write_neon_player_export(tmp_path)
+    ids = {"recording id": ["r1", "Total"], "timestamp [ns]": ticks_ns([1, 1]), "name": ["owl", ""]}
+    write_csv(tmp_path / "events.csv", **ids)
+    assert [event.label for event in read_recording(tmp_path).events] == ["owl"]
 
 
 def test_times_that_a_spreadsheet_rounded_are_refused(tmp_path):
