@@ -6,7 +6,8 @@ import numpy as np
 
 from gazecast.analysis.core.arrays import Bools, Floats, length
 from gazecast.analysis.core.errors import FileError, listed
-from gazecast.analysis.files.tables import Table, read_table, table_named
+from gazecast.analysis.files.names import table_named
+from gazecast.analysis.files.tables import Table, read_table
 from gazecast.analysis.geometry.poses import FACING_STAGE, PoseTrack
 from gazecast.analysis.tracking.pose.markers import Layout
 from gazecast.analysis.tracking.pose.pupil_model import model_to_stage

@@ -41,7 +41,7 @@ def read(path: Path, options: ReadOptions, progress: Progress) -> Recording:
     if options.post_hoc:
         pixels += neon_player_offset(folder) * SCENE_PX[glasses]
     films = scene_films(folder)
-    clock = Clock.of(ticks, 1e-9, np.concatenate([np.zeros(0, np.int64), *films.values()]))
+    clock = Clock.of(ticks, 1e-9, np.concatenate([np.zeros(0, np.int64), *films.values()]), settable=False)
     lens = find_lens([folder], options.camera, SCENE_PX[glasses])
     if lens is None:
         cause = "its gaze is in pixels, and angles need calibration.bin or Pupil Cloud's scene_camera.json"

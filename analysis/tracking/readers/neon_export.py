@@ -49,7 +49,9 @@ def read(table: Table, folder: Folder, options: ReadOptions) -> Recording:
     folders = [folder, *_recording_around(folder)]
     info = next(filter(None, (own.about("info.json") for own in folders)), {})
     films = (in_ns and neon.scene_films(folders[-1])) or _exported_film(folder, in_ns)
-    clock = Clock.of(ticks, 1e-9 if in_ns else 1.0, np.concatenate([ticks[:0], *films.values()]))
+    clock = Clock.of(
+        ticks, 1e-9 if in_ns else 1.0, np.concatenate([ticks[:0], *films.values()]), settable=False
+    )
     lens = find_lens(folders, options.camera, None)
     directions, outside = _directions(table, lens, options, folder)
     blinks = _blinks(folder, clock)

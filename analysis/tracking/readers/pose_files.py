@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from gazecast.analysis.files.input import visible_entries
-from gazecast.analysis.files.tables import table_named
+from gazecast.analysis.files.names import table_named
 
 PUPIL_POSES, PUPIL_MODEL = "head_pose_tracker_poses", "head_pose_tracker_model"
 TAG_ALIGNER_POSES = "aligned_poses"

@@ -12,7 +12,8 @@ import numpy as np
 from gazecast.analysis.core.arrays import Array
 from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.files.input import entry_named, read_bytes, read_npy, visible_entries
-from gazecast.analysis.files.tables import Table, column_key, read_table, table_named
+from gazecast.analysis.files.names import column_key, table_named
+from gazecast.analysis.files.tables import Table, read_table
 from gazecast.analysis.tracking.readers import common
 from gazecast.analysis.tracking.readers.common import damage_named, optional
 from gazecast.analysis.tracking.readers.events import first_column

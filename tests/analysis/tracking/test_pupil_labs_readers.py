@@ -272,6 +272,16 @@ def test_gaze_that_was_mapped_to_a_picture_is_refused_by_name(tmp_path, column, 
         read_recording(tmp_path)
 
 
+def test_a_long_gap_in_utc_is_a_pause(tmp_path):
+    time_s = scanpath()[0] + np.repeat([0, 70], 300)
+    write_neon(native := tmp_path / "neon")
+    ticks_ns(time_s).tofile(native / "gaze ps1.time")
+    angles = {"azimuth [deg]": 0 * time_s, "elevation [deg]": 0 * time_s}
+    export = write_csv(tmp_path / "gaze.csv", **{"timestamp [ns]": ticks_ns(time_s)}, **angles)
+    for path in (native, export):
+        np.testing.assert_allclose(read_recording(path).gaze.time_s, time_s, atol=1e-9)
+
+
 def test_a_row_of_sums_is_no_event(tmp_path):
     write_neon_player_export(tmp_path)
     ids = {"recording id": ["r1", "Total"], "timestamp [ns]": ticks_ns([1, 1]), "name": ["owl", ""]}
