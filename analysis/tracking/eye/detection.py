@@ -6,15 +6,18 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from gazecast.analysis.core.arrays import Bools, Floats, Ints, angle_deg, unit
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, angle_deg, length, unit
 from gazecast.analysis.core.errors import counted
 from gazecast.analysis.core.parallel import kernel
 from gazecast.analysis.core.parameters import Parameters, parameter
-from gazecast.analysis.tracking.eye.saccades import COARSE_INTERVAL_S, between_saccades, running_sums
+from gazecast.analysis.tracking.eye.saccades import COARSE_INTERVAL_S, between_saccades, glide, running_sums
 from gazecast.analysis.tracking.recording.model import Samples, angles_of
 
 PAPER_MIN_DURATION_S = 0.1
 ADAPTIVE_MIN_DURATION_S = 0.05
+COARSE_RADIUS_DEG = 1.5
+_LONGEST_GLIDE_DEG = 20.0
+"""Gaze that sweeps further has no one direction."""
 
 # Times that differ by less are equal: a difference of two rounded times is seldom exact.
 _TIE_S = 1e-7
@@ -137,13 +140,29 @@ def detect_fixations(gaze: Samples, parameters: FixationParameters | None = None
     steady = gaze.valid.copy()
     if parameters.detector == "paper":
         chord = 2 * np.sin(np.radians(parameters.radius_deg) / 2)
-        first, last = _within_radius(time_s, directions, gaps, chord, shortest_s)
+        first, last = _within_radius(time_s, directions, gaps, chord, shortest_s, True)
     else:
-        first, last, spikes = between_saccades(
-            time_s, np.degrees(directions), gaps, gaze.interval_s, shortest_s
-        )
+        first, last, spikes = _adaptive(time_s, directions, gaps, gaze.interval_s, shortest_s)
         steady[rows[spikes]] = False
     return Detection(gaze, rows[first], rows[last], steady)
+
+
+def _adaptive(
+    time_s: Floats, directions: Floats, gaps: Bools, interval_s: float, shortest_s: float
+) -> tuple[Ints, Ints, Bools]:
+    """The first and last samples of the fixations, and which samples are spikes within them."""
+    recorded_deg = np.degrees(directions)
+    steadied_deg = recorded_deg - glide(time_s, recorded_deg, gaps, interval_s)
+    first, last, spikes = between_saccades(time_s, steadied_deg, gaps, interval_s, shortest_s)
+    if interval_s > COARSE_INTERVAL_S:
+        # Small saccades cannot be told from noise here, so gaze must also stay in one place.
+        steps = np.arange(len(gaps))
+        outside = np.searchsorted(first, steps, "right") == np.searchsorted(last, steps, "right")
+        places_deg = steadied_deg[np.maximum.accumulate(np.arange(len(spikes)) * ~spikes)]
+        first, last = _within_radius(time_s, places_deg, outside, COARSE_RADIUS_DEG, shortest_s, False)
+    compact = length(recorded_deg[last] - recorded_deg[first]) < _LONGEST_GLIDE_DEG
+    spikes[first] = False  # Every fixation keeps a sample for its mean.
+    return first[compact], last[compact], spikes
 
 
 def within(time_s: Floats, onset_s: Floats, duration_s: Floats) -> Bools:
@@ -160,7 +179,7 @@ def cohen_kappa(a: Bools, b: Bools) -> float:
 
 @kernel
 def _within_radius(
-    time_s: Floats, rays: Floats, gaps: Bools, radius: float, shortest_s: float
+    time_s: Floats, rays: Floats, gaps: Bools, radius: float, shortest_s: float, on_sphere: bool
 ) -> tuple[Ints, Ints]:
     """From each start, take samples while all lie within the radius of their mean; keep what lasts long enough.
 
@@ -177,7 +196,7 @@ def _within_radius(
         while last + 1 < count and not gaps[last]:
             new = last + 1
             x, y, z = x + rays[new, 0], y + rays[new, 1], z + rays[new, 2]
-            scale = 1 / np.sqrt(x * x + y * y + z * z)
+            scale = 1 / (np.sqrt(x * x + y * y + z * z) if on_sphere else new + 1 - first)
             mean_x, mean_y, mean_z = x * scale, y * scale, z * scale
             reach = max(reach, _distance(rays[new], anchor_x, anchor_y, anchor_z))
             moved = np.sqrt((mean_x - anchor_x) ** 2 + (mean_y - anchor_y) ** 2 + (mean_z - anchor_z) ** 2)

@@ -11,14 +11,20 @@ COARSE_INTERVAL_S = 1 / 40
 _SHORTEST_WINDOW_S, _LONGEST_WINDOW_S = 0.008, 0.035
 _TOLERABLE_NOISE = 12.0
 _PEAK_FACTOR, _PEAK_FLOOR = 5.0, 25.0
+_PEAK_FLOOR_DEG = 1.0
+"""A step of this size is a saccade, however far apart the samples are."""
 _EDGE_FACTOR, _EDGE_FLOOR = 3.0, 12.0
 _TURNING_S = 0.007
 _STEP_WINDOW_S, _STEP_FACTOR, _STEP_FLOOR_DEG = 0.06, 3.8, 1.2
 _SAME_PLACE_DEG = 0.3
 _GLIDE_STEP_S, _GLIDE_WINDOW_S = 0.02, 0.3
-_LONGEST_GLIDE_DEG = 20.0
-"""Gaze that sweeps further has no one direction."""
 _SLOWEST_GLIDE, _FASTEST_GLIDE = 4.0, 100.0
+_CLEAR_GLIDE, _SHORTEST_GLIDE_S = 8.0, 0.1
+"""A glide is this fast for this long, which the eye's own drift is not."""
+_GLIDE_SACCADE = 40.0
+_LID_S = 0.2
+_COARSEST_GLIDE_S = 1 / 24
+"""With fewer samples, a run of small saccades looks like a glide."""
 
 
 def running_sums(rows: Floats) -> Floats:
@@ -75,7 +81,6 @@ def between_saccades(
     steps = np.arange(len(gaps))
     if gaps.all():
         return steps[:0], steps[:0], np.zeros(len(time_s), bool)
-    recorded_deg, places_deg = places_deg, places_deg - _glide(time_s, places_deg, gaps, interval_s)
     trace = _Trace(time_s, places_deg, gaps)
     probe = steps[~gaps][:: max(1, len(steps) // 50_000)]
     narrowest = width = max(1, round(_SHORTEST_WINDOW_S / interval_s))
@@ -87,12 +92,13 @@ def between_saccades(
             break
         width += 1 + width // 8
     speeds = trace.speeds(steps, width, interval_s)
-    fast = (speeds > max(_EDGE_FLOOR, _EDGE_FACTOR * noise)) | gaps
+    peak_floor = min(_PEAK_FLOOR, _PEAK_FLOOR_DEG / interval_s)
+    fast = (speeds > max(min(_EDGE_FLOOR, peak_floor), _EDGE_FACTOR * noise)) | gaps
     # The eye wobbles after a saccade, and is slow for an instant at each turn.
     starts, ends = _runs(~fast)
     brief = time_s[ends] - time_s[starts] < _TURNING_S
     starts, ends = _runs(fast | _covered(len(fast), starts[brief], ends[brief]))
-    peaks, losses = running_sums(speeds > max(_PEAK_FLOOR, _PEAK_FACTOR * noise)), running_sums(gaps)
+    peaks, losses = running_sums(speeds > max(peak_floor, _PEAK_FACTOR * noise)), running_sums(gaps)
     moved_deg = length(trace.shift(starts, ends, max(2 * width, round(0.02 / interval_s)))[:, :3])
     blip = (moved_deg < max(_SAME_PLACE_DEG, 1.5 * scatter_deg)) & (
         time_s[ends] - time_s[starts] < 0.075 + 2 * (width - narrowest) * interval_s
@@ -113,28 +119,43 @@ def between_saccades(
         free = (first > trace.earliest[first]) & (first - 1 > np.append(-1, last[:-1]))
         first = first - (free & (length(places_deg[first - free] - centres) < 3 * scatter_deg))
     lasting = time_s[last] - time_s[first] >= shortest_s
-    lasting &= length(recorded_deg[last] - recorded_deg[first]) < _LONGEST_GLIDE_DEG
-    first, last = first[lasting], last[lasting]
-    spikes[first] = False  # Every fixation keeps a sample for its mean.
-    return first, last, spikes
+    return first[lasting], last[lasting], spikes
 
 
-def _glide(time_s: Floats, places_deg: Floats, gaps: Bools, interval_s: float) -> Floats:
-    """The slow way that the eye goes to hold a point while the head turns. It is neither noise nor saccade."""
+def glide(time_s: Floats, places_deg: Floats, gaps: Bools, interval_s: float) -> Floats:
+    """The slow way that the eye goes to hold a point while the head turns. It is neither noise nor saccade.
+
+    It is taken out only while it lasts. While the head is still, the estimate would only add noise.
+    """
     from scipy.ndimage import median_filter
 
+    if interval_s > _COARSEST_GLIDE_S or gaps.all():
+        return np.zeros(3)
     width = max(1, round(_GLIDE_STEP_S / interval_s))
-    steps = np.arange(0, len(gaps), max(1, width // 2))
+    stride = max(1, width // 2)
+    steps = np.arange(0, len(gaps), stride)
     shift = _Trace(time_s, places_deg, gaps).shift(steps, steps + 1, width)
-    size = 2 * max(3, round(_GLIDE_WINDOW_S / 2 / (interval_s * max(1, width // 2)))) + 1
-    velocity = np.column_stack(
-        [median_filter(axis / shift[:, 3], size, mode="mirror") for axis in shift.T[:3]]
-    )
-    gliding = np.median(length(velocity))
-    if gliding < max(_SLOWEST_GLIDE, 0.5 * np.median(length(shift[:, :3]) / shift[:, 3])):
-        return np.zeros(3)  # The head is still, and the estimate would only add noise.
-    velocity *= (length(velocity) < _FASTEST_GLIDE)[:, None]
-    velocity = np.repeat(velocity, max(1, width // 2), axis=0)[: len(gaps)]
+    size = 2 * max(3, round(_GLIDE_WINDOW_S / 2 / (interval_s * stride))) + 1
+
+    def smoothed(rows: Floats) -> Floats:
+        return np.column_stack([median_filter(axis, size, mode="mirror") for axis in rows.T])
+
+    measured = shift[:, :3] / shift[:, 3:]
+    departure = length(measured - smoothed(measured))
+    noise = float(np.median(departure))
+    # A saccade in the window would move the moment at which the median sees a turn begin.
+    calm = np.flatnonzero(departure <= max(_GLIDE_SACCADE, _EDGE_FACTOR * noise))
+    nearest = calm[np.searchsorted((calm[1:] + calm[:-1]) / 2, np.arange(len(steps)))]
+    velocity = smoothed(measured[nearest])
+    speed = length(velocity)
+    starts, ends = _runs(speed > max(_SLOWEST_GLIDE, 0.5 * noise))
+    # The lid drags the measured gaze along on both sides of a blink.
+    losses_s = np.sort(np.append(time_s[:-1][gaps], time_s[1:][gaps]))
+    earlier, later = np.searchsorted(losses_s, [time_s[steps] - _LID_S, time_s[steps] + _LID_S])
+    clear = running_sums((speed > max(_CLEAR_GLIDE, noise)) & (earlier == later))
+    turning = (clear[ends] - clear[starts]) * stride * interval_s >= _SHORTEST_GLIDE_S
+    velocity *= (_covered(len(steps), starts[turning], ends[turning]) & (speed < _FASTEST_GLIDE))[:, None]
+    velocity = np.repeat(velocity, stride, axis=0)[: len(gaps)]
     return running_sums(velocity * np.where(gaps, 0, np.diff(time_s))[:, None])
 
 
