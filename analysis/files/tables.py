@@ -87,7 +87,11 @@ class Table:
     def integers(self, name: str) -> Ints:
         """A column of whole numbers with every digit kept, as times in nanoseconds need."""
         exact = self.require(name).cast(pl.Int64, strict=False)
-        return np.round(self.numbers(name)).astype(np.int64) if exact.has_nulls() else exact.to_numpy()
+        if not exact.has_nulls():
+            return exact.to_numpy()
+        numbers = self.numbers(name)
+        self.refuse(np.abs(numbers) >= 2.0**63, f"{name} is '{{}}', which is too large", name)
+        return np.round(numbers).astype(np.int64)
 
     def refuse(self, bad_rows: Bools, cause: str, column: str | None = None) -> None:
         """Raise for the first bad row, naming its line. `{}` in the cause stands for its cell."""

@@ -24,9 +24,10 @@ def sheet_texts(path: Path) -> dict[str, str]:
     try:
         _check_size(path, content)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names
-        }
+        sheets = {}
+        for name in book.sheet_names:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            sheets[name] = sheet.to_python(skip_empty_area=False)
     except (FileError, KeyboardInterrupt):
         raise
     except BaseException as error:  # The parser's panics are no `Exception`.

@@ -152,7 +152,9 @@ def glide(time_s: Floats, places_deg: Floats, gaps: Bools, interval_s: float) ->
     # The lid drags the measured gaze along on both sides of a blink.
     losses_s = np.sort(np.append(time_s[:-1][gaps], time_s[1:][gaps]))
     earlier, later = np.searchsorted(losses_s, [time_s[steps] - _LID_S, time_s[steps] + _LID_S])
-    clear = running_sums((speed > max(_CLEAR_GLIDE, noise)) & (earlier == later))
+    # A median of few samples is easily carried off by a run of small saccades.
+    clear_speed = max(_CLEAR_GLIDE, _EDGE_FACTOR * noise if interval_s > COARSE_INTERVAL_S else noise)
+    clear = running_sums((speed > clear_speed) & (earlier == later))
     turning = (clear[ends] - clear[starts]) * stride * interval_s >= _SHORTEST_GLIDE_S
     velocity *= (_covered(len(steps), starts[turning], ends[turning]) & (speed < _FASTEST_GLIDE))[:, None]
     velocity = np.repeat(velocity, stride, axis=0)[: len(gaps)]

@@ -69,7 +69,7 @@ def _dated(text: str, later_s: float) -> Start:
         return Start()
     if not moments.has_date or len(moments.readings) > 1:
         return Start(text=f"{text.replace('Z', ' UTC')}, as the file has it")
-    since_s = int(moments.readings[0][0]) * 1e-9 + later_s
+    since_s = int(moments.readings[0][0]) / 10**9 + later_s
     return Start(since_s) if moments.has_zone else Start(text=_local(since_s))
 
 

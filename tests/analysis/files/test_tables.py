@@ -1,8 +1,11 @@
+import zipfile
+
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tracker_files import write_workbook
 
 from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.core.output import replacing
@@ -88,3 +91,27 @@ def test_a_failed_write_leaves_the_earlier_file(tmp_path):
         temporary.write_text("half")
         raise OSError(28, "No space left on device")
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("result.csv", "earlier")]
+
+
+def test_a_workbook_gives_the_sheet_that_has_the_columns(tmp_path):
+    rows = [["Trials"], [], [None, "Observer", "x"], [None, 7, 1.234], [None, "a,b", None]]
+    path = write_workbook(tmp_path / "a.XLSX", Notes=[["hello"]], Data=rows)
+    table = read_table(path, ["observer"])
+    assert table.texts("observer").tolist() == ["7", "a,b"] and table.lines.tolist() == [4, 5]
+    assert table.numbers("x", allow_missing=True)[0] == 1.234 and table.other_sheets == ("Notes",)
+    with pytest.raises(FileError, match="sheets 'One', 'Two'"):
+        read_table(write_workbook(path, One=rows, Two=rows), ["observer"])
+
+
+def test_a_sheet_with_one_far_cell_is_refused_before_it_is_laid_out(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w") as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", '<c r="A1"/><c r="XFD1048576"/>')
+    with pytest.raises(FileError, match="cells in one sheet"):
+        read_table(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize("text", ['"","x"\n"2",0.5\n"1",7\n', ",0\n2,0.5\n1,7\n", ",value\n2,0.5\n1,7\n"])
+def test_the_index_of_r_and_pandas(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    table = read_column(tmp_path / "a.csv", ["value"])
+    assert table.index.to_list() == ["2", "1"] and table.numbers("value").tolist() == [0.5, 7]

@@ -8,7 +8,7 @@ from tracker_files import rays
 from gazecast.analysis.core.arrays import angle_deg
 from gazecast.analysis.tracking.eye.detection import FixationParameters, cohen_kappa, detect_fixations
 from gazecast.analysis.tracking.readers import read_recording
-from gazecast.analysis.tracking.recording.model import Samples
+from gazecast.analysis.tracking.recording.model import Samples, angles_of
 
 BOTH = pytest.mark.parametrize("detector", ["adaptive", "paper"])
 
@@ -130,3 +130,26 @@ def test_agreement_with_human_coders(data, coder):
     ours = np.concatenate([detect_fixations(read_recording(path).gaze).members() for path in paths])
     theirs = np.concatenate([pl.read_csv(path)[coder].to_numpy() == 1 for path in paths])
     assert cohen_kappa(ours, theirs) >= 0.85
+
+
+@pytest.mark.parametrize("rate_hz", [60, 200])
+@pytest.mark.parametrize("share", [0.1, 0.3, 0.45])
+def test_the_head_may_turn_for_part_of_a_recording(rate_hz, share):
+    still, _ = staircase(rate_hz, 0.05)
+    turning = (still.time_s % 4 > 1) & (still.time_s % 4 < 1 + 4 * share)
+    head_deg = np.cumsum(30 * turning * (-1) ** (still.time_s // 4)) / rate_hz
+    found = detect_fixations(
+        Samples(still.time_s, rays(angles_of(still.values) + np.outer(head_deg, [1, 0])))
+    )
+    assert len(found) == 40 and found.duration_s.min() > 0.2
+
+
+@pytest.mark.parametrize("rate_hz", [10, 15, 20, 30])
+def test_a_coarse_rate_does_not_join_what_the_eye_left(rate_hz):
+    angles = np.cumsum(np.random.default_rng(0).normal(0, 0.9, (300, 2)), axis=0)
+    found = detect_fixations(Samples(np.arange(300) / rate_hz, rays(angles)))
+    spans = [
+        np.ptp(angles[first : last + 1], axis=0).max()
+        for first, last in zip(found.first, found.last, strict=True)
+    ]
+    assert max(spans) < 4 and f"{rate_hz} Hz is too low" in found.remarks()[0]
