@@ -1,39 +1,97 @@
-"""The public names of the analyses."""
+"""The public names of the analyses. Each function checks its arguments, and raises `GazecastError` for a bad one."""
 
+from gazecast.analysis.core.checking import checked
 from gazecast.analysis.core.errors import Cancelled, FileError, GazecastError, NotComputable
-from gazecast.analysis.evaluation.fitting import FitParameters, fit_model
-from gazecast.analysis.evaluation.leaderboard import LeaderboardParameters, leaderboard
-from gazecast.analysis.gaze.heatmap import HeatMapParameters, heat_map
-from gazecast.analysis.gaze.mapping import MappingParameters, map_fixations
-from gazecast.analysis.gaze.regions import measure_regions
-from gazecast.analysis.gaze.selection import Selection
-from gazecast.analysis.geometry.mesh_file import load_mesh
-from gazecast.analysis.saliency.lee import lee_saliency
-from gazecast.analysis.saliency.models import saliency_map
-from gazecast.analysis.simulator.demo import write_demo
-from gazecast.analysis.stats.comparison import ComparisonParameters, compare
-from gazecast.analysis.stats.consistency import ConsistencyParameters, consistency_test
-from gazecast.analysis.stats.permutation import PermutationParameters, permutation_test
-from gazecast.analysis.stats.scores import ScoreParameters, score_model
-from gazecast.analysis.stats.sweep import SweepParameters, sweep
-from gazecast.analysis.study.study import Study, open_study
+from gazecast.analysis.core.progress import Progress
+from gazecast.analysis.evaluation import fitting
+from gazecast.analysis.evaluation import leaderboard as ranking
+from gazecast.analysis.evaluation.fitting import FitParameters, FitResult
+from gazecast.analysis.evaluation.leaderboard import Leaderboard, LeaderboardParameters
+from gazecast.analysis.gaze import heatmap
+from gazecast.analysis.gaze.heatmap import HeatMap, HeatMapParameters
+from gazecast.analysis.geometry import mesh_file
+from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.geometry.mesh_file import MeshFile
+from gazecast.analysis.geometry.surface import Field, Surface
+from gazecast.analysis.saliency import lee, models
+from gazecast.analysis.saliency.lee import LeeSaliency
+from gazecast.analysis.simulator import demo
+from gazecast.analysis.stats import analysis, comparison, consistency, dwell, permutation, regions, scores
+from gazecast.analysis.stats import sweep as sweeping
+from gazecast.analysis.stats.analysis import Result
+from gazecast.analysis.stats.comparison import ComparisonParameters, ComparisonResult
+from gazecast.analysis.stats.consistency import ConsistencyParameters, ConsistencyResult
+from gazecast.analysis.stats.dwell import DwellParameters
+from gazecast.analysis.stats.permutation import PermutationParameters, PermutationResult
+from gazecast.analysis.stats.scores import ScoreParameters, ScoreResult
+from gazecast.analysis.stats.sweep import SweepParameters
+from gazecast.analysis.stats.visit_results import VisitResult
+from gazecast.analysis.study import hit_table, study
+from gazecast.analysis.study import regions as region_files
+from gazecast.analysis.study.fixations import Fixations
+from gazecast.analysis.study.hits import MappingParameters
+from gazecast.analysis.study.regions import Regions
+from gazecast.analysis.study.selection import Selection
+from gazecast.analysis.study.study import Study
+
+open_study = checked(study.open_study)
+write_demo = checked(demo.write_demo)
+load_mesh = checked(mesh_file.load_mesh)
+load_regions = checked(region_files.load_regions)
+save_regions = checked(region_files.save_regions)
+
+map_fixations = checked(hit_table.map_fixations)
+heat_map = checked(heatmap.heat_map)
+saliency_map = checked(models.saliency_map)
+saliency_field = checked(models.saliency_field)
+lee_saliency = checked(lee.lee_saliency)
+
+analyse = checked(analysis.analyse)
+consistency_test = checked(consistency.consistency_test)
+permutation_test = checked(permutation.permutation_test)
+score_model = checked(scores.score_model)
+compare = checked(comparison.compare)
+sweep = checked(sweeping.sweep)
+measure_regions = checked(regions.measure_regions)
+object_dwell = checked(dwell.object_dwell)
+leaderboard = checked(ranking.leaderboard)
+fit_model = checked(fitting.fit_model)
 
 __all__ = [
     "Cancelled",
     "ComparisonParameters",
+    "ComparisonResult",
     "ConsistencyParameters",
+    "ConsistencyResult",
+    "DwellParameters",
+    "Field",
     "FileError",
     "FitParameters",
+    "FitResult",
+    "Fixations",
     "GazecastError",
+    "HeatMap",
     "HeatMapParameters",
+    "Leaderboard",
     "LeaderboardParameters",
+    "LeeSaliency",
     "MappingParameters",
+    "Mesh",
+    "MeshFile",
     "NotComputable",
     "PermutationParameters",
+    "PermutationResult",
+    "Progress",
+    "Regions",
+    "Result",
     "ScoreParameters",
+    "ScoreResult",
     "Selection",
     "Study",
+    "Surface",
     "SweepParameters",
+    "VisitResult",
+    "analyse",
     "compare",
     "consistency_test",
     "fit_model",
@@ -41,11 +99,15 @@ __all__ = [
     "leaderboard",
     "lee_saliency",
     "load_mesh",
+    "load_regions",
     "map_fixations",
     "measure_regions",
+    "object_dwell",
     "open_study",
     "permutation_test",
+    "saliency_field",
     "saliency_map",
+    "save_regions",
     "score_model",
     "sweep",
     "write_demo",

@@ -114,7 +114,6 @@ def make(size, kind, folder):
     import numpy as np
     from PIL import Image
 
-    from gazecast.analysis.geometry.refinement import refine
     from gazecast.analysis.simulator.raw import write_raw_study
     from gazecast.analysis.study.regions import save_regions
 
@@ -127,7 +126,7 @@ def make(size, kind, folder):
     else:
         study = inputs.study(Path(folder), **INPUTS[size][kind])
         for name in study.objects[:3]:
-            save_regions(study, name, {"top": refine(study.mesh_file(name).mesh).fine.vertices[:, 1] > 0})
+            save_regions(study, name, {"top": study.surface(name).mesh.vertices[:, 1] > 0})
 
 
 def python(name):

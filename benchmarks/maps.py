@@ -8,10 +8,10 @@ import numpy as np
 from timing import command, empty_cache, report, scratch, seconds
 
 from gazecast.analysis.core.arrays import unit
-from gazecast.analysis.gaze.mapping import MappingParameters, map_rays
 from gazecast.analysis.geometry.curvature import mean_curvature
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.saliency.lee import lee_saliency
+from gazecast.analysis.study.hits import MappingParameters, map_rays
 
 sys.path.append(str(Path(__file__).parent.parent / "tests" / "support"))
 from slow_lee import slow_lee

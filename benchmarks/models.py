@@ -15,7 +15,7 @@ from timing import command, empty_cache, report, scratch, seconds, shared_data
 
 from gazecast.analysis.core.progress import silent
 from gazecast.analysis.evaluation.leaderboard import reference_density
-from gazecast.analysis.gaze.heatmap import pooled_dwell
+from gazecast.analysis.gaze.heatmap import pooled_gaze
 from gazecast.analysis.gaze.viewing import Viewing
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.welding import weld
@@ -77,7 +77,7 @@ def accuracy():
         scores = []
         for name in study.objects:
             mesh = study.mesh_file(name).mesh
-            human = reference_density(mesh, pooled_dwell(study, name))
+            human = reference_density(mesh, pooled_gaze(study, name).welded)
             known = np.isfinite(human)
             scores.append(correlation(variant(mesh)[known], human[known], mesh.vertex_areas[known]))
         print(f"{title:<30}{np.mean(scores):.3f}  (lowest {min(scores):.2f})", flush=True)

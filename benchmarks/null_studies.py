@@ -140,7 +140,7 @@ def with_gaze(study, gaze, rng, objects=None):
     blank, onset_s = np.full(len(name), ""), np.array(onset_s)
     rays = np.tile(EYE, (len(name), 1)), unit(np.vstack(targets) - EYE)
     return study.with_fixations(
-        Fixations(np.array(observer), np.array(name), blank, blank, onset_s, 0 * onset_s + 0.25, *rays)
+        Fixations(np.array(observer), np.array(name), blank, blank, blank, onset_s, 0 * onset_s + 0.25, *rays)
     )
 
 
@@ -156,14 +156,10 @@ def relabelled(study, rng):
 
 def as_conditions(one, other, paired):
     """Two studies as the conditions of one, seen by the same observers or by others."""
-    columns = {
-        name: np.concatenate([getattr(side.fixations, name) for side in (one, other)])
-        for name in Fixations.__annotations__
-    }
-    columns["condition"] = np.repeat(["a", "b"], [len(one.fixations), len(other.fixations)])
-    if not paired:
-        columns["observer"] = np.char.add(columns["condition"], columns["observer"])
-    return one.with_fixations(Fixations(**columns))
+    both = Fixations.joined([one.fixations, other.fixations])
+    condition = np.repeat(["a", "b"], [len(one.fixations), len(other.fixations)])
+    observer = both.observer if paired else np.char.add(condition, both.observer)
+    return one.with_fixations(dataclasses.replace(both, condition=condition, observer=observer))
 
 
 def smooth_map(rng, mesh):

@@ -197,14 +197,16 @@ def fifty_studies(folder):
     import psutil
     from PySide6.QtCore import QEvent
 
-    from gazecast.viewer.qt.statistics.docks import ConsistencyDock
+    from gazecast.analysis.stats.analysis import entry_named
+    from gazecast.viewer.qt.statistics.docks import runner_for
 
     studies, sizes = sorted(Path(folder).iterdir()), []
     application, window = our_window(studies[0])
     for path in studies:
         window.opener.open(path)
         settle(application, window)
-        ConsistencyDock.run(window.services, ConsistencyDock.first_parameters(window.services))
+        runner = runner_for(window.services, entry_named("consistency"))
+        runner.run(runner.first_parameters())
         for _ in range(2):
             settle(application, window)
         application.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # A running event loop would.

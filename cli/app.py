@@ -11,6 +11,8 @@ from typing import Any
 from cyclopts import App, CycloptsError, Group, Parameter
 from rich.text import Text
 
+from gazecast.analysis.core.catalogue import CATALOGUE
+
 
 def _explained(invalid: Any) -> str:
     """Pydantic's own report spans lines and ends in a link."""
@@ -40,18 +42,7 @@ _COMMANDS = {
         "map": ("maps:map_", "Find where each fixation lands on its object."),
         "heatmap": ("maps:heatmap", "Compute an object's gaze density."),
     },
-    "Statistics": {
-        "consistency": ("statistics:consistency", "Test whether observers look at the same places."),
-        "permutation": ("statistics:permutation", "Test whether a map is higher where people look."),
-        "score": ("statistics:score", "Score a model against gaze."),
-        "compare": ("statistics:compare", "Find where two groups or conditions look differently."),
-        "regions": ("statistics:regions", "Measure gaze in the painted regions."),
-        "sweep": ("statistics:sweep", "Show how stable a test's verdict is."),
-    },
-    "Models": {
-        "leaderboard": ("models:leaderboard", "Rank every model on a study."),
-        "fit": ("models:fit", "Fit the learned model to a study."),
-    },
+    "Analyses": {entry.name: (f"analyses:{entry.name}", entry.summary) for entry in CATALOGUE},
     "Recordings": {
         "markers": ("tracking:markers", "Write the markers to print."),
         "fixations": ("recordings:fixations", "Detect fixations in a recording."),

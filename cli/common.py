@@ -10,6 +10,7 @@ from typing import Annotated, TypeAlias
 
 import polars as pl
 from cyclopts import Parameter
+from pydantic import BeforeValidator
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
@@ -18,9 +19,11 @@ from rich.table import Column, Table
 
 from gazecast.analysis.core.errors import Cancelled, FileError
 from gazecast.analysis.core.output import replacing, suffix_among
+from gazecast.analysis.core.parameters import Parameters, parameter
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.files.tables import cell_text, filled_columns, write_table
 from gazecast.analysis.gaze.overview import naming_slips
+from gazecast.analysis.geometry.upright import Axis, axis_spelling
 from gazecast.analysis.study.study import Study, open_study
 
 FLATTENED = Parameter(name="*")
@@ -38,6 +41,23 @@ RequiredOutput: TypeAlias = Annotated[Path, Parameter(name=["--output", "-o"], h
 
 PRINTED_ROWS = 60
 TABLE_SUFFIXES = (".csv", ".txt")
+
+
+class MeshOptions(Parameters):
+    up: Annotated[Axis | None, BeforeValidator(axis_spelling), Parameter(allow_leading_hyphen=True)] = (
+        parameter(None, "up", "The mesh's axis that points up. By default its format says, or a flat base.")
+    )
+    part: str = parameter("", "part", "The object to take from a file that holds several.")
+
+
+OfTheMesh: TypeAlias = Annotated[MeshOptions | None, FLATTENED]
+
+
+def with_mesh_options(study: Study, options: MeshOptions | None) -> Study:
+    if options is not None:
+        for name in study.objects:
+            study = study.with_mesh_choices(name, **options.model_dump(exclude_unset=True))
+    return study
 
 
 def say(text: str) -> None:
@@ -69,10 +89,10 @@ def progress_bar(log_every_s: float = math.inf) -> Iterator[Progress]:
         yield report
 
 
-def opened(path: Path, output: Path | None = None) -> Study:
+def opened(path: Path, *outputs: Path | None, mesh: MeshOptions | None = None) -> Study:
     """The study, announced if it is simulated. An output that is one of its inputs is refused."""
-    study = open_study(path)
-    if output is not None:
+    study = with_mesh_options(open_study(path), mesh)
+    for output in filter(None, outputs):
         from gazecast.analysis.tracking.importing.outputs import refuse_as_output
 
         refuse_as_output(study, output)

@@ -11,13 +11,15 @@ from gazecast.analysis.core.output import suffix_among
 from gazecast.analysis.files.tables import write_table
 from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
-from gazecast.analysis.gaze.mapping import MappingParameters, map_fixations
-from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.saliency.models import check_model
+from gazecast.analysis.study.hit_table import map_fixations
+from gazecast.analysis.study.hits import MappingParameters
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 from gazecast.cli.common import (
     FLATTENED,
     ObjectName,
+    OfTheMesh,
     Output,
     StudyPath,
     deliver,
@@ -27,12 +29,21 @@ from gazecast.cli.common import (
     say,
     warn,
 )
-from gazecast.viewer.state.maps import MapChoice, surface_map
+from gazecast.viewer.state.map_choice import MapChoice
+from gazecast.viewer.state.maps import surface_map
 
 _MAP_SUFFIXES = (".csv", ".txt", ".ply", ".glb")
 
 
-def saliency(mesh: Path, /, *, model: str = "lee", object: str | None = None, output: Output = None) -> None:
+def saliency(
+    mesh: Path,
+    /,
+    *,
+    model: str = "lee",
+    object: str | None = None,
+    options: OfTheMesh = None,
+    output: Output = None,
+) -> None:
     """Compute a saliency model on a mesh: one value per vertex of the file, or a coloured .ply or .glb.
 
     Parameters
@@ -44,7 +55,7 @@ def saliency(mesh: Path, /, *, model: str = "lee", object: str | None = None, ou
     object
         The object, if a study is given.
     """
-    study = opened(mesh, output)
+    study = opened(mesh, output, mesh=options)
     check_model(study, model)
     if object is None and len(study.objects) > 1:
         raise GazecastError(f"{mesh} is a study: choose one of {listed(study.objects)} with --object.")
@@ -56,15 +67,16 @@ def map_(
     /,
     *,
     parameters: Annotated[MappingParameters | None, FLATTENED] = None,
+    selection: Annotated[Selection | None, FLATTENED] = None,
     output: Output = None,
 ) -> None:
     """Find where each fixation lands on its object: one row per fixation, in the input's order."""
     loaded = opened(study, output)
     with progress_bar() as progress:
-        table = map_fixations(loaded, parameters, progress)
+        table = map_fixations(loaded, parameters, progress, selection=selection)
     deliver(table, output)
     say(", ".join(f"{(table['hit'] == kind).sum():,} {kind}" for kind in ("direct", "cone", "miss")))
-    warn(miss_warning(loaded, name, parameters) for name in table["object"].unique(maintain_order=True))
+    warn(miss_warning(loaded, name, parameters) for name in loaded.objects if len(loaded.rows_of(name)))
 
 
 def heatmap(
@@ -93,16 +105,18 @@ def _deliver_map(
     with progress_bar() as progress:
         shown = surface_map(study, object_name, choice, parameters, progress)
     mesh_file = study.mesh_file(object_name)
-    values = mesh_file.in_file_order(shown.values)
+    values = shown.field.in_file_order()
     if output and suffix in (".ply", ".glb"):
         from gazecast.viewer.export.meshes import write_coloured_mesh
 
-        write_coloured_mesh(output, mesh_file, shown, simulated=study.settings.simulated)
+        write_coloured_mesh(output, shown, simulated=study.settings.simulated)
     elif output:
         write_table(output, pl.DataFrame({"value": values}))
     say(f"{shown.title} on {study.object_named(object_name)}: {shown.quantity}, {len(values):,} vertices")
     if shown.caption:
         say(shown.caption)
+    for note in mesh_file.notes:
+        say(f"Note: {note}")
     highest = np.argsort(-np.nan_to_num(values, nan=-np.inf), kind="stable")[:5]
     position = dict(zip("xyz", mesh_file.file_vertices[highest].T, strict=True))
     print_table(pl.DataFrame({"highest at vertex": highest, **position, "value": values[highest]}))

@@ -6,13 +6,14 @@ from typing import Annotated
 from gazecast.analysis.core.errors import GazecastError, listed
 from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
-from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.saliency.models import check_model
 from gazecast.analysis.simulator import demo_folder
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 from gazecast.cli.common import (
     FLATTENED,
     ObjectName,
+    OfTheMesh,
     RequiredOutput,
     StudyPath,
     opened,
@@ -22,7 +23,7 @@ from gazecast.cli.common import (
 )
 from gazecast.viewer.state.figure_spec import FigureSpec, Film, Page, saved_figure
 from gazecast.viewer.state.look import Appearance, Look
-from gazecast.viewer.state.maps import MapChoice
+from gazecast.viewer.state.map_choice import MapChoice
 
 
 def figure(
@@ -33,6 +34,7 @@ def figure(
     object: list[str] | None = None,
     model: list[str] | None = None,
     name: str | None = None,
+    mesh: OfTheMesh = None,
     page: Annotated[Page | None, FLATTENED] = None,
     appearance: Annotated[Appearance | None, FLATTENED] = None,
     parameters: Annotated[HeatMapParameters | None, FLATTENED] = None,
@@ -51,7 +53,7 @@ def figure(
     """
     from gazecast.viewer.export.figure import write_figure
 
-    loaded = opened(study, output)
+    loaded = opened(study, output, mesh=mesh)
     spec = _first_spec(loaded, name, object)
     look = spec.look
     for chosen in model or []:
@@ -77,6 +79,7 @@ def replay(
     object: ObjectName,
     output: RequiredOutput,
     model: str | None = None,
+    mesh: OfTheMesh = None,
     film: Annotated[Film | None, FLATTENED] = None,
     parameters: Annotated[HeatMapParameters | None, FLATTENED] = None,
     selection: Annotated[Selection | None, FLATTENED] = None,
@@ -90,7 +93,7 @@ def replay(
     """
     from gazecast.viewer.export.video import write_video
 
-    loaded = opened(study, output)
+    loaded = opened(study, output, mesh=mesh)
     look = Look.first(loaded, model)
     look = look.changed(
         panels=look.panels[: 2 if model else 1],
@@ -103,7 +106,13 @@ def replay(
 
 
 def report(
-    study: StudyPath, /, *, output: RequiredOutput, model: str | None = None, seed: int | None = None
+    study: StudyPath,
+    /,
+    *,
+    output: RequiredOutput,
+    model: str | None = None,
+    seed: int | None = None,
+    mesh: OfTheMesh = None,
 ) -> None:
     """Write everything in one self-contained .html page, with the study's saved parameters.
 
@@ -119,7 +128,7 @@ def report(
     from gazecast.analysis.stats.scores import ScoreParameters
     from gazecast.viewer.export.report import write_report
 
-    loaded, options = opened(study, output), {"model": model, "seed": seed}
+    loaded, options = opened(study, output, mesh=mesh), {"model": model, "seed": seed}
     given = [
         kind.model_validate(
             {

@@ -7,7 +7,7 @@ import polars as pl
 
 from gazecast.analysis.core.errors import FileError, GazecastError, counted, listed
 from gazecast.analysis.gaze.diagnosis import miss_warning
-from gazecast.analysis.study.fixations import distinct
+from gazecast.analysis.study.ids import distinct
 from gazecast.analysis.study.settings import Exclusion
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing import quality as measures

@@ -1,14 +1,19 @@
 """The public names of figures, videos and the report."""
 
-from gazecast.viewer.export.figure import write_figure
-from gazecast.viewer.export.report import write_report
-from gazecast.viewer.export.video import write_video
+from gazecast.analysis.core.checking import checked
+from gazecast.viewer.export import figure, report, video
+from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.figure_spec import FigureSpec, Film, Page
 from gazecast.viewer.state.look import Appearance, Look
-from gazecast.viewer.state.maps import MapChoice
+from gazecast.viewer.state.map_choice import MapChoice
+
+write_figure = checked(figure.write_figure)
+write_video = checked(video.write_video)
+write_report = checked(report.write_report)
 
 __all__ = [
     "Appearance",
+    "Camera",
     "FigureSpec",
     "Film",
     "Look",

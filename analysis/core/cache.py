@@ -1,18 +1,21 @@
 """Results kept by the content of their inputs, in memory and in the user's cache folder."""
 
 import contextlib
+import dataclasses
+import datetime
 import functools
 import os
 import threading
 import zipfile
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path, PurePath
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 import platformdirs
 import xxhash
 from cachetools import LRUCache
+from pydantic import BaseModel
 
 from gazecast.analysis.core.arrays import Array
 from gazecast.analysis.core.errors import FileError
@@ -38,16 +41,40 @@ def user_folder() -> Path:
 
 
 def digest(*inputs: object) -> str:
-    """A hash of arrays and bytes by content, and of anything else by its `repr`."""
+    """A hash of the inputs' content. A type whose content it cannot see is a `TypeError`."""
     state = xxhash.xxh3_128()
     for item in inputs:
-        if isinstance(item, np.ndarray):
-            state.update(f"{item.dtype.str}{item.shape}".encode())
-            state.update(np.ascontiguousarray(item).data)
-        else:
-            state.update(item if isinstance(item, bytes) else repr(item).encode())
-        state.update(b"\0")
+        _absorb(state, item)
     return state.hexdigest()
+
+
+def _absorb(state: xxhash.xxh3_128, item: object) -> None:
+    # Arrays, bytes and plain values are hashed as `import.json` has stored them.
+    if isinstance(item, np.ndarray) and item.dtype != object:
+        state.update(f"{item.dtype.str}{item.shape}".encode())
+        state.update(np.ascontiguousarray(item).data)
+    elif isinstance(item, bytes):
+        state.update(item)
+    elif item is None or isinstance(item, str | int | float | np.generic | range | PurePath | datetime.date):
+        state.update(repr(item).encode())
+    elif isinstance(known := getattr(item, "digest", None), str):
+        state.update(known.encode())
+    else:
+        state.update(f"{type(item).__name__}(".encode())
+        for part in _parts_of(item):
+            _absorb(state, part)
+        state.update(b")")
+    state.update(b"\0")
+
+
+def _parts_of(item: object) -> Iterable[object]:
+    if isinstance(item, tuple | list | np.ndarray | BaseModel):
+        return item
+    if isinstance(item, Mapping):
+        return item.items()
+    if dataclasses.is_dataclass(item):
+        return (getattr(item, field.name) for field in dataclasses.fields(item))
+    raise TypeError(f"A {type(item).__name__} cannot be part of a cache key.")
 
 
 def remembered(inputs: tuple[object, ...], compute: Callable[[], Value], size_bytes: int = 0) -> Value:
@@ -75,6 +102,15 @@ def stored(inputs: tuple[object, ...], compute: Callable[[], Arrays]) -> Arrays:
         return arrays
 
     return remembered(inputs, load_or_compute)
+
+
+def file_state(path: Path) -> tuple[object, ...]:
+    """Changes whenever the file does."""
+    try:
+        status = path.stat()
+    except OSError:
+        return (str(path),)
+    return str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
 def on_disk(inputs: tuple[object, ...]) -> Arrays | None:

@@ -36,5 +36,10 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(quoted[:most]) + rest if quoted else "none"
 
 
+def joined(*parts: str | None, by: str = " · ") -> str:
+    """The parts that are not empty, in one text."""
+    return by.join(part for part in parts if part)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,13 +1,58 @@
 """Typed parameters, from which options, dialogs and methods text are derived."""
 
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeAlias, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
+from pydantic_core import PydanticCustomError
+
+from gazecast.analysis.core.errors import GazecastError, listed
+
+Item = TypeVar("Item")
 
 
-class Record(BaseModel):
-    """An immutable, validated set of named values. Unknown names are errors."""
+def _as_several(value: object) -> object:
+    return (value,) if isinstance(value, str | int | float) else value
+
+
+Several: TypeAlias = Annotated[tuple[Item, ...], BeforeValidator(_as_several)]
+"""A tuple, for which a single value may stand."""
+
+
+class BadValue(GazecastError, ValidationError):
+    """A value that a `Record` or a public function does not take."""
+
+    @classmethod
+    def of(cls, error: ValidationError) -> "BadValue":
+        details: list[Any] = [
+            {"type": PydanticCustomError(found["type"], found["msg"]), "loc": found["loc"], "input": None}
+            for found in error.errors()
+        ]
+        return cls.from_exception_data(error.title, details)
+
+    def __str__(self) -> str:
+        return f"{self.title}: {explain(self)}"
+
+
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass as _Refusing
+else:
+
+    class _Refusing(type(BaseModel)):
+        # An `__init__` would run for nested records too, and their errors would lose their place.
+        def __call__(cls, /, *positional, **values):
+            if positional:
+                raise GazecastError(
+                    f"{cls.__name__} takes its values by name: {listed(cls.model_fields, 30)}."
+                )
+            try:
+                return super().__call__(**values)
+            except ValidationError as error:
+                raise BadValue.of(error) from None
+
+
+class Record(BaseModel, metaclass=_Refusing):
+    """An immutable, validated set of named values. A bad value or an unknown name is a `GazecastError`."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
@@ -19,9 +64,9 @@ class Record(BaseModel):
 
     def overridden(self, other: Self | None) -> Self:
         """A copy with the values that were set in `other`."""
-        return (
-            self.changed(**{name: getattr(other, name) for name in other.model_fields_set}) if other else self
-        )
+        if other is None:
+            return self
+        return self.changed(**{name: getattr(other, name) for name in other.model_fields_set})
 
 
 class Parameters(Record):
@@ -31,12 +76,12 @@ class Parameters(Record):
 
     @classmethod
     def sections(cls) -> dict[str, list[str]]:
-        """The fields by the section of the class that declares them: inherited ones are shared."""
+        """The fields by the section of the class that declares them, if it has one: inherited ones are shared."""
         found: dict[str, list[str]] = {}
         taken: set[str] = set()
         for base in reversed(cls.__mro__):
             if issubclass(base, Parameters) and (own := [f for f in base.model_fields if f not in taken]):
-                found.setdefault(base.section, []).extend(own)
+                found.setdefault(vars(base).get("section") or cls.section, []).extend(own)
                 taken.update(own)
         return found
 
@@ -71,15 +116,13 @@ def unit_of(field: FieldInfo) -> str:
 
 def explain(error: ValidationError) -> str:
     """Pydantic's findings on one line."""
-    return "; ".join(
-        f"{'.'.join(map(str, found['loc']))}: "
-        + (
-            "unknown name"
-            if found["type"] == "extra_forbidden"
-            else found["msg"].removeprefix("Value error, ")
-        )
-        for found in error.errors()
-    ).removeprefix(": ")
+    findings = []
+    for found in error.errors():
+        place = ".".join(map(str, found["loc"]))
+        is_unknown = found["type"] == "extra_forbidden"
+        cause = "unknown name" if is_unknown else found["msg"].removeprefix("Value error, ")
+        findings.append(f"{place}: {cause}" if place else cause)
+    return "; ".join(findings)
 
 
 def _shown(value: object) -> str:

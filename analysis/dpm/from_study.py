@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from PIL import Image
 
-from gazecast.analysis.core.arrays import dot, groups
+from gazecast.analysis.core.arrays import dot
 from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.core.output import new_folder, write_text
 from gazecast.analysis.core.parallel import in_threads
@@ -18,9 +18,10 @@ from gazecast.analysis.dpm.dataset_files import BOX_COLUMNS, SIMULATED_MARK
 from gazecast.analysis.dpm.parameters import StudyImageParameters
 from gazecast.analysis.dpm.rendering import Shot, rendered_shot
 from gazecast.analysis.files.tables import write_table
-from gazecast.analysis.gaze.mapping import DIRECT, ObjectGaze, selected_gaze
-from gazecast.analysis.gaze.selection import Selection
+from gazecast.analysis.gaze.mapping import ObjectGaze, selected_gaze
 from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.study.hits import DIRECT
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing.study_links import has_recordings, trial_video
 
@@ -29,6 +30,7 @@ from gazecast.analysis.tracking.importing.study_links import has_recordings, tri
 class _Trial:
     name: str
     """Of its image. It is a number, since ids may hold anything."""
+    object_name: str
     mesh: Mesh
     gaze: ObjectGaze
     seed: tuple[int, int]
@@ -60,13 +62,13 @@ def write_study_dataset(
 
 
 def _trials(study: Study, object_name: str, number: int, parameters: StudyImageParameters) -> list[_Trial]:
-    gaze, mesh = selected_gaze(study, object_name, Selection()), study.mesh_file(object_name).mesh
-    ids = np.column_stack([gaze.fixations.observer, gaze.fixations.view, gaze.fixations.condition])
-    rows = groups(np.unique(ids, axis=0, return_inverse=True)[1].ravel())
+    gaze, mesh = selected_gaze(study, object_name, Selection()), study.surface(object_name).mesh
+    rows = gaze.fixations.trials()
     chosen = np.sort(np.random.default_rng(parameters.seed).permutation(len(rows))[: parameters.trials])
     return [
         _Trial(
             f"object{number + 1:02}-trial{at + 1:03}",
+            object_name,
             mesh,
             gaze[rows[at]],
             (parameters.seed, number << 20 | at),
@@ -76,15 +78,14 @@ def _trials(study: Study, object_name: str, number: int, parameters: StudyImageP
 
 
 def _rendered(study: Study, trial: _Trial) -> Shot | None:
-    rays = trial.gaze.fixations
-    up = study.settings.placement(rays.object[0], rays.view[0]).directions_to_mesh(study.settings.up_vector)
-    return rendered_shot(trial.mesh, rays.eye.mean(axis=0), up, np.random.default_rng(trial.seed))
+    return rendered_shot(
+        trial.mesh, trial.gaze.fixations.eye.mean(axis=0), trial.gaze.up[0], np.random.default_rng(trial.seed)
+    )
 
 
 def _scene_frame(study: Study, trial: _Trial) -> Shot | None:
     """One frame only, from mid-trial: near copies would land in both halves of the split."""
-    rays = trial.gaze.fixations
-    video = trial_video(study, rays.observer[0], rays.object[0], rays.view[0], rays.condition[0])
+    video = trial_video(study, trial.gaze.fixations.key(0))
     if video is None:
         return None
     for share in (0.5, 0.3, 0.7):
@@ -93,7 +94,8 @@ def _scene_frame(study: Study, trial: _Trial) -> Shot | None:
             break
     else:
         return None
-    return Shot(image, lambda points: camera.pixels(video.placement.to_world(points)) + 0.5)
+    scale = study.surface(trial.object_name).scale
+    return Shot(image, lambda points: camera.pixels(video.placement.to_world(points / scale)) + 0.5)
 
 
 def _write(folder: Path, trial: _Trial, shot: Shot | None) -> tuple[pl.DataFrame, pl.DataFrame] | None:
@@ -111,7 +113,7 @@ def _write(folder: Path, trial: _Trial, shot: Shot | None) -> tuple[pl.DataFrame
         np.where(trial.gaze.points.hit[:, None] == DIRECT, trial.gaze.points.point, passing)
     ).T
     Image.fromarray(shot.image).save(folder / "images" / f"{trial.name}.jpg", quality=92)
-    box_row = {"image": trial.name, "class": str(rays.object[0])} | dict(
+    box_row = {"image": trial.name, "class": trial.object_name} | dict(
         zip(BOX_COLUMNS, map(int, box), strict=True)
     )
     gaze = {"observer": rays.observer, "x": x.round(2), "y": y.round(2)}

@@ -19,22 +19,22 @@ from gazecast.analysis.core.parallel import single_threaded_blas
 from gazecast.analysis.core.parameters import parameter
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.files.input import entry_named
-from gazecast.analysis.gaze.heatmap import pooled_dwell
-from gazecast.analysis.gaze.spreading import ray_density
-from gazecast.analysis.gaze.viewing import viewing_of
-from gazecast.analysis.geometry.refinement import refine
+from gazecast.analysis.gaze.heatmap import count_density, pooled_gaze
 from gazecast.analysis.saliency.features import FEATURES, sight_of
 from gazecast.analysis.saliency.identity import SIGNATURE_SIZE, matching, shape_groups, signature_of
 from gazecast.analysis.saliency.learned import learned_map
 from gazecast.analysis.saliency.models import RESERVED_NAMES, SHIPPED_PATH, imported_models
 from gazecast.analysis.saliency.training import Example, train
 from gazecast.analysis.saliency.weights import Weights, read_weights, write_weights
-from gazecast.analysis.stats.pvalues import table_of
-from gazecast.analysis.stats.scores import Judge, ScoringParameters, judges_of
+from gazecast.analysis.stats.analysis import Analysis, Result
+from gazecast.analysis.stats.cases import case_table
+from gazecast.analysis.stats.scores import Scorer, ScoringParameters, scorers_of
 from gazecast.analysis.study.study import Study
 
 
 class FitParameters(ScoringParameters):
+    """The settings of `fit_model`."""
+
     section: ClassVar[str] = "fit"
 
     name: str | None = parameter(None, "name", "The model's name; by default 'fitted', or the next free one.")
@@ -43,6 +43,9 @@ class FitParameters(ScoringParameters):
         False, "ignore the shipped weights", "Start from zero, and not from the shipped weights."
     )
     credit: str = parameter("", "credit", "Whose data these are. It is kept in the model's file.")
+    save_as: Path | None = parameter(
+        None, "save as", "Save the model as this .npz file, and not in the study's models/."
+    )
 
     @field_validator("name")
     @classmethod
@@ -52,19 +55,17 @@ class FitParameters(ScoringParameters):
         return name
 
 
-@dataclass(frozen=True, eq=False)
-class FitResult:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FitResult(Result):
+    """`table` has, per object and view, the correlation with gaze of the new model and of the shipped one."""
+
     parameters: FitParameters
     name: str
     path: Path
-    table: pl.DataFrame
-    """Per object and view, the correlation with gaze of the new model and of the shipped one."""
-    verdict: str
-    caption: str
 
 
 def free_name(study: Study) -> str:
-    taken = {name.casefold() for name in (*study.fitted_model_paths, *study.saliency_paths)}
+    taken = {name.casefold() for name in (*study.files.fitted_models, *study.files.saliency)}
     names = itertools.chain(["fitted"], (f"fitted-{number}" for number in itertools.count(2)))
     return next(name for name in names if name not in taken)
 
@@ -74,28 +75,32 @@ def fit_model(
     study: Study,
     parameters: FitParameters | None = None,
     progress: Progress = silent,
-    *,
-    path: Path | None = None,
 ) -> FitResult:
-    """Fit to the chosen objects, and save in the study's `models/` or at `path`. Open the study again to use it."""
+    """Fit the learned model to the chosen objects' gaze, and save it in the study's `models/` or as `save_as`.
+
+    Each row of the table is scored by a fit that left its object out. Open the study again to use the model.
+
+    >>> name = fit_model(study, FitParameters(name="ours")).name
+    >>> saliency_map(open_study(study.path), "cat", name)
+    """
     parameters = study.resolve(FitParameters, parameters)
-    judges = judges_of(study, parameters, portion(progress, 0, 0.03))
+    scorers = scorers_of(study, parameters, portion(progress, 0, 0.03))
     name = parameters.name or free_name(study)
-    path = _destination(study, name, path, parameters.replace)
+    path = _destination(study, name, parameters.save_as, parameters.replace)
     examples: dict[str, list[Example]] = {}
-    for judge, share in steps(judges, portion(progress, 0.03, 0.3)):
-        if example := _example(judge, portion(share, 0, 1, f"Measuring {judge.case.label}")):
-            examples.setdefault(judge.case.object_name, []).append(example)
+    for scorer, share in steps(scorers, portion(progress, 0.03, 0.3)):
+        if example := _example(scorer, portion(share, 0, 1, f"Measuring {scorer.case.label}")):
+            examples.setdefault(scorer.case.object_name, []).append(example)
     if not examples:
         raise NotComputable("No gaze lands on the chosen objects, so there is nothing to fit.")
-    signatures = np.array([signature_of(study.mesh_file(object_name).mesh) for object_name in examples])
+    signatures = np.array([signature_of(study.surface(object_name).mesh) for object_name in examples])
     shape_of, by_object = shape_groups(signatures), list(examples.values())
     shapes = [[example for row in rows for example in by_object[row]] for rows in groups(shape_of)]
     start = _start(signatures, parameters.from_scratch)
     trained = train(shapes, start.overall, portion(progress, 0.3, 0.9))
     caption = " · ".join(
         [
-            f"{counted(len(examples), 'object')} of {study.name}{' (simulated)' * study.settings.simulated}",
+            f"{counted(len(examples), 'object')} of {study.name}{' (simulated)' if study.settings.simulated else ''}",
             f"starting from {start.source}",
             f"{trained.setting.features} features · penalty {trained.setting.penalty:g}",
             parameters.gaze_caption(study),
@@ -108,9 +113,17 @@ def fit_model(
         np.arange(len(signatures) + len(start.signatures)) >= len(signatures),
         f"{parameters.credit} {caption}".strip(),
     )
-    table = _scores(judges, weights, portion(progress, 0.9, 1))
+    table = _scores(scorers, weights, portion(progress, 0.9, 1))
     write_weights(path, weights)
-    return FitResult(parameters, name, path, table, _verdict(name, table, len(shapes)), caption)
+    usage = "" if parameters.save_as else f" as the model '{name}'"
+    return FitResult(
+        parameters=parameters,
+        table=table,
+        finding=_finding(name, table, len(shapes)),
+        caption=f"Saved {path}{usage} · {caption}",
+        name=name,
+        path=path,
+    )
 
 
 def _destination(study: Study, name: str, path: Path | None, replace: bool) -> Path:
@@ -127,18 +140,15 @@ def _destination(study: Study, name: str, path: Path | None, replace: bool) -> P
     return path
 
 
-def _example(judge: Judge, progress: Progress) -> Example | None:
-    case, refinement = judge.case, refine(judge.case.mesh)
+def _example(scorer: Scorer, progress: Progress) -> Example | None:
+    case = scorer.case
     if case.gaze is None:
-        dwell = pooled_dwell(judge.study, case.object_name)
-        density = refinement.interpolate(case.mesh.density(dwell))
+        density = pooled_gaze(scorer.study, case.object_name).as_kind("density")
     elif case.gaze.points.landed.any():
-        landed = 1.0 * case.gaze.points.landed
-        density = ray_density(refinement.fine, case.gaze, landed, judge.parameters.sigma_deg)[0]
+        density = count_density(case.mesh, case.gaze, scorer.parameters.sigma_deg)
     else:
         return None
-    sight = sight_of(viewing_of(judge.study, case.object_name, (case.view,)), progress)
-    return Example.of(sight, refinement.fine, density)
+    return Example.of(sight_of(case.viewing, progress), case.mesh, density)
 
 
 def _start(signatures: Floats, from_scratch: bool) -> Weights:
@@ -163,25 +173,37 @@ def _start(signatures: Floats, from_scratch: bool) -> Weights:
     )
 
 
-def _scores(judges: list[Judge], fitted: Weights, progress: Progress) -> pl.DataFrame:
+def _scores(scorers: list[Scorer], fitted: Weights, progress: Progress) -> pl.DataFrame:
     models = {"cc": fitted} | ({"shipped_cc": read_weights(SHIPPED_PATH)} if SHIPPED_PATH.exists() else {})
     rows = []
-    for judge, _ in steps(judges, progress, "Scoring the left-out predictions"):
-        case = judge.case
-        row: dict[str, object] = {"object": case.object_name, "view": case.view}
+    for scorer, _ in steps(scorers, progress, "Scoring the left-out predictions"):
+        case = scorer.case
+        row: dict[str, object] = {}
         try:
             for column, weights in models.items():
-                values = learned_map(viewing_of(judge.study, case.object_name, (case.view,)), weights)
-                row[column] = judge.scores(values, np.isfinite(values)).get("cc")
+                values = learned_map(case.viewing, weights)
+                row[column] = scorer.scores(values, np.isfinite(values)).get("cc")
         except NotComputable as reason:
             row["note"] = str(reason)
         rows.append(row)
-    return table_of(rows, cc=pl.Float64, shipped_cc=pl.Float64)
+    return case_table([scorer.case for scorer in scorers], rows, cc=pl.Float64, shipped_cc=pl.Float64)
 
 
-def _verdict(name: str, table: pl.DataFrame, shape_count: int) -> str:
+def _finding(name: str, table: pl.DataFrame, shape_count: int) -> str:
     if shape_count == 1:
         return f"'{name}' is saved but untested: the study has one shape, and leaving it out leaves nothing to fit."
-    cc, shipped = table.drop("view", "note").group_by("object").mean().drop("object").mean().row(0)
+    cc, shipped = (
+        table.select("object", "cc", "shipped_cc").group_by("object").mean().drop("object").mean().row(0)
+    )
     versus = "" if shipped is None else f", against {shipped:z.2f} for the shipped weights"
     return f"With each object left out in turn, '{name}' correlates with gaze at {cc or 0:z.2f}{versus}."
+
+
+ANALYSIS = Analysis(
+    FitParameters,
+    fit_model,
+    "Fits the learned model to this study's gaze, and saves it in the study's models folder. "
+    "Each object is then predicted by a fit that left it out.",
+    hidden=("credit", "seed", "pooled_sigma_percent", "save_as"),
+    in_report=lambda study: False,
+)

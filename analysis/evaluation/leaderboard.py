@@ -10,9 +10,9 @@ import scipy
 from gazecast.analysis.core.arrays import Floats, is_constant
 from gazecast.analysis.core.errors import FileError, NotComputable, counted
 from gazecast.analysis.core.parallel import single_threaded_blas
-from gazecast.analysis.core.parameters import parameter
+from gazecast.analysis.core.parameters import Several, parameter
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
-from gazecast.analysis.gaze.heatmap import pooled_dwell
+from gazecast.analysis.gaze.heatmap import pooled_gaze
 from gazecast.analysis.geometry.gaussian import gaussian_mean
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.saliency.models import (
@@ -23,9 +23,10 @@ from gazecast.analysis.saliency.models import (
     model_titles,
 )
 from gazecast.analysis.stats import metrics
+from gazecast.analysis.stats.analysis import Analysis, Choices, Plot, Result, Sheet
 from gazecast.analysis.stats.pvalues import Row
-from gazecast.analysis.stats.result import NOTHING
-from gazecast.analysis.stats.scores import CEILING_TITLE, SCORES, Judge, ScoringParameters, judges_of
+from gazecast.analysis.stats.scores import CEILING_TITLE, SCORES, Scorer, ScoringParameters, scorers_of
+from gazecast.analysis.study.hit_table import with_shared_factors
 from gazecast.analysis.study.study import Study
 
 MEASURES = (*SCORES, "cc_reference")
@@ -38,58 +39,40 @@ _REFERENCE_SIGMA = 0.015  # In diagonals.
 
 
 class LeaderboardParameters(ScoringParameters):
+    """The settings of `leaderboard`."""
+
     section: ClassVar[str] = "leaderboard"
 
     by: Literal["cc", "sim", "kl", "nss", "auc", "sauc", "ig", "cc_reference"] = parameter(
         "cc", "rank by", "The score to rank by. cc_reference needs pooled gaze."
     )
-    model: tuple[str, ...] = parameter(
-        (), "models", "Rank only this model and the baselines; may be repeated."
-    )
+    model: Several[str] = parameter((), "models", "Rank only this model and the baselines; may be repeated.")
 
 
-@dataclass(frozen=True, eq=False)
-class Leaderboard:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Leaderboard(Result):
+    """`table` has a row for each model, best first, with means over objects. `low` and `high` bound the 95% interval
+    of the ranking score, and `lead…` is its paired difference from the best baseline."""
+
     parameters: LeaderboardParameters
-    table: pl.DataFrame
-    """A row for each model, best first, with means over objects. `low` and `high` bound the 95% interval of the
-    ranking score, and `lead…` is its paired difference from the best baseline."""
     by_object: pl.DataFrame
     """A row for each model and object, with means over views."""
-    caption: str
 
     @property
     def objects(self) -> list[str]:
         return self.by_object["object"].unique(maintain_order=True).to_list()
-
-    @property
-    def verdict(self) -> str:
-        by, ranked = self.parameters.by, self.table.drop_nulls("rank")
-        if ranked.is_empty():
-            return f"{NOTHING} No model has a score '{by}' on every object that has one."
-        first = ranked.row(0, named=True)
-        interval = (
-            "" if first["low"] is None else f" (95% interval {first['low']:z.2f} to {first['high']:z.2f})"
-        )
-        rivals = {
-            "the best baseline": ranked.filter(kind="baseline")
-            if first["kind"] != "baseline"
-            else ranked[:0],
-            "other observers": self.table.filter(kind="ceiling"),
-        }
-        versus = [f"{rows[by][0]:z.2f} for {name}" for name, rows in rivals.items() if rows[by].count()]
-        against = f", against {' and '.join(versus)}" if versus else ""
-        score = "reference CC" if by == "cc_reference" else by.upper()
-        unsure = first["lead"] is not None and not (first["lead_low"] or 0) > 0
-        doubt = " Its lead over the baseline may be chance." * unsure
-        return f"{first['title']} leads with {score} {first[by]:z.2f}{interval}{against}.{doubt}"
 
 
 @single_threaded_blas()
 def leaderboard(
     study: Study, parameters: LeaderboardParameters | None = None, progress: Progress = silent
 ) -> Leaderboard:
-    """Only a model that has a score on every scored object gets a rank, since objects differ in difficulty."""
+    """Rank every model on the study's gaze, beside the baselines and the human ceiling.
+
+    Only a model that has a score on every scored object gets a rank, since objects differ in difficulty.
+
+    >>> leaderboard(study, LeaderboardParameters(by="nss", model=("lee", "learned"))).table
+    """
     parameters = study.resolve(LeaderboardParameters, parameters)
     for model in parameters.model:
         check_model(study, model)
@@ -99,10 +82,10 @@ def leaderboard(
         if (kind := _kind(study, name)) == "baseline" or name in parameters.model or not parameters.model
     }
     rows: list[Row] = []
-    for judge, share in steps(
-        judges_of(study, parameters, portion(progress, 0, 0.05)), portion(progress, 0.05, 1)
+    for scorer, share in steps(
+        scorers_of(study, parameters, portion(progress, 0, 0.05)), portion(progress, 0.05, 1)
     ):
-        rows += _score_all(judge, list(kinds), portion(share, 0, 1, f"Scoring {judge.case.label}"))
+        rows += _score_all(scorer, list(kinds), portion(share, 0, 1, f"Scoring {scorer.case.label}"))
     schema = {
         "model": pl.String,
         "object": pl.String,
@@ -121,7 +104,36 @@ def leaderboard(
     )
     if table["note"].str.contains("fitted without").any():
         caption += " · learned models are scored on left-out objects only"
-    return Leaderboard(parameters, table, by_object, caption)
+    ranked = table.drop_nulls("rank")
+    chosen = parameters.selection.resolved(study.fixations).takes(study.fixations)
+    members = [own[chosen[own]] for own in map(study.rows_of, by_object["object"])]
+    return Leaderboard(
+        parameters=parameters,
+        table=table,
+        finding=_finding(table, parameters.by) if len(ranked) else "",
+        caption=caption,
+        methods=f"Models were ranked by their mean score over objects, with Student's 95% intervals ({caption}).",
+        obstacle=""
+        if len(ranked)
+        else f"No model has a score '{parameters.by}' on every object that has one.",
+        by_object=with_shared_factors(by_object, study.fixations, members),
+    )
+
+
+def _finding(table: pl.DataFrame, by: str) -> str:
+    ranked = table.drop_nulls("rank")
+    first = ranked.row(0, named=True)
+    score = "reference CC" if by == "cc_reference" else by.upper()
+    sentence = f"{first['title']} leads with {score} {first[by]:z.2f}"
+    if first["low"] is not None:
+        sentence += f" (95% interval {first['low']:z.2f} to {first['high']:z.2f})"
+    rivals = {"other observers": table.filter(kind="ceiling")}
+    if first["kind"] != "baseline":
+        rivals = {"the best baseline": ranked.filter(kind="baseline")} | rivals
+    if versus := [f"{rows[by][0]:z.2f} for {name}" for name, rows in rivals.items() if rows[by].count()]:
+        sentence += f", against {' and '.join(versus)}"
+    is_unsure = first["lead"] is not None and not (first["lead_low"] or 0) > 0
+    return f"{sentence}. Its lead over the baseline may be chance." if is_unsure else f"{sentence}."
 
 
 def reference_density(mesh: Mesh, dwell: Floats) -> Floats:
@@ -150,16 +162,16 @@ def _kind(study: Study, name: str) -> str:
     return "baseline" if model.is_baseline else "learned" if model.weights else "geometric"
 
 
-def _score_all(judge: Judge, models: list[str], progress: Progress) -> list[Row]:
-    study, name, mesh = judge.study, judge.case.object_name, judge.case.mesh
-    dwell = pooled_dwell(study, name) if judge.case.gaze is None else np.zeros(0)
+def _score_all(scorer: Scorer, models: list[str], progress: Progress) -> list[Row]:
+    study, name, mesh = scorer.study, scorer.case.object_name, scorer.case.mesh
+    dwell = pooled_gaze(study, name).as_kind("amount") if scorer.case.gaze is None else np.zeros(0)
     reference = reference_density(mesh, dwell) if (dwell > 0).any() else np.full(len(mesh), np.nan)
     rows: list[Row] = []
     for model, share in steps(models, progress):
         row: dict[str, object] = {"model": model, "object": name}
         try:
-            values = judge.map_of(model, share)
-            row |= judge.scores(values, np.isfinite(values))
+            values = scorer.map_of(model, share)
+            row |= scorer.scores(values, np.isfinite(values))
             row["note"] = model_note(study, name, model) or None
             if np.isnan(values).any():
                 row["note"] = "scored only where its map is known"
@@ -171,8 +183,8 @@ def _score_all(judge: Judge, models: list[str], progress: Progress) -> list[Row]
         except (NotComputable, FileError) as reason:  # One model's bad file does not stop the others.
             row["note"] = str(reason)
         rows.append(row)
-    ceiling = judge.ceiling(np.ones(len(mesh), bool))
-    lack = "Pooled gaze has no human ceiling." if judge.case.gaze is None else "It needs two observers."
+    ceiling = scorer.ceiling(np.ones(len(mesh), bool))
+    lack = "Pooled gaze has no human ceiling." if scorer.case.gaze is None else "It needs two observers."
     return [*rows, {"model": OTHER_OBSERVERS, "object": name, **ceiling, "note": None if ceiling else lack}]
 
 
@@ -212,3 +224,26 @@ def _notes(part: pl.DataFrame) -> str | None:
     notes = part.drop_nulls("note").group_by("note", maintain_order=True).len()
     frequent = notes.sort("len", descending=True, maintain_order=True).head(2).rows()
     return "; ".join(f"{note.rstrip('.')} ({count} of {len(part)})" for note, count in frequent) or None
+
+
+def _rankable(study: Study) -> Choices:
+    scores = {"cc": "Correlation", "nss": "NSS", "auc": "AUC", "sim": "Similarity", "kl": "KL divergence"}
+    rays = {"sauc": "Shuffled AUC"} if len(study.fixations) else {}
+    pooled = {"cc_reference": "Reference correlation"} if study.files.gaze_maps else {}
+    return {"by": scores | {"ig": "Information gain"} | rays | pooled}
+
+
+ANALYSIS = Analysis(
+    LeaderboardParameters,
+    leaderboard,
+    "Which model predicts this study's gaze best, and does it beat the simple baselines?",
+    plots=(Plot("Ranking", "ranking"), Plot("Objects", "models-by-object", "by_object")),
+    sheets=(
+        Sheet(
+            "By object", "by_object", "Also write each model's scores on each object here.", takes_path=True
+        ),
+    ),
+    brief=lambda result: [result.table.drop("title", "lead", "lead_low", "lead_high")],
+    choices=_rankable,
+    in_report=lambda study: False,
+)

@@ -6,9 +6,10 @@ import numpy as np
 
 from gazecast.analysis.core.arrays import Floats, angle_deg, length, unit
 from gazecast.analysis.core.errors import listed
-from gazecast.analysis.gaze.mapping import MappingParameters, mapped_gaze
+from gazecast.analysis.gaze.mapping import mapped_gaze
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
+from gazecast.analysis.study.hits import MappingParameters
 from gazecast.analysis.study.study import Study
 
 _UNIT_RATIOS = {1000.0: "m and mm", 100.0: "m and cm", 10.0: "cm and mm", 25.4: "inches and mm"}
@@ -18,16 +19,25 @@ _PLAUSIBLE_SIZE_DEG = (2.0, 110.0)
 def miss_warning(study: Study, object_name: str, parameters: MappingParameters | None = None) -> str | None:
     """A sentence with the likely cause if most rays miss the object in some view, else None."""
     gaze = mapped_gaze(study, object_name, parameters)
-    gaze = gaze[study.included[gaze.rows]]
+    gaze = gaze[study.included[gaze.rows] & ~gaze.elsewhere]
+    if study.scenes and _scenes_are_hit(study, object_name, parameters):
+        gaze = gaze[gaze.fixations.factors["scene"] == ""]
     views = gaze.fixations.view
     failing = [view for view in np.unique(views).tolist() if gaze.points.landed[views == view].mean() < 0.5]
     gaze = gaze[np.isin(views, failing)]
     if len(gaze) == 0:
         return None
     sample = gaze.fixations[np.unique(np.linspace(0, len(gaze) - 1, 500).astype(int))]
-    cause = _likely_cause(study.mesh_file(object_name).mesh, sample.eye, sample.direction)
+    cause = _likely_cause(study.surface(object_name).mesh, sample.eye, sample.direction)
     where = f" in view {listed(failing)}" if len(failing) < len(set(views)) else ""
     return f"{(~gaze.points.landed).sum():,} of {len(gaze):,} rays miss '{object_name}'{where}. {cause}"
+
+
+def _scenes_are_hit(study: Study, object_name: str, parameters: MappingParameters | None) -> bool:
+    """Whether most rays at the object's scenes land on something, if not on it."""
+    gaze = mapped_gaze(study, object_name, parameters)
+    gaze = gaze[study.included[gaze.rows] & (gaze.fixations.factors["scene"] != "")]
+    return len(gaze) == 0 or bool((gaze.points.landed | gaze.elsewhere).mean() >= 0.5)
 
 
 def _likely_cause(mesh: Mesh, eyes: Floats, directions: Floats) -> str:

@@ -10,14 +10,15 @@ from gazecast.analysis.core.arrays import Bools, Floats, divide
 from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.core.parameters import parameter
 from gazecast.analysis.core.progress import Progress, silent
-from gazecast.analysis.gaze.mapping import MappingParameters, ObjectGaze, selected_gaze
-from gazecast.analysis.gaze.selection import Selection
+from gazecast.analysis.gaze.mapping import ObjectGaze, selected_gaze
 from gazecast.analysis.gaze.spreading import ray_density
 from gazecast.analysis.geometry.diffusion import spread
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.geometry.refinement import refine
-from gazecast.analysis.study.map_files import read_dwell
-from gazecast.analysis.study.study import Study, file_state
+from gazecast.analysis.geometry.surface import Field
+from gazecast.analysis.study.hits import MappingParameters
+from gazecast.analysis.study.map_files import read_gaze
+from gazecast.analysis.study.selection import Selection
+from gazecast.analysis.study.study import Study
 
 
 class SmoothingParameters(MappingParameters):
@@ -37,6 +38,8 @@ class SmoothingParameters(MappingParameters):
 
 
 class HeatMapParameters(SmoothingParameters):
+    """How fixations become a heat map."""
+
     weight: Literal["duration", "count"] = parameter(
         "duration", "weight", "What each fixation adds: its time within the window, or one."
     )
@@ -45,13 +48,17 @@ class HeatMapParameters(SmoothingParameters):
 
 @dataclass(frozen=True, eq=False)
 class HeatMap:
-    density: Floats
-    """Weight per area at the welded vertices. NaN where a pooled map is unknown."""
-    detail: Floats
-    """The same at the vertices of `refine(mesh).fine`, for drawing."""
+    """Gaze per area on one object."""
+
+    field: Field
+    """The density on the object's surface, with its unit. NaN where a pooled map is unknown."""
     seen: Bools
-    """The fine vertices that some chosen eye could see, or where a pooled map is known."""
-    amount_unit: str
+    """The surface's vertices that some chosen eye could see, or where a pooled map is known."""
+
+    @property
+    def density(self) -> Floats:
+        """At the vertices of `study.mesh_file(name).mesh`, with the same integral."""
+        return self.field.welded
 
 
 def heat_map(
@@ -61,66 +68,67 @@ def heat_map(
     selection: Selection | None = None,
     progress: Progress = silent,
 ) -> HeatMap:
-    """The object's heat map: from its fixations if it has any, else from its pooled gaze map."""
+    """Compute an object's gaze per area: from its fixations if it has any, else from its pooled gaze map.
+
+    Each fixation is spread over what its eye could see, by a Gaussian in visual angle. The density is in seconds, or
+    in fixations, per area of the object as it was placed, so its integral is the dwell.
+
+    >>> heat = heat_map(study, "cat", HeatMapParameters(sigma_deg=1), Selection(view="front", end_s=2))
+    >>> dwell_s = heat.field.values @ heat.field.surface.mesh.vertex_areas
+    """
     selection = selection or Selection()
     if len(study.rows_of(object_name)) == 0:
-        if selection.caption() and study.object_named(object_name) in study.gaze_map_paths:
+        if selection.caption() and study.object_named(object_name) in study.files.gaze_maps:
             raise NotComputable(f"'{object_name}' has pooled gaze only, without observers, views or times.")
         return pooled_heat_map(study, object_name, parameters, progress)
-    selection.check(study.fixations)
     parameters = study.resolve(HeatMapParameters, parameters)
     gaze = selected_gaze(study, object_name, selection, parameters)
     if len(gaze) == 0:
         raise NotComputable(f"No fixation on '{object_name}' is in the selection.")
-    weights = fixation_weights(gaze, parameters, selection)
-    refinement = refine(study.mesh_file(object_name).mesh)
-    fine = refinement.fine
+    surface, weights = study.surface(object_name), fixation_weights(gaze, parameters, selection)
 
     def compute() -> cache.Arrays:
-        detail, seen = ray_density(fine, gaze, weights, parameters.sigma_deg, progress)
-        return {"detail": detail, "seen": seen, "density": refinement.gather_density(detail)}
+        density, seen = ray_density(surface.mesh, gaze, weights, parameters.sigma_deg, progress)
+        return {"density": density, "seen": seen}
 
-    key = (
-        "heat",
-        fine.digest,
-        gaze.fixations.digest,
-        gaze.points.point,
-        gaze.viewpoint,
-        weights,
-        parameters.sigma_deg,
-    )
+    rays = gaze.fixations.eye, gaze.fixations.direction, gaze.points.point, gaze.viewpoint
+    found = cache.stored(("heat", surface.mesh, rays, weights, parameters.sigma_deg), compute)
+    amount = "s" if parameters.weight == "duration" else "fixations"
     return HeatMap(
-        **cache.stored(key, compute), amount_unit="s" if parameters.weight == "duration" else "fixations"
+        Field(surface, found["density"], "density", f"{amount} per {surface.area_unit}"), found["seen"]
     )
 
 
 def pooled_heat_map(
     study: Study, object_name: str, parameters: SmoothingParameters | None = None, progress: Progress = silent
 ) -> HeatMap:
-    """The object's file in `gaze_maps/`, smoothed along the surface."""
-    dwell, mesh = pooled_dwell(study, object_name), study.mesh_file(object_name).mesh
+    """The object's file in `gaze_maps/`. Dwell is smoothed along the surface, and a density is taken as it is."""
+    pooled = pooled_gaze(study, object_name)
+    surface, known = pooled.surface, np.isfinite(pooled.values)
+    if pooled.kind == "density":
+        return HeatMap(Field(surface, pooled.values, "density", "gaze density"), known)
+    mesh = surface.mesh
     sigma = study.resolve(HeatMapParameters, parameters).pooled_sigma_percent / 100 * mesh.diagonal
 
     def compute() -> cache.Arrays:
-        known = np.isfinite(dwell)
         # Dividing by the known area, spread alike, keeps unknown parts from acting as zeros.
-        columns = np.column_stack([np.where(known, dwell, 0.0), mesh.vertex_areas * known])
+        columns = np.column_stack([np.where(known, pooled.values, 0.0), mesh.vertex_areas * known])
         spread_dwell, known_share = spread(mesh, columns, sigma, progress).T
         return {"density": np.where(known, divide(spread_dwell, known_share), np.nan)}
 
-    density = cache.stored(("pooled", mesh.digest, dwell, sigma), compute)["density"]
-    detail = refine(mesh).interpolate(density)
-    return HeatMap(density, detail, np.isfinite(detail), "dwell")
+    density = cache.stored(("pooled", mesh, pooled.values, sigma), compute)["density"]
+    return HeatMap(Field(surface, density, "density", f"dwell per {surface.area_unit}"), known)
 
 
-def pooled_dwell(study: Study, object_name: str) -> Floats:
-    """Unsmoothed dwell at the welded vertices. NaN is unknown."""
-    if (path := study.gaze_map_paths.get(study.object_named(object_name))) is None:
+def pooled_gaze(study: Study, object_name: str) -> Field:
+    """The object's file in `gaze_maps/`, unsmoothed."""
+    if (path := study.files.gaze_maps.get(study.object_named(object_name))) is None:
         raise NotComputable(
             f"'{object_name}' has no gaze: no rows in fixations.csv and no file in gaze_maps/."
         )
-    states = file_state(path), file_state(study.mesh_paths[study.object_named(object_name)])
-    return cache.remembered(("dwell", *states), lambda: read_dwell(path, study.mesh_file(object_name)))
+    surface = study.surface(object_name)
+    key = ("pooled gaze", cache.file_state(path), study.fingerprint, surface.units, object_name)
+    return cache.remembered(key, lambda: read_gaze(path, surface), 8 * len(surface.mesh))
 
 
 def fixation_weights(gaze: ObjectGaze, parameters: HeatMapParameters, selection: Selection) -> Floats:
@@ -135,8 +143,5 @@ def fixation_weights(gaze: ObjectGaze, parameters: HeatMapParameters, selection:
 
 
 def count_density(mesh: Mesh, gaze: ObjectGaze, sigma_deg: float) -> Floats:
-    """Fixations per area at the vertices of a welded mesh."""
-    refinement = refine(mesh)
-    return refinement.gather_density(
-        ray_density(refinement.fine, gaze, 1.0 * gaze.points.landed, sigma_deg)[0]
-    )
+    """Fixations per area at the vertices."""
+    return ray_density(mesh, gaze, 1.0 * gaze.points.landed, sigma_deg)[0]

@@ -10,7 +10,7 @@ from gazecast.analysis.core.parallel import in_threads, kernel, spans
 from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.geometry.visibility import viewpoints, visible_vertices
+from gazecast.analysis.geometry.visibility import Viewpoint, by_viewpoint, visible_vertices
 
 CUTOFF_SIGMAS = 4.0  # The Gaussian has fallen to 0.03% there.
 _BLOCK = 128  # Neighbouring vertices that are tested against a cone together.
@@ -26,11 +26,11 @@ class Spreader:
             ("blocks", mesh.digest), lambda: _blocks(mesh), 20 * len(mesh)
         )
         self._rays = np.hstack([(gaze.fixations.eye - mesh.centre) / mesh.diagonal, gaze.fixations.direction])
-        self.viewpoints = viewpoints(mesh, gaze.viewpoint)
+        self.viewpoints = by_viewpoint(gaze.viewpoint)
 
-    def add(self, density: Floats, eye: Floats, rows: Ints, weights: Floats) -> Bools:
+    def add(self, density: Floats, viewpoint: Viewpoint, rows: Ints, weights: Floats) -> Bools:
         """Add these rows of one viewpoint to a density per area. Returns the vertices that it sees."""
-        visible, rows = visible_vertices(self._mesh, eye), rows[weights[rows] > 0]
+        visible, rows = visible_vertices(self._mesh, viewpoint), rows[weights[rows] > 0]
         lost = _splat(
             self._columns, self._blocks, visible, self._rays[rows], weights[rows], self._sigma, density
         )
@@ -46,14 +46,16 @@ def ray_density(
 ) -> tuple[Floats, Bools]:
     """Density per area at each vertex, and which vertices any of the eyes can see."""
     spreader = Spreader(mesh, gaze, sigma_deg)
-    jobs = [(eye, rows[span]) for eye, rows in spreader.viewpoints for span in spans(len(rows), 500)]
+    jobs = [
+        (viewpoint, rows[span]) for viewpoint, rows in spreader.viewpoints for span in spans(len(rows), 500)
+    ]
     done: list[None] = []
 
     def spread_part(part: slice) -> tuple[Floats, Bools]:
         density, seen = np.zeros(len(mesh)), np.zeros(len(mesh), bool)
-        for eye, rows in jobs[part]:
+        for viewpoint, rows in jobs[part]:
             progress(len(done) / len(jobs), "Heat map")
-            seen |= spreader.add(density, eye, rows, weights)
+            seen |= spreader.add(density, viewpoint, rows, weights)
             done.append(None)
         return density, seen
 

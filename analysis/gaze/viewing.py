@@ -1,40 +1,59 @@
-"""How an object stood and from where it was seen."""
+"""How an object stood, what stood around it, and from where it was seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from gazecast.analysis.core.arrays import Bools, Floats, dot, unit
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Array, Bools, Floats, dot, groups, unit
 from gazecast.analysis.core.errors import NotComputable
-from gazecast.analysis.gaze.mapping import rays_in_mesh_frame
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.geometry.visibility import viewpoints, visible_vertices
+from gazecast.analysis.geometry.placement import Placement
+from gazecast.analysis.geometry.upright import Upright, axis_vector, upright
+from gazecast.analysis.geometry.visibility import (
+    ALONE,
+    Surroundings,
+    Viewpoint,
+    by_viewpoint,
+    shared_viewpoints,
+    visible_vertices,
+)
+from gazecast.analysis.study.hits import rays_on
+from gazecast.analysis.study.ids import ranks
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 
 # Eyes within about 2° see practically the same silhouette and the same share of the surface.
 SAME_VIEW = 0.04
 COSINE_FLOOR = 0.1
+_FROM_ABOVE = np.sin(np.radians(55))  # Nobody's eyes are on average this far above or below what they study.
 
 
 @dataclass(frozen=True, eq=False)
 class Viewing:
-    """In the mesh frame. Without fixations there are no eyes."""
+    """In the object's frame. Without fixations there are no viewpoints."""
 
     mesh: Mesh
     up: Floats
-    eyes: Floats
-    """One for each distinct viewpoint."""
-    shares: Floats
+    viewpoints: tuple[Viewpoint, ...] = ()
+    shares: Floats = field(default_factory=lambda: np.zeros(0))
     """Each viewpoint's share of the fixations."""
 
     @staticmethod
-    def of(mesh: Mesh, up: Floats, eyes: Floats | None = None) -> "Viewing":
-        """From the eye of every fixation."""
-        found = viewpoints(mesh, eyes, SAME_VIEW) if eyes is not None and len(eyes) else []
+    def of(
+        mesh: Mesh, up: Floats, eyes: Floats | None = None, surroundings: Array | None = None
+    ) -> "Viewing":
+        """From the eye of every fixation, and the `Surroundings` of each if the object was not alone."""
+        if eyes is None or len(eyes) == 0:
+            return Viewing(mesh, up)
+        surroundings = np.full(len(eyes), ALONE) if surroundings is None else surroundings
+        found = by_viewpoint(shared_viewpoints(mesh, eyes, surroundings, SAME_VIEW))
         counts = np.array([len(rows) for _, rows in found], float)
-        return Viewing(
-            mesh, up, np.array([eye for eye, _ in found]).reshape(-1, 3), counts / max(counts.sum(), 1)
-        )
+        return Viewing(mesh, up, tuple(viewpoint for viewpoint, _ in found), counts / counts.sum())
+
+    @property
+    def eyes(self) -> Floats:
+        return np.array([viewpoint.eye for viewpoint in self.viewpoints]).reshape(-1, 3)
 
     @property
     def front(self) -> Floats:
@@ -44,31 +63,107 @@ class Viewing:
             np.array([0.0, -up[2], 1 - abs(up[2])]) if abs(up[2]) > 0.5 else np.eye(3)[2] - up[2] * up
         )
 
-    def viewpoints(self) -> list[tuple[Floats, float]]:
-        if len(self.eyes) == 0:
+    def weighted(self) -> list[tuple[Viewpoint, float]]:
+        if not self.viewpoints:
             raise NotComputable("The observers' viewpoint is unknown.")
-        return list(zip(self.eyes, self.shares.tolist(), strict=True))
+        return list(zip(self.viewpoints, self.shares.tolist(), strict=True))
 
     def visible(self) -> Bools:
         """The vertices that some eye sees: all, if no eye is known."""
-        seen = [visible_vertices(self.mesh, eye) for eye in self.eyes]
+        seen = [visible_vertices(self.mesh, viewpoint) for viewpoint in self.viewpoints]
         return np.asarray(np.any(seen, axis=0)) if seen else np.ones(len(self.mesh), bool)
 
     def facing(self, *, occlusion: bool = True) -> Floats:
         """Projected area per surface area, on average over the viewpoints. Contours count as `COSINE_FLOOR`."""
         facing = np.zeros(len(self.mesh))
-        for eye, share in self.viewpoints():
-            cosine = np.maximum(np.abs(dot(self.mesh.normals, unit(eye - self.mesh.vertices))), COSINE_FLOOR)
-            facing += share * cosine * (visible_vertices(self.mesh, eye) if occlusion else 1)
+        for viewpoint, share in self.weighted():
+            cosine = np.abs(dot(self.mesh.normals, unit(viewpoint.eye - self.mesh.vertices)))
+            shown = visible_vertices(self.mesh, viewpoint) if occlusion else 1
+            facing += share * np.maximum(cosine, COSINE_FLOOR) * shown
         return facing
 
 
-def viewing_of(study: Study, object_name: str, views: tuple[str, ...] = ()) -> Viewing:
-    """For these views of an object, or for all."""
+def viewing_of(study: Study, object_name: str, selection: Selection | None = None) -> Viewing:
+    """During the trials of a selection, or all. Its time window plays no part."""
+    object_name, selection = study.object_named(object_name), (selection or Selection()).whole_trials
+
+    def assemble() -> Viewing:
+        mesh, rows = study.surface(object_name).mesh, study.rows_of(object_name)
+        if len(rows) == 0:
+            return Viewing(mesh, _up_without_fixations(study, object_name))
+        ups = ups_of(study, object_name)
+        taken = study.included[rows] & selection.resolved(study.fixations).takes(study.fixations[rows])
+        eyes, surroundings = rays_on(study, object_name)[0], surroundings_of(study, object_name)
+        return Viewing.of(mesh, typical(ups[taken] if taken.any() else ups), eyes[taken], surroundings[taken])
+
+    return cache.remembered(("viewing", study.fingerprint, object_name, selection), assemble, 10_000)
+
+
+def typical(directions: Floats) -> Floats:
+    """The one of these unit vectors that is nearest to their mean."""
+    return np.asarray(directions[np.argmax(directions @ directions.mean(axis=0))])
+
+
+def own_upright(study: Study, object_name: str) -> Upright | None:
+    """The mesh's own up axis and how it is known, or None where the study's `up` and its placements decide."""
     object_name = study.object_named(object_name)
-    rays = rays_in_mesh_frame(study, object_name)
-    rays = rays[study.included[study.rows_of(object_name)] & (np.isin(rays.view, views) | (not views))]
-    placement = study.settings.placement(object_name, str(rays.view[0]) if len(rays) else "")
-    return Viewing.of(
-        study.mesh_file(object_name).mesh, placement.directions_to_mesh(study.settings.up_vector), rays.eye
-    )
+    if stated := study.choices_for(object_name).up:
+        return Upright(stated, "as stated")
+    if "up" in study.settings.model_fields_set:
+        return None
+    if len(study.rows_of(object_name)) == 0:
+        is_turned = study.staging.placement(object_name, "", "").rotation_deg != Placement().rotation_deg
+        return None if is_turned else upright(study.file_of(object_name))
+    # The world has y up unless it is stated otherwise, or the observers would then have looked from above or below.
+    to_eyes = unit(rays_on(study, object_name)[0] - study.surface(object_name).mesh.centre)
+    if (
+        np.abs(dot(to_eyes, study.poses(object_name).directions_to_object(axis_vector("y")))).mean()
+        > _FROM_ABOVE
+    ):
+        found = upright(study.file_of(object_name))
+        if np.abs(to_eyes @ axis_vector(found.axis)).mean() < _FROM_ABOVE:
+            return found
+    return None
+
+
+def ups_of(study: Study, object_name: str) -> Floats:
+    """Up in the object's frame during each of `study.rows_of(object_name)`."""
+    poses = study.poses(object_name)
+    if own := own_upright(study, object_name):
+        return np.tile(axis_vector(own.axis), (len(poses.scale), 1))
+    return poses.directions_to_object(study.settings.up_vector)
+
+
+def surroundings_of(study: Study, object_name: str) -> Array:
+    """The `Surroundings` of the object during each of `study.rows_of(object_name)`."""
+
+    def assemble() -> Array:
+        fixations = study.fixations[study.rows_of(object_name)]
+        surroundings = np.full(len(fixations), ALONE)
+        for rows in groups(ranks(fixations.object)):
+            others = [
+                name for name in study.staging.objects_in(fixations.object[rows[0]]) if name != object_name
+            ]
+            if not others:
+                continue
+            to_world = study.poses(object_name)[rows].matrices
+            transforms = np.stack(
+                [np.linalg.inv(study.poses(name, fixations[rows]).matrices) @ to_world for name in others],
+                axis=1,
+            )
+            meshes = tuple(study.surface(name).mesh for name in others)
+            # Objects that stand still, or move together, keep one arrangement.
+            arrangement = np.unique(
+                transforms.reshape(len(rows), -1).round(4) + 0.0, axis=0, return_inverse=True
+            )[1]
+            for alike in groups(arrangement):
+                surroundings[rows[alike]] = Surroundings(meshes, transforms[alike[0]])
+        return surroundings
+
+    return cache.remembered(("surroundings", study.fingerprint, object_name), assemble)
+
+
+def _up_without_fixations(study: Study, object_name: str) -> Floats:
+    if own := own_upright(study, object_name):
+        return axis_vector(own.axis)
+    return np.asarray(study.settings.up_vector @ study.staging.placement(object_name, "", "").rotation)

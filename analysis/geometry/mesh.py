@@ -61,6 +61,13 @@ class Mesh:
     def normals(self) -> Floats:
         return unit(self.share_among_corners(self.triangle_vectors))
 
+    @cached_property
+    def a_triangle_at(self) -> Ints:
+        """For each vertex, one of the triangles around it."""
+        triangle = np.zeros(len(self), int)
+        triangle[self.triangles] = np.arange(len(self.triangles))[:, None]
+        return triangle
+
     def share_among_corners(self, per_triangle: Floats) -> Floats:
         """Per-vertex sums when each triangle gives a third of its amount to each corner."""
         return np.asarray(sum(sum_by(corner, per_triangle, len(self)) for corner in self.triangles.T) / 3)

@@ -1,9 +1,11 @@
 """Where a mesh stands in the world."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from pydantic import PositiveFloat
 
-from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.core.arrays import Bools, Floats, Ints
 from gazecast.analysis.core.parameters import Record
 
 Triple = tuple[float, float, float]
@@ -39,3 +41,50 @@ class Placement(Record):
 
     def directions_to_mesh(self, directions: Floats) -> Floats:
         return np.asarray(directions @ self.rotation)
+
+
+@dataclass(frozen=True, eq=False)
+class Poses:
+    """An object at each of n moments: world = rotation · (scale · object) + translation.
+
+    The *object* frame is that of its `Surface`: the file's axes, at the size of the print.
+    """
+
+    rotation: Floats
+    """Shape (n, 3, 3)."""
+    translation: Floats
+    scale: Floats
+    """One, except in a view that shows the object at another size than usual."""
+    known: Bools
+    """False in a gap of the object's motion, where the nearest known pose stands in."""
+
+    @staticmethod
+    def still(count: int) -> "Poses":
+        """The identity at each moment."""
+        return Poses(
+            np.tile(np.eye(3), (count, 1, 1)), np.zeros((count, 3)), np.ones(count), np.ones(count, bool)
+        )
+
+    def __getitem__(self, rows: Bools | Ints | slice) -> "Poses":
+        return Poses(self.rotation[rows], self.translation[rows], self.scale[rows], self.known[rows])
+
+    def to_world(self, points: Floats) -> Floats:
+        """One point for each moment, or one for all."""
+        return np.asarray(self.scale[:, None] * self.directions_to_world(points) + self.translation)
+
+    def to_object(self, points: Floats) -> Floats:
+        return np.asarray(self.directions_to_object(points - self.translation) / self.scale[:, None])
+
+    def directions_to_world(self, directions: Floats) -> Floats:
+        return np.asarray(np.einsum("...ij,...j->...i", self.rotation, directions))
+
+    def directions_to_object(self, directions: Floats) -> Floats:
+        return np.asarray(np.einsum("...ji,...j->...i", self.rotation, directions))
+
+    @property
+    def matrices(self) -> Floats:
+        """Shape (n, 4, 4), from the object frame to the world."""
+        matrices = np.tile(np.eye(4), (len(self.scale), 1, 1))
+        matrices[:, :3, :3] = self.scale[:, None, None] * self.rotation
+        matrices[:, :3, 3] = self.translation
+        return matrices

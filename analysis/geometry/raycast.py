@@ -12,7 +12,7 @@ from gazecast.analysis.geometry.mesh import Mesh
 _SELF_SHADOW_GAP = 3e-5
 
 
-class Hits(NamedTuple):
+class Crossings(NamedTuple):
     triangle: Ints
     """The first triangle on each ray, or -1."""
     point: Floats
@@ -35,17 +35,17 @@ class RayCaster:
         # The first query builds the index, which two threads must not do at once.
         self._scene.test_occlusions(self._tensor(np.ones((1, 6), np.float32)))
 
-    def cast(self, origins: Floats, directions: Floats) -> Hits:
+    def cast(self, origins: Floats, directions: Floats) -> Crossings:
         """The first hit of each ray. One origin may serve all."""
         if len(directions) == 0:
-            return Hits(np.zeros(0, int), np.zeros((0, 3)))
+            return Crossings(np.zeros(0, int), np.zeros((0, 3)))
         found = self._scene.cast_rays(self._rays(self._local(origins), directions))
         met = np.isfinite(found["t_hit"].numpy())
         triangle = np.where(met, found["primitive_ids"].numpy().astype(np.int64), -1)
         # From the triangle's own corners, so that the point lies on it to double precision.
         u, v = found["primitive_uvs"].numpy().T[:, :, None].astype(float)
         a, b, c = self._mesh.vertices[self._mesh.triangles[triangle].T]
-        return Hits(triangle, np.where(met[:, None], a + u * (b - a) + v * (c - a), np.nan))
+        return Crossings(triangle, np.where(met[:, None], a + u * (b - a) + v * (c - a), np.nan))
 
     def meets(self, origins: Floats, directions: Floats) -> Bools:
         """Whether each ray meets the mesh, which is quicker to find than where."""

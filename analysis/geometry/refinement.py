@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Floats, Ints, dot, length, sum_by
+from gazecast.analysis.core.arrays import Floats, Ints, length
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.welding import weld
 
@@ -22,26 +22,15 @@ class Refinement:
     corners: Ints
     """For each fine vertex, the coarse triangle's vertices that it lies between."""
     weights: Floats
-
-    def interpolate(self, values: Floats) -> Floats:
-        """Values at the coarse vertices as values at the fine ones."""
-        if self.fine is self.coarse:
-            return values
-        return dot(np.where(self.weights > 0, values[self.corners], 0.0), self.weights)
-
-    def gather_density(self, density: Floats) -> Floats:
-        """A density at the fine vertices as one at the coarse vertices, with the same integral."""
-        if self.fine is self.coarse:
-            return density
-        shares = (density * self.fine.vertex_areas)[:, None] * self.weights
-        return self.coarse.density(sum_by(self.corners.ravel(), shares.ravel(), len(self.coarse)))
+    parent: Ints
+    """For each fine triangle, the coarse one that it lies in. These three are empty if nothing was cut."""
 
 
-def refine(mesh: Mesh) -> Refinement:
+def refine(mesh: Mesh, *, with_cavities: bool = True) -> Refinement:
     def assemble() -> Refinement:
         arrays = cache.stored(("refine", mesh.digest), lambda: _split_long_edges(mesh))
         fine = Mesh(arrays["vertices"], arrays["triangles"]) if "vertices" in arrays else mesh
-        return Refinement(mesh, fine, arrays["corners"], arrays["weights"])
+        return Refinement(mesh, fine, arrays["corners"], arrays["weights"], arrays["parent"])
 
     return cache.remembered(("refinement", mesh.digest), assemble, 100 * len(mesh))
 
@@ -49,13 +38,13 @@ def refine(mesh: Mesh) -> Refinement:
 def _split_long_edges(mesh: Mesh) -> cache.Arrays:
     points = mesh.vertices[mesh.triangles]
     if _edge_lengths(points).max() <= COARSE_EDGE * mesh.diagonal:
-        return {"corners": np.zeros((0, 3), int), "weights": np.zeros((0, 3))}
+        return {"corners": np.zeros((0, 3), int), "weights": np.zeros((0, 3)), "parent": np.zeros(0, int)}
     longest = COARSE_EDGE / 2 * mesh.diagonal
     while (pieces := _bisect(points, longest)) is None:
         longest *= 1.5
     parent, blend = pieces
     fine_points = (blend @ points[parent]).reshape(-1, 3)
-    fine, vertex_of, _ = weld(fine_points, np.arange(len(fine_points)).reshape(-1, 3))
+    fine, vertex_of, piece = weld(fine_points, np.arange(len(fine_points)).reshape(-1, 3))
     source = np.zeros(len(fine) + 1, int)
     source[vertex_of] = np.arange(len(vertex_of))
     return {
@@ -63,6 +52,7 @@ def _split_long_edges(mesh: Mesh) -> cache.Arrays:
         "triangles": fine.triangles,
         "corners": mesh.triangles[parent[source[:-1] // 3]],
         "weights": blend.reshape(-1, 3)[source[:-1]],
+        "parent": parent[piece],
     }
 
 

@@ -21,28 +21,27 @@ class Shell:
     normals: Floats
     triangles: Ints
     source: Ints
-    """For each point, the vertex of the fine mesh whose colour it takes."""
+    """For each point, the vertex of the mesh whose colour it takes."""
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
+class Shells:
     mesh: Mesh
-    """The fine mesh, which a map's `detail` belongs to."""
     full: Shell
     sketch: Shell
     """A reduced shell for drawing in motion. It is `full` itself for a small mesh."""
 
 
-def surface_of(mesh: Mesh) -> Surface:
+def shells_of(mesh: Mesh) -> Shells:
     def shell(kind: str) -> Shell:
         build = _creased if kind == "full" else _sketched
         return Shell(**cache.stored(("shell", kind, mesh.digest), lambda: build(mesh)))
 
-    def assemble() -> Surface:
+    def assemble() -> Shells:
         full = shell("full")
-        return Surface(mesh, full, shell("sketch") if len(mesh) > 1.5 * SKETCH_VERTICES else full)
+        return Shells(mesh, full, shell("sketch") if len(mesh) > 1.5 * SKETCH_VERTICES else full)
 
-    return cache.remembered(("surface", mesh.digest), assemble, 100 * len(mesh))
+    return cache.remembered(("shells", mesh.digest), assemble, 100 * len(mesh))
 
 
 def _creased(mesh: Mesh) -> cache.Arrays:

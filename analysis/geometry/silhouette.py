@@ -8,6 +8,7 @@ from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Floats, angle_deg, divide, frame_towards, unit
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
+from gazecast.analysis.geometry.visibility import Viewpoint
 
 _SECTORS, _RINGS = 200, 80
 
@@ -65,7 +66,10 @@ class Silhouette:
         return np.asarray(np.append(0, self.covered.sum(axis=1).cumsum()) / self.covered.sum())
 
 
-def silhouette(mesh: Mesh, eye: Floats, up: Floats) -> Silhouette:
+def silhouette(mesh: Mesh, viewpoint: Viewpoint, up: Floats) -> Silhouette:
+    """Of the part that no other object hides."""
+    eye = viewpoint.eye
+
     def raster(aim: Floats, sectors: int, rings: int) -> tuple[Floats, float, Floats, Floats]:
         frame = frame_towards(aim, up)
         some = mesh.vertices[:: len(mesh) // 3000 + 1]
@@ -76,20 +80,19 @@ def silhouette(mesh: Mesh, eye: Floats, up: Floats) -> Silhouette:
             indexing="ij",
         )
         rays = _rays(frame, around.ravel(), radius.ravel())
-        met = ray_caster(mesh).meets(eye, rays).reshape(around.shape)
-        return (
-            frame,
-            reach_rad,
-            rays,
-            np.sin(radius) * (met if met.any() else 1),
-        )  # Seen edge-on, it meets no ray.
+        met = ray_caster(mesh).meets(eye, rays)
+        if viewpoint.surroundings.meshes:
+            met[met] = ~viewpoint.surroundings.hide(ray_caster(mesh).cast(eye, rays[met]).point, eye)
+        if not met.any():  # It is seen edge-on, or wholly hidden.
+            met[:] = True
+        return frame, reach_rad, rays, np.sin(radius) * met.reshape(around.shape)
 
     def compute() -> Silhouette:
         _, _, rays, covered = raster(mesh.centre - eye + 1e-12, _SECTORS // 3, _RINGS // 3)
         frame, reach_rad, _, covered = raster(unit(covered.ravel() @ rays), _SECTORS, _RINGS)
         return Silhouette(eye, frame, reach_rad, covered)
 
-    return cache.remembered(("silhouette", mesh.digest, eye, up), compute)
+    return cache.remembered(("silhouette", mesh, viewpoint, up), compute)
 
 
 def _rays(frame: Floats, around: Floats, radius: Floats) -> Floats:

@@ -1,9 +1,12 @@
-"""Which vertices an eye can see."""
+"""What an eye can see of an object, past the object itself and its neighbours in a scene."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Bools, Floats, Ints, groups, length, unit
+from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints, groups, length, unit
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
 
@@ -11,27 +14,84 @@ from gazecast.analysis.geometry.raycast import ray_caster
 SAME_VIEWPOINT = 0.0035
 
 
-def visible_vertices(mesh: Mesh, eye: Floats) -> Bools:
-    def cast() -> Floats:
-        return np.packbits(ray_caster(mesh).visible(mesh.vertices, eye))
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    """The other objects of a scene, as they stand at one moment."""
 
-    packed = cache.remembered(("visible", mesh.digest, eye), cast)
+    meshes: tuple[Mesh, ...] = ()
+    transforms: Floats = field(default_factory=lambda: np.zeros((0, 4, 4)))
+    """For each of them, the matrix from this object's frame into its own."""
+
+    @cached_property
+    def digest(self) -> str:
+        return cache.digest(self.meshes, self.transforms)
+
+    def hide(self, points: Floats, eyes: Floats) -> Bools:
+        """Whether one of them lies between each point and its eye. One eye may serve all."""
+        hidden = np.zeros(len(points), bool)
+        for mesh, transform in zip(self.meshes, self.transforms, strict=True):
+            turn, shift = transform[:3, :3].T, transform[:3, 3]
+            hidden |= ~ray_caster(mesh).visible(points @ turn + shift, eyes @ turn + shift)
+        return hidden
+
+
+ALONE = Surroundings()
+
+
+@dataclass(frozen=True, eq=False)
+class Viewpoint:
+    """An eye in the object's frame, and what else stood there."""
+
+    eye: Floats
+    surroundings: Surroundings = ALONE
+
+    @cached_property
+    def digest(self) -> str:
+        return cache.digest(self.eye, self.surroundings)
+
+    def sees(self, mesh: Mesh, points: Floats) -> Bools:
+        """Which of these points of the mesh are in plain sight."""
+        visible = ray_caster(mesh).visible(points, self.eye)
+        if self.surroundings.meshes:
+            visible[visible] = ~self.surroundings.hide(points[visible], self.eye)
+        return visible
+
+
+def visible_vertices(mesh: Mesh, viewpoint: Viewpoint) -> Bools:
+    def cast() -> Floats:
+        return np.packbits(viewpoint.sees(mesh, mesh.vertices))
+
+    packed = cache.remembered(("visible", mesh, viewpoint), cast)
     return np.unpackbits(packed, count=len(mesh)).view(bool)
 
 
-def viewpoints(mesh: Mesh, eyes: Floats, tolerance: float = SAME_VIEWPOINT) -> list[tuple[Floats, Ints]]:
-    """Groups of eyes at practically one place, each as one of its eyes and the rows of all."""
+def nearby_eyes(mesh: Mesh, eyes: Floats, tolerance: float, kinds: Ints | int = 0) -> list[tuple[int, Ints]]:
+    """Groups of eyes at practically one place and of one kind, each as its middle row and all its rows."""
     offsets = eyes - mesh.centre
     # Cells of equal effect on the rays: in the eye's direction, and in the object's apparent radius.
     nearness = mesh.diagonal / 2 / np.maximum(length(offsets), 1e-6 * mesh.diagonal)
     cells = np.round(np.column_stack([unit(offsets), nearness]) / tolerance) + 0.0
-    labels = np.unique(cells, axis=0, return_inverse=True)[1]
-    return [(eyes[rows[np.lexsort(eyes[rows].T)[len(rows) // 2]]], rows) for rows in groups(labels)]
+    labels = np.unique(
+        np.column_stack([cells, np.broadcast_to(kinds, len(eyes))]), axis=0, return_inverse=True
+    )[1]
+    return [(int(rows[np.lexsort(eyes[rows].T)[len(rows) // 2]]), rows) for rows in groups(labels)]
 
 
-def shared_eyes(mesh: Mesh, eyes: Floats) -> Floats:
-    """Each eye replaced by the one that stands for its viewpoint."""
-    shared = eyes.copy()
-    for eye, rows in viewpoints(mesh, eyes):
-        shared[rows] = eye
+def shared_viewpoints(
+    mesh: Mesh, eyes: Floats, surroundings: Array, tolerance: float = SAME_VIEWPOINT
+) -> Array:
+    """For each eye, with its `Surroundings`, the `Viewpoint` that stands for it and for those like it."""
+    shared = np.empty(len(eyes), object)
+    for middle, rows in nearby_eyes(mesh, eyes, tolerance, _labels(surroundings)):
+        shared[rows] = Viewpoint(eyes[middle], surroundings[middle])
     return shared
+
+
+def by_viewpoint(viewpoints: Array) -> list[tuple[Viewpoint, Ints]]:
+    """Each distinct one of these viewpoints, with the rows that have it."""
+    return [(viewpoints[rows[0]], rows) for rows in groups(_labels(viewpoints))]
+
+
+def _labels(items: Array) -> Ints:
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(item.digest, len(numbers)) for item in items], int)

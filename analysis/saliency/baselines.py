@@ -15,11 +15,10 @@ _CURVATURE_SIGMA = 0.01  # In diagonals.
 def centre_bias(viewing: Viewing) -> Floats:
     """A Gaussian in visual angle about the silhouette's centroid, as wide as the silhouette."""
     values = np.zeros(len(viewing.mesh))
-    for eye, share in _with_an_eye(viewing).viewpoints():
-        shape = silhouette(viewing.mesh, eye, viewing.up)
-        values += share * np.exp(
-            -0.5 * (angle_deg(viewing.mesh.vertices - eye, shape.frame[2]) / shape.spread_deg) ** 2
-        )
+    for viewpoint, share in _with_an_eye(viewing).weighted():
+        shape = silhouette(viewing.mesh, viewpoint, viewing.up)
+        off_centre_deg = angle_deg(viewing.mesh.vertices - viewpoint.eye, shape.frame[2])
+        values += share * np.exp(-0.5 * (off_centre_deg / shape.spread_deg) ** 2)
     return values + _FLOOR
 
 
@@ -43,7 +42,7 @@ def curvature(viewing: Viewing) -> Floats:
 
 def _with_an_eye(viewing: Viewing) -> Viewing:
     """Without a viewpoint, the viewer is taken to stand in front."""
-    if len(viewing.eyes):
+    if viewing.viewpoints:
         return viewing
     mesh = viewing.mesh
     return Viewing.of(mesh, viewing.up, (mesh.centre + 3 * mesh.diagonal * viewing.front)[None])

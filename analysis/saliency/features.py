@@ -12,7 +12,7 @@ from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.core.parallel import in_threads, single_threaded_blas
 from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.gaze.viewing import Viewing
-from gazecast.analysis.geometry.visibility import viewpoints
+from gazecast.analysis.geometry.visibility import nearby_eyes
 from gazecast.analysis.saliency.patches import Patches, patches_of
 from gazecast.analysis.saliency.shape_features import shape_features
 from gazecast.analysis.saliency.view_features import view_from
@@ -160,7 +160,7 @@ def _tour() -> tuple[Floats, Floats, Floats]:
 def _recorded(patches: Patches, viewing: Viewing) -> tuple[Floats, Floats, Floats]:
     """The same for the observers' own eyes. Close ones are merged."""
     for tolerance in 0.1 * 1.4 ** np.arange(20):
-        if len(merged := viewpoints(viewing.mesh, viewing.eyes, tolerance)) <= _VIEWPOINTS:
+        if len(merged := nearby_eyes(viewing.mesh, viewing.eyes, tolerance)) <= _VIEWPOINTS:
             break
     eyes = np.array([np.average(viewing.eyes[rows], 0, viewing.shares[rows]) for _, rows in merged])
     shares = np.array([viewing.shares[rows].sum() for _, rows in merged])

@@ -6,7 +6,6 @@ import scipy
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Floats, Ints, dot, length, unit
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.geometry.refinement import refine
 
 SAME_SHAPE = 0.03
 """Signatures this close are one object. A false match only costs one object's worth of training."""
@@ -18,12 +17,11 @@ def signature_of(mesh: Mesh) -> Floats:
     """The principal extents, the skew, and how area and slope are spread over shells about the centroid."""
 
     def compute() -> cache.Arrays:
-        fine = refine(mesh).fine
-        shares = fine.triangle_areas / fine.triangle_areas.sum()
-        points = sum(fine.vertices[corner] for corner in fine.triangles.T) / 3
+        shares = mesh.triangle_areas / mesh.triangle_areas.sum()
+        points = sum(mesh.vertices[corner] for corner in mesh.triangles.T) / 3
         points -= shares @ points
         points /= np.sqrt(shares @ dot(points, points))
-        radii, slopes = length(points), np.abs(dot(unit(points), unit(fine.triangle_vectors)))
+        radii, slopes = length(points), np.abs(dot(unit(points), unit(mesh.triangle_vectors)))
         extents = np.sqrt(np.linalg.eigvalsh(points.T * shares @ points).clip(0))
         shells = [shares * np.maximum(1 - np.abs(radii - shell) / 0.2, 0) for shell in _SHELLS]
         skew = length((shares * radii**2) @ points) / 2

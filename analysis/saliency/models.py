@@ -4,22 +4,24 @@ The window loads this module at its start, so the larger models are imported whe
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Floats
-from gazecast.analysis.core.errors import GazecastError, NotComputable, listed
+from gazecast.analysis.core.errors import GazecastError, NotComputable, joined, listed
+from gazecast.analysis.core.parameters import Several
 from gazecast.analysis.core.progress import Progress, silent
-from gazecast.analysis.gaze.viewing import Viewing, viewing_of
+from gazecast.analysis.gaze.viewing import Viewing, own_upright, viewing_of
 from gazecast.analysis.geometry.curvature import mean_curvature
-from gazecast.analysis.geometry.refinement import refine
+from gazecast.analysis.geometry.surface import Field
 from gazecast.analysis.saliency import baselines
 from gazecast.analysis.saliency.lee import SCALES, lee_saliency
 from gazecast.analysis.study.map_files import read_levels
-from gazecast.analysis.study.study import Study, file_state
+from gazecast.analysis.study.selection import Selection
+from gazecast.analysis.study.study import Study
 
 if TYPE_CHECKING:
     from gazecast.analysis.saliency.weights import Weights
@@ -36,6 +38,7 @@ class Model:
     is_baseline: bool = False
     weights: Callable[[], "Weights"] | None = None
     """Of a learned model."""
+    needs_up: bool = False
 
 
 def _stored(path: Path, *, with_front: bool = True) -> Callable[[], "Weights"]:
@@ -54,7 +57,7 @@ def _learned(title: str, weights: Callable[[], "Weights"], part: str = "") -> Mo
         return learned_map(viewing, weights(), part, progress)
 
     quantity = "log₂ of the change in predicted gaze" if part else "predicted gaze, × mean"
-    return Model(title, compute, quantity, signed=bool(part), weights=weights)
+    return Model(title, compute, quantity, signed=bool(part), weights=weights, needs_up=True)
 
 
 def _song(viewing: Viewing, progress: Progress) -> Floats:
@@ -76,8 +79,8 @@ def _lee_scale(row: int) -> Model:
     )
 
 
-def _baseline(title: str, rule: Callable[[Viewing], Floats]) -> Model:
-    return Model(title, lambda seen, _: rule(seen), is_baseline=True)
+def _baseline(title: str, rule: Callable[[Viewing], Floats], *, needs_up: bool = False) -> Model:
+    return Model(title, lambda seen, _: rule(seen), is_baseline=True, needs_up=needs_up)
 
 
 BUILT_IN = {
@@ -102,7 +105,7 @@ BUILT_IN = {
     "curvature": _baseline("Curvature", baselines.curvature),
     "centre-bias": _baseline("Centre bias", baselines.centre_bias),
     "facing": _baseline("Facing the viewer", baselines.facing_viewer),
-    "sideways": _baseline("Facing sideways", baselines.sideways),
+    "sideways": _baseline("Facing sideways", baselines.sideways, needs_up=True),
 }
 OTHER_OBSERVERS = "others"
 """In the permutation test: the heat map of half of the observers, tested on the rest."""
@@ -125,15 +128,15 @@ def imported_models(study: Study) -> dict[str, dict[str, Path]]:
     """Files by model and object. A folder with a built-in model's name is called 'saliency/<name>'."""
     return {
         f"saliency/{name}" if name in RESERVED_NAMES else name: paths
-        for name, paths in study.saliency_paths.items()
+        for name, paths in study.files.saliency.items()
     }
 
 
 def computed_models(study: Study) -> dict[str, Model]:
     """The fitted models and the built-in ones. A fitted one whose name is taken is called 'models/<name>'."""
     fitted = {
-        f"models/{name}" if name in RESERVED_NAMES or name in study.saliency_paths else name: path
-        for name, path in study.fitted_model_paths.items()
+        f"models/{name}" if name in RESERVED_NAMES or name in study.files.saliency else name: path
+        for name, path in study.files.fitted_models.items()
     }
     return {name: _learned(name, _stored(path)) for name, path in fitted.items()} | BUILT_IN
 
@@ -157,9 +160,11 @@ def model_of(study: Study, name: str) -> Model | None:
 
 def model_note(study: Study, object_name: str, model: str) -> str:
     """What a reader must know about this model's map of this object, if anything."""
-    if (found := model_of(study, model)) is None or found.weights is None:
+    if (found := model_of(study, model)) is None:
         return ""
-    return found.weights().for_mesh(study.mesh_file(object_name).mesh)[1]
+    left_out = found.weights().for_mesh(study.surface(object_name).mesh)[1] if found.weights else ""
+    upright = own_upright(study, object_name) if found.needs_up else None
+    return joined(left_out, upright.note if upright else "", by="; ")
 
 
 def check_model(study: Study, model: str) -> None:
@@ -167,33 +172,43 @@ def check_model(study: Study, model: str) -> None:
         raise GazecastError(f"There is no model '{model}'; there are {listed(known, 30)}.")
 
 
+def saliency_field(
+    study: Study,
+    object_name: str,
+    model: str = "lee",
+    selection: Selection | None = None,
+    progress: Progress = silent,
+) -> Field:
+    """Compute a model's map on the object's surface, as it was seen in the trials of a selection or in all.
+
+    `model` is a built-in model, a fitted one or a folder under `saliency/`. On a shape that a learned model was fitted
+    to, this is the prediction that left that shape out.
+
+    >>> saliency_field(study, "cat", "learned", Selection(view="front")).in_file_order()
+    """
+    object_name, surface = study.object_named(object_name), study.surface(object_name)
+    if computed := model_of(study, model):
+        values = computed.compute(viewing_of(study, object_name, selection), progress)
+        return Field(surface, values.astype(float), "level", computed.quantity)
+    check_model(study, model)
+    if (path := imported_models(study)[model].get(object_name)) is None:
+        raise NotComputable(f"The model '{model}' has no map for '{object_name}'.")
+    key = ("levels", cache.file_state(path), study.fingerprint, object_name)
+    levels = cache.remembered(key, lambda: read_levels(path, surface).values)
+    return Field(surface, levels, "level", "saliency")
+
+
 def saliency_map(
     study: Study,
     object_name: str,
     model: str = "lee",
-    views: tuple[str, ...] = (),
+    views: Several[str] = (),
     progress: Progress = silent,
 ) -> Floats:
-    """A model's values at the object's welded vertices, for these views or all. NaN is unknown.
+    """Compute a model's map for these views or all: shape (n,), over the vertices of `study.mesh_file(name).mesh`.
 
-    On a shape that a learned model was fitted to, this is the prediction that left that shape out.
+    NaN is unknown. `saliency_field` gives the map on the surface that it was computed on.
+
+    >>> study.mesh_file("cat").in_file_order(saliency_map(study, "cat", "lee"))
     """
-    object_name, mesh_file = study.object_named(object_name), study.mesh_file(object_name)
-    if computed := model_of(study, model):
-        return computed.compute(viewing_of(study, object_name, views), progress).astype(float)
-    check_model(study, model)
-    if (path := imported_models(study)[model].get(object_name)) is None:
-        raise NotComputable(f"The model '{model}' has no map for '{object_name}'.")
-    states = file_state(path), file_state(study.mesh_paths[object_name])
-    return cache.remembered(("levels", *states), lambda: read_levels(path, mesh_file))
-
-
-def saliency_detail(
-    study: Study, object_name: str, model: str, views: tuple[str, ...] = (), progress: Progress = silent
-) -> Floats:
-    """The map at the vertices of `refine(mesh).fine`, for drawing. A learned one varies inside large triangles."""
-    refinement, computed = refine(study.mesh_file(object_name).mesh), model_of(study, model)
-    if computed is None or computed.weights is None:
-        return refinement.interpolate(saliency_map(study, object_name, model, views, progress))
-    viewing = replace(viewing_of(study, object_name, views), mesh=refinement.fine)
-    return computed.compute(viewing, progress).astype(float)
+    return saliency_field(study, object_name, model, Selection(view=views), progress).welded

@@ -15,7 +15,6 @@ from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.geometry.gaussian import gaussian_mean
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.reduction import cell_size_for, reduce
-from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.geometry.welding import weld
 
 EPSILON = 0.002  # In diagonals. The scales are variances of 1 to 5 times its square.
@@ -50,7 +49,7 @@ def irregularity(points: Floats, edges: Ints) -> Floats:
 
 def _compute(mesh: Mesh, progress: Progress) -> Floats:
     progress(0.0, "Simplifying")
-    dense = _thinned(refine(mesh).fine, _DENSE_VERTICES)
+    dense = _thinned(mesh, _DENSE_VERTICES)
     dense = Mesh((dense.vertices - mesh.centre) / mesh.diagonal, dense.triangles)
     coarse = _simplified(_thinned(dense, _COLLAPSED_VERTICES))
     edges = np.column_stack([coarse.triangles.ravel(), np.roll(coarse.triangles, -1, axis=1).ravel()])

@@ -9,13 +9,13 @@ import numpy as np
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Bools, Floats
+from gazecast.analysis.core.cache import file_state
 from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.core.output import replacing
 from gazecast.analysis.files.input import check_version, npz_arrays
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.saliency.features import FAMILY_OF, FEATURES
 from gazecast.analysis.saliency.identity import SIGNATURE_SIZE, matching, signature_of
-from gazecast.analysis.study.study import file_state
 
 FORMAT_VERSION = 1
 _MOST_BYTES = 50_000_000

@@ -14,7 +14,7 @@ from gazecast.analysis.geometry.readers.ply import ply_bytes
 from gazecast.analysis.simulator.clay import Clay
 from gazecast.analysis.simulator.observers import VIEWS, Stimulus, simulate_fixations
 from gazecast.analysis.simulator.sculptures import SCULPTURES
-from gazecast.analysis.study.fixations import write_fixations
+from gazecast.analysis.study.fixation_file import write_fixations
 from gazecast.analysis.study.settings import PlacementRule, update_settings
 
 CELL_MM = 1.3

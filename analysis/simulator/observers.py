@@ -8,7 +8,7 @@ from gazecast.analysis.core.arrays import Floats, dot, frame_towards, unit
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.placement import Placement
 from gazecast.analysis.geometry.raycast import ray_caster
-from gazecast.analysis.study.fixations import Fixations
+from gazecast.analysis.study.fixations import Fixations, TrialKey
 
 DISTANCE_MM = 700.0
 MEAN_ERROR_DEG = 0.8
@@ -45,17 +45,12 @@ def simulate_fixations(stimuli: dict[str, Stimulus], observers: int, rng: np.ran
             count = int((onset_s + duration_s < TRIAL_S).sum())
             targets = _targets(stimulus, VIEWS[view].to_mesh(eye), condition, onset_s[:count], rng)
             direction = _with_error(unit(VIEWS[view].to_world(targets) - eye), rng)
-            ids = f"p{observer + 1:02}", name, view, CONDITIONS[condition]
+            key = TrialKey(f"p{observer + 1:02}", name, view, CONDITIONS[condition])
             times = onset_s[:count].round(3), duration_s[:count].round(3)
             trials.append(
-                (
-                    *(np.full(count, id) for id in ids),
-                    *times,
-                    np.tile(eye.round(2), (count, 1)),
-                    direction.round(7),
-                )
+                Fixations.of_trial(key, *times, np.tile(eye.round(2), (count, 1)), direction.round(7))
             )
-    return Fixations(*map(np.concatenate, zip(*trials, strict=True)))
+    return Fixations.joined(trials)
 
 
 def _targets(

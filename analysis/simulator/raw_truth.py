@@ -5,7 +5,7 @@ import polars as pl
 
 from gazecast.analysis.core.arrays import angle_deg
 from gazecast.analysis.files.tables import read_table
-from gazecast.analysis.gaze.mapping import map_fixations
+from gazecast.analysis.study.hit_table import map_fixations
 from gazecast.analysis.study.study import Study
 
 

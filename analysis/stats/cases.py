@@ -1,28 +1,38 @@
-"""What a row of every test stands for: one object in one view."""
+"""What a row of every test stands for: one object in one view, alone or in one scene."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+import polars as pl
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.errors import NotComputable
-from gazecast.analysis.core.parameters import parameter
+from gazecast.analysis.core.errors import NotComputable, joined
+from gazecast.analysis.core.parameters import Several, parameter
 from gazecast.analysis.core.progress import Progress, silent, steps
-from gazecast.analysis.gaze.mapping import MappingParameters, ObjectGaze, mapped_gaze
-from gazecast.analysis.gaze.selection import Selection
+from gazecast.analysis.gaze.mapping import ObjectGaze, mapped_gaze
+from gazecast.analysis.gaze.viewing import Viewing, viewing_of
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.geometry.placement import Placement
-from gazecast.analysis.study.fixations import distinct
+from gazecast.analysis.stats.pvalues import Row, table_of
+from gazecast.analysis.study.hit_table import with_shared_factors
+from gazecast.analysis.study.hits import MappingParameters
+from gazecast.analysis.study.ids import distinct
+from gazecast.analysis.study.selection import WHERE_HELP, Selection, Where
 from gazecast.analysis.study.study import Study
 
 
 class CaseParameters(MappingParameters):
     section: ClassVar[str] = "tests"
 
-    object: tuple[str, ...] = parameter((), "objects", "Report only this object; may be repeated.")
-    condition: tuple[str, ...] = parameter((), "conditions", "Use only this condition; may be repeated.")
+    object: Several[str] = parameter((), "objects", "Report only this object; may be repeated.")
+    condition: Several[str] = parameter((), "conditions", "Use only this condition; may be repeated.")
+    where: Where = parameter((), "where", WHERE_HELP)
     seed: int = parameter(0, "seed", "Seed of the random numbers.", ge=0)
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(condition=self.condition, where=self.where)
 
     def generator(self, *names: str) -> np.random.Generator:
         """Random numbers of a row's own, so that it does not depend on which other rows are computed."""
@@ -40,25 +50,41 @@ class WindowParameters(CaseParameters):
 
     @property
     def selection(self) -> Selection:
-        return Selection(condition=self.condition, end_s=self.window_s)
+        return super().selection.changed(end_s=self.window_s)
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    study: Study
     object_name: str
     view: str
-    mesh: Mesh
-    placement: Placement
+    scene: str
+    """Empty where the object stood alone."""
+    selection: Selection
+    """What chooses just its fixations."""
     gaze: ObjectGaze | None
-    """The selected fixations, misses included. None for a pooled map."""
+    """Those that land on the object or on nothing. None for a pooled map."""
+
+    @property
+    def mesh(self) -> Mesh:
+        return self.study.surface(self.object_name).mesh
+
+    @property
+    def viewing(self) -> Viewing:
+        return viewing_of(self.study, self.object_name, self.selection)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.object_name, self.view, self.scene) if self.scene else (self.object_name, self.view)
 
     @property
     def label(self) -> str:
-        return case_label(self.object_name, self.view)
+        return joined(*self.names)
 
 
-def case_label(object_name: str, view: str | None) -> str:
-    return f"{object_name} · {view}" if view else object_name
+def label_of(row: Mapping[str, object]) -> str:
+    """The label of the case that a table's row stands for."""
+    return joined(*(str(row.get(name) or "") for name in ("object", "view", "scene")))
 
 
 def cases_of(
@@ -68,18 +94,39 @@ def cases_of(
     mapping: MappingParameters,
     progress: Progress = silent,
 ) -> list[Case]:
-    """Every view of these objects that has fixations, and one case for an object with pooled gaze only."""
-    selection.check(study.fixations)
-    cases = []
+    """Every view and scene in which these objects were shown, and one case for an object with pooled gaze only."""
+    selection, cases = selection.resolved(study.fixations), []
     for name, _ in steps(objects, progress, "Mapping {}"):
         if len(study.rows_of(name)):
-            mesh, gaze = study.mesh_file(name).mesh, mapped_gaze(study, name, mapping)
-            taken = study.included[gaze.rows] & selection.takes(gaze.fixations)
-            for view in distinct(gaze.fixations.view):
-                own = gaze[taken & (gaze.fixations.view == view)]
-                cases.append(Case(name, view, mesh, study.settings.placement(name, view), own))
-        elif name in study.gaze_map_paths:
-            cases.append(Case(name, "", study.mesh_file(name).mesh, study.settings.placement(name, ""), None))
+            cases += _cases_with_fixations(study, name, selection, mapped_gaze(study, name, mapping))
+        elif name in study.files.gaze_maps and not selection.chosen:
+            cases.append(Case(study, name, "", "", Selection(), None))
+    if not cases and selection.chosen:
+        raise NotComputable(f"No trial is in the selection ({selection.whole_trials.caption()}).")
     if not cases:
         raise NotComputable(f"{study.path}: there is no gaze to analyse, in fixations.csv or in gaze_maps/.")
+    return cases
+
+
+def case_table(cases: Sequence[Case], rows: Sequence[Row], **kinds: type[pl.DataType]) -> pl.DataFrame:
+    """A row for each case: object, view, these columns, a note, and the factors that its fixations have in common."""
+    named = [
+        {"object": case.object_name, "view": case.view, **row} for case, row in zip(cases, rows, strict=True)
+    ]
+    table, study = table_of(named, **kinds), cases[0].study
+    if any(case.scene for case in cases):
+        table = table.with_columns(scene=pl.Series([case.scene or None for case in cases], dtype=pl.String))
+    members = [np.zeros(0, int) if case.gaze is None else case.gaze.rows for case in cases]
+    return with_shared_factors(table, study.fixations, members)
+
+
+def _cases_with_fixations(study: Study, name: str, selection: Selection, gaze: ObjectGaze) -> list[Case]:
+    fixations, cases = gaze.fixations, []
+    in_trials = selection.whole_trials.takes(fixations) if selection.chosen else np.ones(len(gaze), bool)
+    counted = study.included[gaze.rows] & selection.takes(fixations) & ~gaze.elsewhere
+    for shown in distinct(fixations.object[in_trials]):
+        for view in distinct(fixations.view[in_trials & (fixations.object == shown)]):
+            own = selection.choosing({"object": (shown,), "view": (view,)})
+            rows = counted & (fixations.object == shown) & (fixations.view == view)
+            cases.append(Case(study, name, view, shown if shown in study.scenes else "", own, gaze[rows]))
     return cases

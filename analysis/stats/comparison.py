@@ -1,7 +1,7 @@
 """Where two groups or conditions look differently: a cluster-based permutation test over observers."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,18 +11,19 @@ from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Bools, Floats, Ints, divide
 from gazecast.analysis.core.errors import GazecastError, NotComputable, counted, listed
 from gazecast.analysis.core.parallel import kernel, single_threaded_blas, spans
-from gazecast.analysis.core.parameters import parameter
+from gazecast.analysis.core.parameters import Several, parameter
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
+from gazecast.analysis.files.names import column_key
 from gazecast.analysis.gaze.heatmap import HeatMapParameters, fixation_weights
 from gazecast.analysis.gaze.mapping import selected_gaze
-from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.gaze.spreading import ray_density
 from gazecast.analysis.geometry.reduction import Reduction, cell_size_for, reduce
-from gazecast.analysis.geometry.refinement import refine
+from gazecast.analysis.stats.analysis import Analysis, Result, obstacle_in
 from gazecast.analysis.stats.cases import CaseParameters
 from gazecast.analysis.stats.pvalues import ALPHA, Row, holm, sampled_p, table_of
-from gazecast.analysis.stats.result import NOTHING
-from gazecast.analysis.study.fixations import distinct
+from gazecast.analysis.study.hit_table import free_name, with_shared_factors
+from gazecast.analysis.study.ids import distinct
+from gazecast.analysis.study.selection import Selection, column_of
 from gazecast.analysis.study.study import Study
 
 FEWEST_PER_GROUP = 3
@@ -30,16 +31,18 @@ _PATCHES = 2500
 
 
 class ComparisonParameters(CaseParameters, HeatMapParameters):
+    """The settings of `compare`."""
+
     section: ClassVar[str] = "compare"
 
-    by: Literal["condition", "observer", "view"] = parameter(
-        "condition", "compare by", "What the two sides differ in."
+    by: str = parameter(
+        "condition",
+        "compare by",
+        "The column that the sides differ in: condition, observer, view, trial or any factor.",
     )
-    a: tuple[str, ...] = parameter(
-        (), "side A", "A condition, observer or view of one side; may be repeated."
-    )
-    b: tuple[str, ...] = parameter((), "side B", "The same for the other side; by default, all the rest.")
-    view: tuple[str, ...] = parameter((), "views", "Use only this view; may be repeated.")
+    a: Several[str] = parameter((), "side A", "A value of that column on one side; may be repeated.")
+    b: Several[str] = parameter((), "side B", "The same for the other side; by default, all the rest.")
+    view: Several[str] = parameter((), "views", "Use only this view; may be repeated.")
     start_s: float = parameter(0.0, "from", "Start of the time window.", unit="s", ge=0)
     end_s: float | None = parameter(
         None, "until", "End of the time window; by default, of the trial.", unit="s", gt=0
@@ -50,31 +53,54 @@ class ComparisonParameters(CaseParameters, HeatMapParameters):
     permutations: int = parameter(2000, "permutations", "Random draws behind p.", ge=99, le=1_000_000)
 
     @property
+    def side_titles(self) -> list[str]:
+        return [Selection().choosing({self.by: side}).caption() for side in (self.a, self.b)]
+
+    @property
     def title(self) -> str:
-        a, b = (", ".join(ids) if len(ids) <= 2 else f"{len(ids)} {self.by}s" for ids in (self.a, self.b))
-        return f"{a} − {b}"
+        return " − ".join(self.side_titles)
+
+    @property
+    def selection(self) -> Selection:
+        """What both sides have in common."""
+        return super().selection.changed(view=self.view, start_s=self.start_s, end_s=self.end_s)
 
     def with_sides(self, study: Study) -> "ComparisonParameters":
-        """With both sides spelled out. A study with just two conditions needs neither."""
-        known = distinct(getattr(study.fixations, self.by))
-        a = self.a or (tuple(known[:1]) if len(known) == 2 and not self.b else ())
-        b = self.b or tuple(name for name in known if name not in a)
+        """With both sides spelled out. A column with just two values needs neither."""
+        by, fixations = column_key(self.by), study.fixations
+        common = self.selection.whole_trials.resolved(fixations)
+        known = distinct(column_of(fixations, by)[common.takes(fixations) if common.chosen else slice(None)])
+        if by in fixations.factors:  # Whoever has no value is on neither side.
+            known = [value for value in known if value]
+        a, b = (
+            Selection().choosing({by: side}).resolved(fixations).chosen.get(by, ())
+            for side in (self.a, self.b)
+        )
+        if not a and len(known) == 2 and len(b) < 2:
+            a = tuple(value for value in known if value not in b)[:1]
+        b = b or tuple(value for value in known if value not in a)
         if not a or not b or set(a) & set(b):
             raise GazecastError(
-                f"Choose two sides, a and b, that share no {self.by}. The study has {listed(filter(None, known))}."
+                f"Choose two sides, a and b, that share no {by}. The study has {listed(filter(None, known))}. "
+                f"It can also be compared by {listed(name for name in columns_to_compare(study) if name != by)}."
             )
-        return self.changed(a=a, b=b)
+        return self.changed(by=by, a=a, b=b)
 
     def selections(self) -> list[Selection]:
-        if self.end_s is not None and self.end_s <= self.start_s:
-            raise GazecastError("The time window must end after it starts.")
-        common = Selection(view=self.view, condition=self.condition, start_s=self.start_s, end_s=self.end_s)
-        return [common.changed(**{self.by: side}) for side in (self.a, self.b)]
+        return [self.selection.choosing({self.by: side}) for side in (self.a, self.b)]
+
+
+def columns_to_compare(study: Study) -> list[str]:
+    """Those with two values or more. The study's own factors come first."""
+    columns = study.fixations.factors | {
+        name: study.fixations.columns[name] for name in ("condition", "trial", "view", "observer")
+    }
+    return [name for name, cells in columns.items() if len(np.unique(cells)) > 1]
 
 
 class Contrast(NamedTuple):
     difference: Floats
-    """At the welded vertices: the mean observer's share of gaze per area, in A minus in B."""
+    """At the surface's vertices: the mean observer's share of gaze per area, in A minus in B."""
     significant: Bools
     clusters: Floats
     """Rows p, mass, area, x, y, z of the peak. The mass is negative where B looks more."""
@@ -82,41 +108,23 @@ class Contrast(NamedTuple):
     """How many are in A only, in B only, and in both."""
 
 
-@dataclass(frozen=True, eq=False)
-class ComparisonResult:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ComparisonResult(Result):
+    """`table` has each object's significant clusters, or else its strongest."""
+
     parameters: ComparisonParameters
-    table: pl.DataFrame
-    """Each object's significant clusters, or else its strongest."""
-
-    @property
-    def caption(self) -> str:
-        shown = (
-            "view",
-            "condition",
-            "start_s",
-            "end_s",
-            "sigma_deg",
-            "weight",
-            "threshold_p",
-            "permutations",
-            "seed",
-        )
-        return f"{self.parameters.title} · {self.parameters.describe(*shown)}"
-
-    @property
-    def verdict(self) -> str:
-        tested = self.table.drop_nulls("p")
-        if len(tested) == 0:
-            return f"{NOTHING} {self.table['note'][0]}"
-        found = tested.filter(pl.col("p_adjusted") < ALPHA)["object"].n_unique()
-        objects = counted(tested["object"].n_unique(), "object")
-        return f"The two sides look at different places on {found or 'none'} of {objects} (adjusted p < {ALPHA})."
 
 
 def compare(
     study: Study, parameters: ComparisonParameters | None = None, progress: Progress = silent
 ) -> ComparisonResult:
-    """`p` holds over the object's whole surface, and `p_adjusted` over the objects too."""
+    """Find where two sides look differently. They may differ in any factor or participant column.
+
+    The table has a row for each cluster, with its `area` on the object as placed and its peak `x, y, z` in the mesh
+    file's frame. `p` holds over the object's whole surface, and `p_adjusted` over the objects too.
+
+    >>> compare(study, ComparisonParameters(by="group", a="expert", b="novice")).verdict
+    """
     parameters = study.resolve(ComparisonParameters, parameters).with_sides(study)
     by_object: list[list[dict[str, object]]] = []
     for name, share in steps(parameters.objects_of(study), progress, "Comparing on {}"):
@@ -127,8 +135,16 @@ def compare(
             continue
         sizes = dict(zip(("only_a", "only_b", "paired"), found.observers.tolist(), strict=True))
         reported = found.clusters[: max(1, int((found.clusters[:, 0] < ALPHA).sum()))].tolist()
+        scale = study.surface(name).scale
         rows = [
-            {"p": p, "more_in": "A" if mass > 0 else "B", "area": area, "x": x, "y": y, "z": z}
+            {
+                "p": p,
+                "more_in": "A" if mass > 0 else "B",
+                "area": area,
+                "x": x / scale,
+                "y": y / scale,
+                "z": z / scale,
+            }
             for p, mass, area, x, y, z in reported
         ]
         by_object.append([{"object": name, **row, **sizes} for row in rows or [{"p": 1.0}]])
@@ -151,7 +167,40 @@ def compare(
         **dict.fromkeys(["area", "x", "y", "z"], pl.Float64),
         **dict.fromkeys(["only_a", "only_b", "paired"], pl.Int64),
     )
-    return ComparisonResult(parameters, table.drop("view").rename({"over_objects": "p_adjusted"}))
+    sides = dict(zip("AB", (", ".join(side) for side in (parameters.a, parameters.b)), strict=True))
+    table = table.drop("view").rename({"over_objects": "p_adjusted"})
+    table = table.with_columns(
+        pl.col("more_in").replace(sides).alias(free_name(parameters.by, table.columns))
+    )
+    on_a_side = np.any(
+        [side.resolved(study.fixations).takes(study.fixations) for side in parameters.selections()], axis=0
+    )
+    members = [rows[on_a_side[rows]] for rows in map(study.rows_of, table["object"])]
+    shown = (
+        "view",
+        "condition",
+        "where",
+        "start_s",
+        "end_s",
+        "sigma_deg",
+        "weight",
+        "threshold_p",
+        "permutations",
+        "seed",
+    )
+    tested = table.drop_nulls("p")
+    differing = tested.filter(pl.col("p_adjusted") < ALPHA)["object"].n_unique()
+    return ComparisonResult(
+        parameters=parameters,
+        table=with_shared_factors(table, study.fixations, members),
+        finding=f"The two sides look at different places on {differing or 'none'} of "
+        f"{counted(tested['object'].n_unique(), 'object')} (adjusted p < {ALPHA}).",
+        caption=f"{parameters.title} · {parameters.describe(*shown)}",
+        methods=f"Gaze was compared ({parameters.title}) by a cluster-based permutation test over observers, with "
+        f"{parameters.permutations:,} permutations (seed {parameters.seed}), clusters of places with "
+        f"p < {parameters.threshold_p:g}, and Holm's adjustment over the objects.",
+        obstacle=obstacle_in(table, "p"),
+    )
 
 
 @single_threaded_blas()
@@ -160,10 +209,7 @@ def contrast(
 ) -> Contrast:
     """The difference on one object. Each observer counts once on a side, with their gaze scaled to a sum of one."""
     parameters = parameters.with_sides(study)
-    refinement, selections = refine(study.mesh_file(object_name).mesh), parameters.selections()
-    fine = refinement.fine
-    for selection in selections:
-        selection.check(study.fixations)
+    mesh, selections = study.surface(object_name).mesh, parameters.selections()
     sides = [selected_gaze(study, object_name, selection, parameters) for selection in selections]
     weights = [
         fixation_weights(gaze, parameters, selection)
@@ -178,21 +224,21 @@ def contrast(
         )
 
     def compute() -> cache.Arrays:
-        patches = reduce(fine, cell_size_for(fine, _PATCHES))
-        areas = patches.gather(fine.vertex_areas)
-        means, seen, maps = np.zeros((2, len(fine))), np.zeros((2, len(fine)), bool), []
+        patches = reduce(mesh, cell_size_for(mesh, _PATCHES))
+        areas = patches.gather(mesh.vertex_areas)
+        means, seen, maps = np.zeros((2, len(mesh))), np.zeros((2, len(mesh)), bool), []
         members = [(side, person) for side in (0, 1) for person in people[side]]
         for (side, person), _ in steps(members, portion(progress, 0, 0.6)):
             own = sides[side].fixations.observer == person
             density, visible = ray_density(
-                fine, sides[side][own], weights[side][own] / weights[side][own].sum(), parameters.sigma_deg
+                mesh, sides[side][own], weights[side][own] / weights[side][own].sum(), parameters.sigma_deg
             )
             means[side] += density / len(people[side])
             seen[side] |= visible
-            maps.append(divide(patches.gather(density * fine.vertex_areas), areas))
+            maps.append(divide(patches.gather(density * mesh.vertex_areas), areas))
         common = seen[0] & seen[1]
         # The root tames the skew of densities, which are near zero for most observers at most places.
-        roots = np.sqrt(maps) * (patches.gather(common * fine.vertex_areas) > 0.5 * areas)
+        roots = np.sqrt(maps) * (patches.gather(common * mesh.vertex_areas) > 0.5 * areas)
         labels = _relabellings(people, parameters.permutations, parameters.generator(object_name))
         paired = len(np.intersect1d(people[0], people[1]))
         clusters, inside = _test(
@@ -204,10 +250,9 @@ def contrast(
             parameters.threshold_p,
             portion(progress, 0.6, 1),
         )
-        known = refinement.gather_density(1.0 * common) > 0.5
         return {
-            "difference": np.where(known, refinement.gather_density(means[0] - means[1]), np.nan),
-            "significant": known & (refinement.gather_density(1.0 * inside[patches.cluster]) > 0.5),
+            "difference": np.where(common, means[0] - means[1], np.nan),
+            "significant": common & inside[patches.cluster],
             "clusters": clusters,
             "observers": np.array([len(people[0]) - paired, len(people[1]) - paired, paired]),
         }
@@ -223,7 +268,7 @@ def contrast(
         parameters.seed,
         object_name,
     )
-    return Contrast(**cache.stored(("contrast", fine.digest, contents, settings), compute))
+    return Contrast(**cache.stored(("contrast", mesh.digest, contents, settings), compute))
 
 
 def _relabellings(people: list[Floats], count: int, rng: np.random.Generator) -> Bools:
@@ -320,3 +365,13 @@ def _clusters(t: Floats, threshold: float, edges: Ints, areas: Floats) -> tuple[
 @kernel
 def _largest_masses(ts: Floats, threshold: float, edges: Ints, areas: Floats) -> Floats:
     return np.array([np.abs(_clusters(t, threshold, edges, areas)[1]).max() for t in ts])
+
+
+ANALYSIS = Analysis(
+    ComparisonParameters,
+    compare,
+    "Where do two groups, conditions, trials or views draw different gaze? Observers on both sides are paired.",
+    hidden=("pooled_sigma_percent", "equal_observers", "cone_deg", "rule"),
+    choices=lambda study: {"by": {name: name for name in columns_to_compare(study) or ["condition"]}},
+    in_report=lambda study: "compare" in study.settings.parameters,
+)

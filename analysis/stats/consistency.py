@@ -14,15 +14,20 @@ from gazecast.analysis.core.parallel import kernel, single_threaded_blas
 from gazecast.analysis.core.parameters import parameter
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.gaze.mapping import ObjectGaze
-from gazecast.analysis.stats.cases import Case, WindowParameters, cases_of
-from gazecast.analysis.stats.mocks import Carrying, Mocks, MockSource
-from gazecast.analysis.stats.pvalues import Row, sampled_p, table_of, verdict_on
+from gazecast.analysis.stats.analysis import Analysis, Plot, Result, obstacle_in
+from gazecast.analysis.stats.cases import Case, WindowParameters, case_table, cases_of
+from gazecast.analysis.stats.mocks import Mocks, MockSource, Transfer
+from gazecast.analysis.stats.pvalues import Row, finding_in, sampled_p
 from gazecast.analysis.study.study import Study
 
 FEWEST_OBSERVERS = 3
+# Rays that keep their direction in the room are a fair null only if they land nearly as often as aimed ones.
+_WORLD_MOCKS_LAND = 0.7
 
 
 class ConsistencyParameters(WindowParameters):
+    """The settings of `consistency_test`."""
+
     section: ClassVar[str] = "consistency"
 
     delta_deg: float = parameter(
@@ -49,31 +54,28 @@ class Pairs:
     """That mock's origin, as an index into `ConsistencyResult.sources`, or -1."""
 
 
-@dataclass(frozen=True, eq=False)
-class ConsistencyResult:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ConsistencyResult(Result):
     parameters: ConsistencyParameters
-    table: pl.DataFrame
     pairs: list[Pairs | None]
     """One for each row of the table."""
-    sources: list[tuple[str, str]]
-    """Objects and views."""
-
-    @property
-    def caption(self) -> str:
-        return self.parameters.describe(
-            "window_s", "delta_deg", "condition", "rule", "cone_deg", "relabellings", "seed"
-        )
-
-    @property
-    def verdict(self) -> str:
-        return verdict_on(self.table, "Observers agree beyond chance", "Observers do not agree beyond chance")
+    cases: list[tuple[str, ...]]
+    """The `Case.names` of each row."""
+    sources: list[tuple[str, ...]]
+    """Those of the cases that mocks came from."""
 
 
 @single_threaded_blas()
 def consistency_test(
     study: Study, parameters: ConsistencyParameters | None = None, progress: Progress = silent
 ) -> ConsistencyResult:
-    """One row per object and view. A row that cannot be tested has a note and no numbers."""
+    """Test whether observers look at the same places, beyond what their gaze on other objects would give.
+
+    The table has a row for each object and view, with `p`, `p_adjusted`, the paper's `p_paper`, and the effect with its
+    interval. A row that cannot be tested has a note and no numbers.
+
+    >>> consistency_test(study, ConsistencyParameters(delta_deg=1.5, where="trial=1")).verdict
+    """
     parameters = study.resolve(ConsistencyParameters, parameters)
     cases = cases_of(study, study.objects, parameters.selection, parameters, portion(progress, 0, 0.3))
     source = MockSource(study, [case for case in cases if case.gaze is not None], parameters)
@@ -87,9 +89,10 @@ def consistency_test(
             numbers, found = _test(case, source, parameters)
         except NotComputable as reason:
             numbers, found = {"note": str(reason)}, None
-        rows.append({"object": case.object_name, "view": case.view, **numbers})
+        rows.append(numbers)
         pairs.append(found)
-    table = table_of(
+    table = case_table(
+        reported,
         rows,
         **dict.fromkeys(["p", "p_adjusted"], pl.Float64),
         **dict.fromkeys(["wins", "losses", "ties"], pl.Int64),
@@ -98,8 +101,28 @@ def consistency_test(
         ),
         **dict.fromkeys(["observers", "unmatched"], pl.Int64),
     )
+    shown = "window_s", "delta_deg", "condition", "where", "rule", "cone_deg", "relabellings", "seed"
     return ConsistencyResult(
-        parameters, table, pairs, [(case.object_name, case.view) for case in source.cases]
+        parameters=parameters,
+        table=table,
+        finding=finding_in(table, "Observers agree beyond chance", "Observers do not agree beyond chance"),
+        caption=parameters.describe(*shown),
+        methods=_methods(parameters),
+        obstacle=obstacle_in(table, "p"),
+        pairs=pairs,
+        cases=[case.names for case in reported],
+        sources=[case.names for case in source.cases],
+    )
+
+
+def _methods(used: ConsistencyParameters) -> str:
+    return (
+        f"Agreement between observers was tested per object and view on the fixations that began in the first "
+        f"{used.window_s:g} s, placed {used.methods}. "
+        f"Two fixations matched within {used.delta_deg:g}° (Wang et al. 2016). "
+        f"The share of matching pairs was compared with {used.relabellings:,} relabellings of the objects within each "
+        f"observer (seed {used.seed}), taking the largest p over the ways of carrying gaze between objects, with "
+        "Holm's adjustment over the rows. p_paper is the binomial p of Wang et al."
     )
 
 
@@ -126,19 +149,23 @@ def _test(case: Case, source: MockSource, parameters: ConsistencyParameters) -> 
             f"It needs {FEWEST_OBSERVERS} observers with a fixation on the object, and has {len(observers)}."
         )
     # Each way of carrying is fair to another kind of gaze that ignores the object's features.
-    carryings: list[Carrying] = ["aimed", "scaled", "fitted"]
-    if source.onto(case, "world").landed_share >= 0.7 * source.onto(case, "aimed").landed_share > 0:
-        carryings.append("world")
+    transfers: list[Transfer] = ["aimed", "scaled", "fitted"]
+    if (
+        source.onto(case, "world").landed_share
+        >= _WORLD_MOCKS_LAND * source.onto(case, "aimed").landed_share
+        > 0
+    ):
+        transfers.append("world")
     nulls = [
         _sequences(real, observer, observers, source.onto(case, how), parameters.delta_deg)
-        for how in carryings
+        for how in transfers
     ]
     usable = [null for null in nulls if (null.choices > 1).sum() >= FEWEST_OBSERVERS]
     if not usable:
         raise NotComputable(
             f"Mock sequences need {FEWEST_OBSERVERS} observers who also looked at another object."
         )
-    rng = parameters.generator(case.object_name, case.view)
+    rng = parameters.generator(*case.names)
     trials, pairs = _paper_trials(nulls[0], source.observers[observers].tolist(), rng)
     p = max(_relabelling_p(null, parameters.relabellings, rng) for null in usable)
     effect = min((_effect(null) for null in usable), key=lambda numbers: numbers["effect"])
@@ -269,3 +296,12 @@ def _agreements(matches: Ints, lengths: Ints, chosen: Ints) -> Floats:
             same_observer += lengths[one] ** 2
         agreements[draw] = matched / (fixations**2 - same_observer)
     return agreements
+
+
+ANALYSIS = Analysis(
+    ConsistencyParameters,
+    consistency_test,
+    "Do observers look at the same places on an object, more than their gaze on other objects would?",
+    plots=(Plot("Trials", "trials"), Plot("Effects", "effects")),
+    brief=lambda result: [result.table.drop("agreement", "chance")],
+)

@@ -12,19 +12,21 @@ from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.core.parallel import single_threaded_blas
 from gazecast.analysis.core.parameters import parameter
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
-from gazecast.analysis.gaze.heatmap import SmoothingParameters, count_density, pooled_dwell
-from gazecast.analysis.gaze.viewing import COSINE_FLOOR, viewing_of
+from gazecast.analysis.gaze.heatmap import SmoothingParameters, count_density, pooled_gaze
+from gazecast.analysis.gaze.viewing import COSINE_FLOOR
 from gazecast.analysis.saliency.models import (
     OTHER_OBSERVERS,
     check_model,
     model_note,
     model_titles,
-    saliency_map,
+    saliency_field,
 )
-from gazecast.analysis.stats.cases import Case, WindowParameters, cases_of
-from gazecast.analysis.stats.pvalues import Row, sampled_p, table_of, verdict_on
+from gazecast.analysis.stats.analysis import Analysis, Choices, Plot, Result, obstacle_in
+from gazecast.analysis.stats.cases import Case, WindowParameters, case_table, cases_of
+from gazecast.analysis.stats.pvalues import Row, finding_in, sampled_p
 from gazecast.analysis.stats.shuffling import permuted_map, permuted_scores
 from gazecast.analysis.stats.surrogates import Surrogates, basis_for
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 
 FEWEST_VERTICES = 12
@@ -33,6 +35,8 @@ _BINS = 60
 
 
 class PermutationParameters(WindowParameters, SmoothingParameters):
+    """The settings of `permutation_test`."""
+
     section: ClassVar[str] = "permutation"
 
     model: str = parameter(
@@ -61,28 +65,12 @@ class Null(NamedTuple):
     edges: Floats
 
 
-@dataclass(frozen=True, eq=False)
-class PermutationResult:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PermutationResult(Result):
     parameters: PermutationParameters
     model_title: str
-    table: pl.DataFrame
     nulls: list[tuple[Null, Null] | None]
     """For each row of the table: of the surrogates, and of the paper's permutations."""
-
-    @property
-    def caption(self) -> str:
-        rays = ["window_s", "condition", "over", "rule", "cone_deg"] * self.table[
-            "fixations"
-        ].is_not_null().any()
-        heat = ["sigma_deg"] * (self.parameters.model == OTHER_OBSERVERS)
-        return self.parameters.describe("model", *rays, *heat, "adjust", "permutations", "surrogates", "seed")
-
-    @property
-    def verdict(self) -> str:
-        title = self.model_title
-        return verdict_on(
-            self.table, f"{title} predicts gaze beyond chance", f"{title} does not predict gaze beyond chance"
-        )
 
 
 class _Sample(NamedTuple):
@@ -99,7 +87,13 @@ class _Sample(NamedTuple):
 def permutation_test(
     study: Study, parameters: PermutationParameters | None = None, progress: Progress = silent
 ) -> PermutationResult:
-    """One row per object and view. A row that cannot be tested has a note and no numbers."""
+    """Test whether a model's map is higher where people look than an unrelated map like it would be.
+
+    The table has a row for each object and view, with `p`, `p_adjusted`, the paper's `p_paper`, and `score`: the map's
+    mean normal score at the fixations. A row that cannot be tested has a note and no numbers.
+
+    >>> permutation_test(study, PermutationParameters(model="learned", object="cat")).table
+    """
     parameters = study.resolve(PermutationParameters, parameters)
     if parameters.model != OTHER_OBSERVERS:
         check_model(study, parameters.model)
@@ -113,17 +107,42 @@ def permutation_test(
             numbers, found = _test(study, case, parameters, portion(share, 0, 1, f"Testing {case.label}"))
         except NotComputable as reason:
             numbers, found = {"note": str(reason)}, None
-        note = (
-            None
-            if parameters.model == OTHER_OBSERVERS
-            else model_note(study, case.object_name, parameters.model)
-        )
-        rows.append({"object": case.object_name, "view": case.view, "note": note or None, **numbers})
+        rows.append({"note": model_note(study, case.object_name, parameters.model) or None, **numbers})
         nulls.append(found)
     numbers_named = ["p", "p_adjusted", "p_paper", "score", "fixated_mean", "surface_mean"]
-    table = table_of(rows, **dict.fromkeys(numbers_named, pl.Float64), fixations=pl.Int64)
+    table = case_table(cases, rows, **dict.fromkeys(numbers_named, pl.Float64), fixations=pl.Int64)
+    title, has_rays = model_titles(study).get(parameters.model, OTHERS_TITLE), table["fixations"].count() > 0
+    shown = ["model"]
+    if has_rays:
+        shown += ["window_s", "condition", "where", "over", "rule", "cone_deg"]
+    if parameters.model == OTHER_OBSERVERS:
+        shown.append("sigma_deg")
     return PermutationResult(
-        parameters, model_titles(study).get(parameters.model, OTHERS_TITLE), table, nulls
+        parameters=parameters,
+        table=table,
+        finding=finding_in(
+            table, f"{title} predicts gaze beyond chance", f"{title} does not predict gaze beyond chance"
+        ),
+        caption=parameters.describe(*shown, "adjust", "permutations", "surrogates", "seed"),
+        methods=_methods(parameters, title, has_rays),
+        obstacle=obstacle_in(table, "p"),
+        model_title=title,
+        nulls=nulls,
+    )
+
+
+def _methods(used: PermutationParameters, title: str, has_rays: bool) -> str:
+    gaze = (
+        f"the fixations of the first {used.window_s:g} s, placed {used.methods}"
+        if has_rays
+        else "the pooled dwell"
+    )
+    part = "visible surface" if has_rays and used.over == "visible" else "whole surface"
+    return (
+        f"{title} was tested against {gaze}, over the {part} and adjusted for "
+        f"{'projected' if used.adjust == 'projected' else 'surface'} area. "
+        f"p comes from {used.surrogates:,} surrogate maps with the same spatial spectrum, with Holm's adjustment, "
+        f"and p_paper from {used.permutations:,} permutations over the vertices (seed {used.seed})."
     )
 
 
@@ -131,18 +150,15 @@ def permutation_test(
 def null_map(
     study: Study,
     object_name: str,
-    view: str,
+    selection: Selection,
     kind: str,
     parameters: PermutationParameters,
     progress: Progress = silent,
 ) -> Floats:
-    """At the welded vertices: the 'tested' map, or one 'permuted' or 'surrogate' map. NaN takes no part."""
-    cases = cases_of(study, [study.object_named(object_name)], parameters.selection, parameters)
-    case = next((case for case in cases if case.view == view), cases[0])
-    sample, rng = (
-        _sample(study, case, parameters, progress),
-        parameters.generator(case.object_name, case.view),
-    )
+    """For the selection's first case: the 'tested' map, or a 'permuted' or 'surrogate' one. NaN takes no part."""
+    selection = parameters.selection.choosing(selection.chosen)
+    case = cases_of(study, [study.object_named(object_name)], selection, parameters)[0]
+    sample, rng = _sample(study, case, parameters, progress), parameters.generator(*case.names)
     values = np.full(len(case.mesh), np.nan)
     if kind == "surrogate":
         values[sample.vertices] = Surrogates(basis_for(sample.points, sample.areas), sample.values).sample(
@@ -161,7 +177,7 @@ def _test(
     _, points, values, areas, weights = _sample(study, case, parameters, portion(progress, 0, 0.4))
 
     def compute() -> cache.Arrays:
-        sound_rng, paper_rng = parameters.generator(case.object_name, case.view).spawn(2)
+        sound_rng, paper_rng = parameters.generator(*case.names).spawn(2)
         score, surrogate_scores = Surrogates(basis_for(points, areas), values).test(
             weights, parameters.surrogates, sound_rng
         )
@@ -171,7 +187,7 @@ def _test(
         )
         return _summary("sound", score, surrogate_scores) | _summary("paper", shares @ values, permuted)
 
-    draws = parameters.permutations, parameters.surrogates, parameters.seed, case.object_name, case.view
+    draws = parameters.permutations, parameters.surrogates, parameters.seed, case.names
     found = cache.stored(("permutation", points, values, areas, weights, draws), compute)
     sound, paper = (
         Null(float(found[f"{kind}_observed"]), found[f"{kind}_counts"], found[f"{kind}_edges"])
@@ -183,7 +199,7 @@ def _test(
         "score": sound.observed,
         "fixated_mean": paper.observed,
         "surface_mean": float(np.average(values, weights=areas)),
-        "fixations": None if case.gaze is None else int(weights.sum()),
+        "fixations": None if case.gaze is None else round(weights.sum()),
     }
     return numbers, (sound, paper)
 
@@ -201,18 +217,18 @@ def _sample(study: Study, case: Case, parameters: PermutationParameters, progres
     if gaze is not None and len(gaze := gaze[gaze.points.landed]) == 0:
         raise NotComputable(f"No fixation of the first {parameters.window_s:g} s lands on the object.")
     if not is_check:
-        values = saliency_map(study, case.object_name, parameters.model, (case.view,), progress)
+        values = saliency_field(study, case.object_name, parameters.model, case.selection, progress).values
     elif gaze is None or len(observers := np.unique(gaze.fixations.observer)) < 2:
         raise NotComputable("A heat map can be tested only on other observers, and there are none.")
     else:
-        half = parameters.generator(case.object_name, case.view, "halves").permutation(observers)[::2]
+        half = parameters.generator(*case.names, "halves").permutation(observers)[::2]
         in_map = np.isin(gaze.fixations.observer, half)
         values, gaze = count_density(mesh, gaze[in_map], parameters.sigma_deg), gaze[~in_map]
     if gaze is None:
-        weights = pooled_dwell(study, case.object_name)
+        weights = pooled_gaze(study, case.object_name).as_kind("amount")
     else:
         weights = np.bincount(gaze.points.vertex, minlength=len(mesh)).astype(float)
-    viewing, only_visible = viewing_of(study, case.object_name, (case.view,)), parameters.over == "visible"
+    viewing, only_visible = case.viewing, parameters.over == "visible"
     if parameters.adjust == "projected":
         shown = viewing.facing(occlusion=only_visible)
     else:
@@ -229,3 +245,18 @@ def _sample(study: Study, case: Case, parameters: PermutationParameters, progres
     if len(vertices) < FEWEST_VERTICES:
         raise NotComputable(f"It needs {FEWEST_VERTICES} vertices to permute, and has {len(vertices)}.")
     return _Sample(vertices, mesh.vertices[vertices], values[vertices], areas[vertices], weights[vertices])
+
+
+def testable_models(study: Study) -> Choices:
+    others = {OTHER_OBSERVERS: OTHERS_TITLE} if len(study.fixations) else {}
+    return {"model": model_titles(study) | others}
+
+
+ANALYSIS = Analysis(
+    PermutationParameters,
+    permutation_test,
+    "Is a map higher where people look than an unrelated map of the same kind would be?",
+    plots=(Plot("Overview", "p-values"),),
+    hidden=("pooled_sigma_percent",),
+    choices=testable_models,
+)

@@ -7,7 +7,6 @@ import polars as pl
 
 from gazecast.analysis.core.arrays import Floats
 from gazecast.analysis.core.errors import counted
-from gazecast.analysis.stats.result import NOTHING
 
 ALPHA = 0.05
 Row = Mapping[str, object]
@@ -42,13 +41,11 @@ def table_of(rows: Sequence[Row], **kinds: type[pl.DataType]) -> pl.DataFrame:
     return table.fill_nan(None)
 
 
-def verdict_on(table: pl.DataFrame, finding: str, consequence_of_none: str) -> str:
-    """One sentence. `finding` says what a significant row means, as in 'Observers agree'."""
+def finding_in(table: pl.DataFrame, claim: str, claim_if_none: str) -> str:
+    """One sentence. `claim` says what a significant row means, as in 'Observers agree'."""
     tested = table.filter(pl.col("p").is_not_null())
-    if len(tested) == 0:
-        return f"{NOTHING} {table['note'][0]}"
     found = int((tested["p_adjusted"] < ALPHA).sum())
     among = counted(len(tested), "object" if tested["object"].is_unique().all() else "object view")
-    untested = f"; {len(table) - len(tested)} more could not be tested" * (len(tested) < len(table))
-    claim = f"{finding} on {found} of {among}" if found else f"{consequence_of_none} on any of {among}"
-    return f"{claim} (adjusted p < {ALPHA}){untested}."
+    sentence = f"{claim} on {found} of {among}" if found else f"{claim_if_none} on any of {among}"
+    untested = f"; {len(table) - len(tested)} more could not be tested" if len(tested) < len(table) else ""
+    return f"{sentence} (adjusted p < {ALPHA}){untested}."

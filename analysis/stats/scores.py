@@ -9,20 +9,25 @@ import polars as pl
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Bools, Floats, groups, is_constant
-from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.core.errors import NotComputable, joined
 from gazecast.analysis.core.parallel import single_threaded_blas
 from gazecast.analysis.core.parameters import parameter
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
-from gazecast.analysis.gaze.heatmap import SmoothingParameters, count_density, pooled_dwell, pooled_heat_map
+from gazecast.analysis.gaze.heatmap import SmoothingParameters, count_density, pooled_gaze, pooled_heat_map
 from gazecast.analysis.gaze.mapping import ObjectGaze
-from gazecast.analysis.gaze.selection import Selection
-from gazecast.analysis.gaze.viewing import viewing_of
-from gazecast.analysis.saliency.models import BUILT_IN, check_model, model_note, model_titles, saliency_map
+from gazecast.analysis.saliency.models import (
+    BUILT_IN,
+    check_model,
+    model_note,
+    model_titles,
+    saliency_field,
+)
 from gazecast.analysis.stats import metrics
-from gazecast.analysis.stats.cases import Case, CaseParameters, cases_of
+from gazecast.analysis.stats.analysis import Analysis, Plot, Result, Sheet, obstacle_in
+from gazecast.analysis.stats.cases import Case, CaseParameters, case_table, cases_of
 from gazecast.analysis.stats.mocks import MockSource
-from gazecast.analysis.stats.pvalues import Row, table_of
-from gazecast.analysis.stats.result import NOTHING
+from gazecast.analysis.stats.pvalues import Row
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 
 SCORES = ("cc", "sim", "kl", "nss", "auc", "sauc", "ig")
@@ -36,65 +41,67 @@ class ScoringParameters(CaseParameters, SmoothingParameters):
 
     end_s: float | None = parameter(None, "until", "Use only the fixations before this time.", unit="s", gt=0)
 
+    @property
+    def selection(self) -> Selection:
+        return super().selection.changed(end_s=self.end_s)
+
     def gaze_caption(self, study: Study) -> str:
         window = f"first {self.end_s:g} s" if self.end_s else "whole trials"
-        rays = [f"{window} · {self.describe('condition', 'sigma_deg', 'rule', 'cone_deg', 'seed')}"]
-        pooled = [self.describe("pooled_sigma_percent")]
-        return " · ".join(rays * (len(study.fixations) > 0) + pooled * bool(study.gaze_map_paths))
+        rays = joined(window, self.describe("condition", "where", "sigma_deg", "rule", "cone_deg", "seed"))
+        pooled = self.describe("pooled_sigma_percent")
+        return joined(rays if len(study.fixations) else "", pooled if study.files.gaze_maps else "")
 
 
 class ScoreParameters(ScoringParameters):
+    """The settings of `score_model`."""
+
     model: str = parameter("lee", "model", "A built-in model, or a folder under saliency/.")
 
 
-@dataclass(frozen=True, eq=False)
-class ScoreResult:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ScoreResult(Result):
+    """`table` has the model's scores, then the same as `baseline_…` and `ceiling_…`."""
+
     parameters: ScoreParameters
-    table: pl.DataFrame
-    """The model's scores, then the same as `baseline_…` and `ceiling_…`."""
     summary: pl.DataFrame
     """Means over the scored rows, for the model, the baseline and the ceiling."""
-    caption: str
-
-    @property
-    def verdict(self) -> str:
-        (title, cc), (baseline, baseline_cc), (_, ceiling_cc) = self.summary["map", "cc"].rows()
-        if cc is None:
-            return f"{NOTHING} {self.table['note'][0]}"
-        versus = (
-            ""
-            if baseline_cc is None
-            else f", against {baseline_cc:z.2f} for the baseline ({baseline.lower()})"
-        )
-        ceiling = "" if ceiling_cc is None else f" and {ceiling_cc:z.2f} between observers"
-        return f"{title} correlates with gaze at {cc:z.2f} on average{versus}{ceiling}."
 
 
 @single_threaded_blas()
 def score_model(
     study: Study, parameters: ScoreParameters | None = None, progress: Progress = silent
 ) -> ScoreResult:
-    """One row per object and view. What is undefined is blank, and the note says why."""
+    """Score a model's map against the gaze on each object and view, over the surface that could be seen.
+
+    The columns are `cc`, `sim`, `kl` (nats), `nss`, `auc`, `sauc` and `ig` (bits), then the same for the baseline and
+    the human ceiling. What is undefined is blank, and the note says why.
+
+    >>> score_model(study, ScoreParameters(model="learned")).summary
+    """
     parameters = study.resolve(ScoreParameters, parameters)
     check_model(study, parameters.model)
-    judges = judges_of(study, parameters, portion(progress, 0, 0.1))
+    scorers = scorers_of(study, parameters, portion(progress, 0, 0.1))
     rows: list[Row] = []
-    for judge, share in steps(judges, portion(progress, 0.1, 1)):
-        row: dict[str, object] = {"object": judge.case.object_name, "view": judge.case.view}
+    for scorer, share in steps(scorers, portion(progress, 0.1, 1)):
+        row: dict[str, object] = {}
         try:
-            values = judge.map_of(parameters.model, portion(share, 0, 0.5, f"Scoring {judge.case.label}"))
+            values = scorer.map_of(parameters.model, portion(share, 0, 0.5, f"Scoring {scorer.case.label}"))
             known = np.isfinite(values)
-            row |= judge.scores(values, known)
-            row |= {f"baseline_{name}": value for name, value in judge.baseline_scores(known).items()}
-            row |= {f"ceiling_{name}": value for name, value in judge.ceiling(known).items()}
-            notes = model_note(study, judge.case.object_name, parameters.model), judge.reasons(values)
+            row |= scorer.scores(values, known)
+            row |= {f"baseline_{name}": value for name, value in scorer.baseline_scores(known).items()}
+            row |= {f"ceiling_{name}": value for name, value in scorer.ceiling(known).items()}
+            notes = model_note(study, scorer.case.object_name, parameters.model), scorer.reasons(values)
             row["note"] = "; ".join(filter(None, notes)) or None
         except NotComputable as reason:
             row["note"] = str(reason)
         rows.append(row)
     prefixes = ("", "baseline_", "ceiling_")
-    table = table_of(rows, **{prefix + name: pl.Float64 for prefix in prefixes for name in SCORES})
-    baselines = " or ".join(sorted({BUILT_IN[judge.baseline].title for judge in judges}))
+    table = case_table(
+        [scorer.case for scorer in scorers],
+        rows,
+        **{prefix + name: pl.Float64 for prefix in prefixes for name in SCORES},
+    )
+    baselines = " or ".join(sorted({BUILT_IN[scorer.baseline].title for scorer in scorers}))
     titles = model_titles(study)[parameters.model], baselines, CEILING_TITLE
     means = (
         table.select(
@@ -102,27 +109,44 @@ def score_model(
         )
         for prefix, title in zip(prefixes, titles, strict=True)
     )
+    summary, caption = pl.concat(means), f"model {parameters.model} · {parameters.gaze_caption(study)}"
     return ScoreResult(
-        parameters, table, pl.concat(means), f"model {parameters.model} · {parameters.gaze_caption(study)}"
+        parameters=parameters,
+        table=table,
+        finding=_finding(summary),
+        caption=caption,
+        methods=f"Scores were weighted by area and limited to the visible surface where views are known ({caption}).",
+        obstacle=obstacle_in(table, "nss"),
+        summary=summary,
     )
 
 
-def judges_of(study: Study, parameters: ScoringParameters, progress: Progress = silent) -> list["Judge"]:
-    selection = Selection(condition=parameters.condition, end_s=parameters.end_s)
-    cases = cases_of(study, study.objects, selection, parameters, progress)
+def _finding(summary: pl.DataFrame) -> str:
+    (title, cc), (baseline, baseline_cc), (_, ceiling_cc) = summary["map", "cc"].rows()
+    if cc is None:
+        return f"{title} has no correlation with gaze, whose density is the same everywhere."
+    versus = (
+        "" if baseline_cc is None else f", against {baseline_cc:z.2f} for the baseline ({baseline.lower()})"
+    )
+    ceiling = "" if ceiling_cc is None else f" and {ceiling_cc:z.2f} between observers"
+    return f"{title} correlates with gaze at {cc:z.2f} on average{versus}{ceiling}."
+
+
+def scorers_of(study: Study, parameters: ScoringParameters, progress: Progress = silent) -> list["Scorer"]:
+    cases = cases_of(study, study.objects, parameters.selection, parameters, progress)
     mocks = MockSource(study, [case for case in cases if case.gaze is not None], parameters)
-    judges = [
-        Judge(study, case, mocks, parameters)
+    scorers = [
+        Scorer(study, case, mocks, parameters)
         for case in cases
         if case.object_name in parameters.objects_of(study)
     ]
-    if not judges:
+    if not scorers:
         raise NotComputable("The chosen objects have no gaze.")
-    return judges
+    return scorers
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class Scorer:
     """Scores maps against the gaze on one object in one view, over the visible surface."""
 
     study: Study
@@ -135,10 +159,10 @@ class Judge:
         return "sideways" if self.case.gaze is None else "centre-bias"
 
     def map_of(self, model: str, progress: Progress = silent) -> Floats:
-        return saliency_map(self.study, self.case.object_name, model, (self.case.view,), progress)
+        return saliency_field(self.study, self.case.object_name, model, self.case.selection, progress).values
 
     def scores(self, values: Floats, known: Bools) -> Scores:
-        """Of a map at the welded vertices, over those that are `known`."""
+        """Of a map at the surface's vertices, over those that are `known`."""
         inside = self._domain & known
         if not self._counts[inside].any():
             raise NotComputable("No gaze lands on the object where the map is known.")
@@ -195,18 +219,18 @@ class Judge:
     @cached_property
     def _counts(self) -> Floats:
         if self.case.gaze is None:
-            return pooled_dwell(self.study, self.case.object_name)
+            return pooled_gaze(self.study, self.case.object_name).as_kind("amount")
         return self._per_vertex(self._landed.points.vertex)
 
     @cached_property
     def _density(self) -> Floats:
         if self.case.gaze is None:
-            return pooled_heat_map(self.study, self.case.object_name, self.parameters).density
+            return pooled_heat_map(self.study, self.case.object_name, self.parameters).field.values
         return count_density(self.case.mesh, self._landed, self.parameters.sigma_deg)
 
     @cached_property
     def _domain(self) -> Bools:
-        visible = viewing_of(self.study, self.case.object_name, (self.case.view,)).visible()
+        visible = self.case.viewing.visible()
         return np.asarray(
             (visible | (self._counts > 0)) & np.isfinite(self._counts) & (self.case.mesh.vertex_areas > 0)
         )
@@ -256,9 +280,7 @@ class Judge:
             )
 
         observers = groups(np.unique(gaze.fixations.observer, return_inverse=True)[1])
-        halves = (
-            self.parameters.generator(self.case.object_name, self.case.view).permutation(len(observers)) % 2
-        )
+        halves = self.parameters.generator(*self.case.names).permutation(len(observers)) % 2
         half_maps, each, weights = np.zeros((2, len(mesh))), [], []
         for rows, half in zip(observers, halves, strict=True):
             own, counts = (
@@ -280,3 +302,14 @@ class Judge:
             for name in SCORES
             if found and all(name in scores for scores in found)
         }
+
+
+ANALYSIS = Analysis(
+    ScoreParameters,
+    score_model,
+    "How well does a model predict gaze, beside a simple baseline and the other observers?",
+    plots=(Plot("Scores", "scores", "summary"),),
+    sheets=(Sheet("Means", "summary"),),
+    brief=lambda result: [result.table.select(pl.exclude("^(baseline|ceiling)_.*$")), result.summary],
+    choices=lambda study: {"model": model_titles(study)},
+)

@@ -1,19 +1,20 @@
 """How stable a test's verdict is when one parameter at a time is varied."""
 
-from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
 import polars as pl
 from pydantic import Field, PositiveFloat
 
 from gazecast.analysis.core.errors import NotComputable, counted
-from gazecast.analysis.core.parameters import parameter
+from gazecast.analysis.core.parameters import Several, parameter
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
+from gazecast.analysis.stats.analysis import Analysis, Plot, Result, obstacle_in
 from gazecast.analysis.stats.consistency import ConsistencyParameters, consistency_test
-from gazecast.analysis.stats.permutation import PermutationParameters, permutation_test
+from gazecast.analysis.stats.permutation import PermutationParameters, permutation_test, testable_models
 from gazecast.analysis.stats.pvalues import ALPHA
-from gazecast.analysis.stats.result import NOTHING
+from gazecast.analysis.study.hit_table import free_name
 from gazecast.analysis.study.study import Study
+from gazecast.analysis.tracking.importing.study_links import has_recordings, redetected
 
 AXES = {
     "delta_deg": "δ (°)",
@@ -25,24 +26,26 @@ _PAPER_DETECTOR = {"radius_deg": 0.5, "min_duration_s": 0.1}
 
 
 class SweepParameters(ConsistencyParameters, PermutationParameters):
+    """The settings of `sweep`: those of both tests, and the values to try."""
+
     section: ClassVar[str] = "sweep"
 
     test: Literal["consistency", "permutation"] = parameter(
         "consistency", "test", "The test to run again and again."
     )
-    deltas_deg: tuple[Annotated[float, Field(gt=0, le=30)], ...] = parameter(
+    deltas_deg: Several[Annotated[float, Field(gt=0, le=30)]] = parameter(
         (0.5, 0.75, 1.0, 1.5, 2.0), "values of δ", "Values of δ, for the consistency test.", unit="°"
     )
-    windows_s: tuple[PositiveFloat, ...] = parameter(
+    windows_s: Several[PositiveFloat] = parameter(
         (1.0, 1.5, 2.0, 3.0), "values of t", "Values of t.", unit="s"
     )
-    radii_deg: tuple[PositiveFloat, ...] = parameter(
+    radii_deg: Several[PositiveFloat] = parameter(
         (0.35, 0.5, 0.75, 1.0),
         "values of ρ",
         "Radii of the paper's fixation detector, if there are recordings.",
         unit="°",
     )
-    min_durations_s: tuple[PositiveFloat, ...] = parameter(
+    min_durations_s: Several[PositiveFloat] = parameter(
         (0.06, 0.1, 0.15),
         "values of τ",
         "Shortest fixations of that detector, if there are recordings.",
@@ -50,36 +53,13 @@ class SweepParameters(ConsistencyParameters, PermutationParameters):
     )
 
 
-@dataclass(frozen=True, eq=False)
-class SweepResult:
-    parameters: SweepParameters
-    table: pl.DataFrame
-    """One row per parameter, value, object and view."""
+def sweep(study: Study, parameters: SweepParameters | None = None, progress: Progress = silent) -> Result:
+    """Run a test again with one parameter changed at a time: δ and t, and ρ and τ where the study has recordings.
 
-    @property
-    def caption(self) -> str:
-        own = ["delta_deg"] if self.parameters.test == "consistency" else ["model", "adjust", "over"]
-        start = self.parameters.describe("test", "window_s", *own, "condition", "seed")
-        return f"One parameter at a time, from: {start}"
+    The table has a row for each parameter, value, object and view, with its p-values.
 
-    @property
-    def verdict(self) -> str:
-        tested = self.table.filter(pl.col("p").is_not_null())
-        if len(tested) == 0:
-            return f"{NOTHING} {self.table['note'][0]}"
-        share = tested.group_by("object", "view").agg(share=pl.col("significant").mean())["share"]
-        settings = tested.n_unique(["parameter", "value"])
-        return (
-            f"Of {counted(len(share), 'row')}, {(share == 1).sum()} are significant at all {settings} settings, "
-            f"{(share == 0).sum()} at none, and {share.is_between(0, 1, 'none').sum()} at some."
-        )
-
-
-def sweep(
-    study: Study, parameters: SweepParameters | None = None, progress: Progress = silent
-) -> SweepResult:
-    from gazecast.analysis.tracking.importing.study_links import has_recordings, redetected
-
+    >>> sweep(study, SweepParameters(deltas_deg=(0.5, 1, 2), windows_s=())).verdict
+    """
     chosen = study.resolve(SweepParameters, parameters)
     values = {
         "delta_deg": chosen.deltas_deg if chosen.test == "consistency" else (),
@@ -101,20 +81,64 @@ def sweep(
             )
         else:
             varied, given = study, chosen.changed(**{name: value})
-        table = (consistency_test if chosen.test == "consistency" else permutation_test)(
-            varied, given, share
-        ).table
+        test = consistency_test if chosen.test == "consistency" else permutation_test
+        table = test(varied, given, share).table
+        factors = table.columns[table.columns.index("note") + 1 :]
         tables.append(
             table.select(
                 pl.lit(name).alias("parameter"),
                 pl.lit(value, pl.Float64).alias("value"),
-                "object",
-                "view",
-                "p",
-                "p_adjusted",
-                "p_paper",
+                *("object", "view", "p", "p_adjusted", "p_paper"),
                 (pl.col("p_adjusted") < ALPHA).alias("significant"),
                 "note",
+                *(
+                    pl.col(factor).alias(free_name(factor, ("parameter", "value", "significant")))
+                    for factor in factors
+                ),
             )
         )
-    return SweepResult(chosen, pl.concat(tables))
+    table = pl.concat(tables, how="diagonal_relaxed")
+    own = ["delta_deg"] if chosen.test == "consistency" else ["model", "adjust", "over"]
+    start = chosen.describe("test", "window_s", *own, "condition", "where", "seed")
+    return Result(
+        parameters=chosen,
+        table=table,
+        finding=_finding(table.drop_nulls("p")),
+        caption=f"One parameter at a time, from: {start}",
+        obstacle=obstacle_in(table, "p"),
+    )
+
+
+def _finding(tested: pl.DataFrame) -> str:
+    share = tested.group_by(pl.col("^(object|view|scene)$")).agg(share=pl.col("significant").mean())["share"]
+    settings = tested.n_unique(["parameter", "value"])
+    return (
+        f"Of {counted(len(share), 'row')}, {(share == 1).sum()} are significant at all {settings} settings, "
+        f"{(share == 0).sum()} at none, and {share.is_between(0, 1, 'none').sum()} at some."
+    )
+
+
+def _counts(result: Result) -> list[pl.DataFrame]:
+    by_setting = result.table.group_by("parameter", "value", maintain_order=True)
+    return [by_setting.agg(tested=pl.col("p").count(), significant=pl.col("significant").sum())]
+
+
+ANALYSIS = Analysis(
+    SweepParameters,
+    sweep,
+    "Runs a test again with one parameter changed at a time, to show whether its verdict depends on it.",
+    plots=(Plot("Verdicts", "sweep"),),
+    brief=_counts,
+    hidden=(
+        "pooled_sigma_percent",
+        "sigma_deg",
+        "permutations",
+        "surrogates",
+        "relabellings",
+        "object",
+        "cone_deg",
+        "rule",
+    ),
+    choices=testable_models,
+    in_report=lambda study: False,
+)

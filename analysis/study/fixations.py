@@ -1,116 +1,135 @@
-"""Fixations as eye rays, and `fixations.csv`."""
+"""Fixations as eye rays, each with the trial that it belongs to."""
 
 import dataclasses
-import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Bools, Floats, Ints, Texts, length, unit
-from gazecast.analysis.files.input import read_bytes
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, Texts
+from gazecast.analysis.study.ids import ranks, typed_column
 
 if TYPE_CHECKING:
     import polars as pl
 
 EYE_COLUMNS = ("eye_x", "eye_y", "eye_z")
 DIRECTION_COLUMNS = ("dir_x", "dir_y", "dir_z")
-REQUIRED_COLUMNS = ("observer", "object", "onset_s", "duration_s", *EYE_COLUMNS, *DIRECTION_COLUMNS)
+FIRST_TRIAL = "1"
+
+
+class TrialKey(NamedTuple):
+    """What tells one showing from all others. An absent view or condition is the empty text."""
+
+    observer: str
+    object: str
+    """An object that was shown alone, or a scene."""
+    view: str = ""
+    condition: str = ""
+    trial: str = FIRST_TRIAL
+
+
+TRIAL_IDS = TrialKey._fields
+_PER_FIXATION = ("onset_s", "duration_s", "eye", "direction")
 
 
 @dataclass(frozen=True, eq=False)
 class Fixations:
-    """Equally long columns, one row per fixation. An absent view or condition is the empty text."""
+    """Equally long columns, one row per fixation. The first five are those of `TrialKey`."""
 
     observer: Texts
     object: Texts
     view: Texts
     condition: Texts
+    trial: Texts
     onset_s: Floats
     duration_s: Floats
     eye: Floats
     direction: Floats
     """Unit vectors."""
+    factors: dict[str, Texts] = field(default_factory=dict)
+    """Further columns, each constant within a trial."""
+
+    @staticmethod
+    def of_trial(
+        key: TrialKey, onset_s: Floats, duration_s: Floats, eye: Floats, direction: Floats, /, **factors: str
+    ) -> "Fixations":
+        count = len(onset_s)
+        observer, shown, view, condition, trial = (np.full(count, name) for name in key)
+        columns = {name: np.full(count, value) for name, value in factors.items()}
+        return Fixations(
+            observer, shown, view, condition, trial, onset_s, duration_s, eye, direction, columns
+        )
 
     @staticmethod
     def none() -> "Fixations":
-        text, number, vector = np.zeros(0, str), np.zeros(0), np.zeros((0, 3))
-        return Fixations(text, text, text, text, number, number, vector, vector)
+        return Fixations.of_trial(
+            TrialKey("", ""), np.zeros(0), np.zeros(0), np.zeros((0, 3)), np.zeros((0, 3))
+        )
+
+    @staticmethod
+    def joined(parts: Sequence["Fixations"]) -> "Fixations":
+        """One after the other. A factor is empty in the parts that lack it."""
+        parts = [Fixations.none(), *parts]
+        columns = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in (*TRIAL_IDS, *_PER_FIXATION)
+        }
+        factors = {
+            name: np.concatenate([part.factors.get(name, np.full(len(part), "")) for part in parts])
+            for name in dict.fromkeys(name for part in parts for name in part.factors)
+        }
+        return Fixations(**columns, factors=factors)
 
     def __len__(self) -> int:
         return len(self.onset_s)
 
     def __getitem__(self, rows: Bools | Ints) -> "Fixations":
-        return Fixations(*(column[rows] for column in self._columns()))
+        columns = {name: getattr(self, name)[rows] for name in (*TRIAL_IDS, *_PER_FIXATION)}
+        return Fixations(**columns, factors={name: cells[rows] for name, cells in self.factors.items()})
 
     @cached_property
     def digest(self) -> str:
-        return cache.digest(*self._columns())
+        return cache.digest([getattr(self, column.name) for column in dataclasses.fields(self)])
+
+    @property
+    def columns(self) -> dict[str, Texts]:
+        """All that fixations can be selected by: the trial's ids, then the factors."""
+        return {name: getattr(self, name) for name in TRIAL_IDS} | self.factors
+
+    @property
+    def middle_s(self) -> Floats:
+        """The moment for which a fixation's ray stands, where the eye or the object moves."""
+        return np.asarray(self.onset_s + self.duration_s / 2)
+
+    def key(self, row: int) -> TrialKey:
+        return TrialKey(*(str(getattr(self, name)[row]) for name in TRIAL_IDS))
+
+    def belong_to(self, key: TrialKey) -> Bools:
+        return np.asarray(
+            np.all([getattr(self, name) == value for name, value in key._asdict().items()], axis=0)
+        )
 
     def trials(self) -> list[Ints]:
-        """The rows of each showing of an object to an observer, in order of onset. Observers come in reading order."""
-        ranks = []
-        for ids in (self.condition, self.view, self.object, self.observer):
-            rank = {name: at for at, name in enumerate(distinct(ids))}
-            ranks.append([rank[name] for name in ids.tolist()])
-        order = np.lexsort(np.vstack([self.onset_s, np.array(ranks)]))
-        starts = np.flatnonzero(np.diff(np.array(ranks)[:, order]).any(axis=0)) + 1
-        return np.split(order, starts) if len(order) else []
+        """The rows of each trial, in order of onset. Trials come in the reading order of their ids."""
+        if len(self) == 0:
+            return []
+        places = np.array([ranks(getattr(self, name)) for name in reversed(TRIAL_IDS)])
+        order = np.lexsort(np.vstack([self.onset_s, places]))
+        return np.split(order, np.flatnonzero(np.diff(places[:, order]).any(axis=0)) + 1)
 
     def to_table(self) -> "pl.DataFrame":
         """The columns of `fixations.csv`."""
         import polars as pl
 
         ids = {"observer": self.observer, "object": self.object, "view": self.view}
-        ids |= {"condition": self.condition} if (self.condition != "").any() else {}
+        if (self.condition != "").any():
+            ids["condition"] = self.condition
+        if (self.trial != FIRST_TRIAL).any():
+            ids["trial"] = self.trial
+        times = {"onset_s": self.onset_s, "duration_s": self.duration_s}
         rays = dict(zip((*EYE_COLUMNS, *DIRECTION_COLUMNS), (*self.eye.T, *self.direction.T), strict=True))
-        return pl.DataFrame(ids | {"onset_s": self.onset_s, "duration_s": self.duration_s} | rays)
-
-    def _columns(self) -> list[Floats]:
-        return [getattr(self, field.name) for field in dataclasses.fields(self)]
-
-
-def read_fixations(path: Path) -> Fixations:
-    """Cached, so that a second launch does not even load the table library."""
-    return Fixations(
-        **cache.stored(("fixations", cache.digest(read_bytes(path))), lambda: vars(_parse(path)))
-    )
-
-
-def _parse(path: Path) -> Fixations:
-    from gazecast.analysis.files.tables import read_table
-
-    table = read_table(path, REQUIRED_COLUMNS)
-    direction, duration_s = table.numbers(*DIRECTION_COLUMNS), table.numbers("duration_s")
-    table.refuse(length(direction) == 0, "the direction is (0, 0, 0)")
-    table.refuse(duration_s < 0, "duration_s is {}, which is negative", "duration_s")
-    return Fixations(
-        observer=table.texts("observer"),
-        object=table.texts("object"),
-        view=table.texts("view", allow_empty=True),
-        condition=table.texts("condition", allow_empty=True),
-        onset_s=table.numbers("onset_s"),
-        duration_s=duration_s,
-        eye=table.numbers(*EYE_COLUMNS),
-        direction=unit(direction),
-    )
-
-
-def write_fixations(path: Path, fixations: Fixations) -> None:
-    from gazecast.analysis.files.tables import write_table
-
-    write_table(path, fixations.to_table())
-
-
-def distinct(ids: Texts | list[str]) -> list[str]:
-    """The different ids as people sort them: 'p2' before 'p10', and without regard to case."""
-
-    def reading_order(name: str) -> tuple[list[str], str]:
-        return [
-            part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name.casefold())
-        ], name
-
-    return sorted(np.unique(np.asarray(ids, dtype=str)).tolist(), key=reading_order)
+        factors = [typed_column(name, cells) for name, cells in self.factors.items()]
+        return pl.DataFrame(ids | times | rays).with_columns(factors)

@@ -1,32 +1,54 @@
 """`study.toml`: the choices saved with a study."""
 
-import threading
-from collections.abc import Mapping
+import contextlib
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
-import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
+from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.core.catalogue import CATALOGUE
+from gazecast.analysis.core.errors import FileError, listed
 from gazecast.analysis.core.output import write_text
-from gazecast.analysis.core.parameters import Record
+from gazecast.analysis.core.parameters import Record, Several
 from gazecast.analysis.files.input import read_text
 from gazecast.analysis.files.toml import parse_toml
 from gazecast.analysis.geometry.placement import Placement
+from gazecast.analysis.geometry.upright import Axis, axis_spelling, axis_vector
+from gazecast.analysis.study.ids import folded
 
 FORMAT_VERSION = 1
 
-Key: TypeAlias = tuple[str, ...]
-_Lower = BeforeValidator(lambda value: value.strip().lower().lstrip("+") if isinstance(value, str) else value)
-_saving = threading.Lock()
+Changes: TypeAlias = Mapping[tuple[str, ...], Any]
+_Axis: TypeAlias = Annotated[Axis, BeforeValidator(axis_spelling)]
+_COMMON_SECTIONS = ("mapping", "heatmap", "tests", "fixations")
+_LOCK_PATIENCE_S = 30
 
 
 class PlacementRule(Placement):
-    """A placement for an object and view. Without `object` or `view` it holds for all."""
+    """A placement for an object, a scene and a view. It holds for all of whatever it does not name."""
 
     object: str | None = None
     view: str | None = None
+    scene: str | None = None
+
+
+class Scene(Record):
+    """Objects that were shown together. A trial names it in place of an object."""
+
+    name: Annotated[str, Field(min_length=1)]
+    objects: Annotated[Several[str], Field(min_length=1)]
+
+
+class MeshChoices(Record):
+    """What a mesh file leaves open."""
+
+    up: _Axis | None = None
+    part: str = ""
+    """The object to take from a file that holds several."""
 
 
 class Exclusion(Record):
@@ -36,7 +58,12 @@ class Exclusion(Record):
     object: str | None = None
     view: str | None = None
     condition: str | None = None
+    trial: str | None = None
     reason: str = ""
+
+    @property
+    def named(self) -> dict[str, str]:
+        return self.model_dump(exclude={"reason"}, exclude_none=True)
 
 
 class Settings(Record):
@@ -44,52 +71,43 @@ class Settings(Record):
     title: str = ""
     simulated: bool = False
     units: str = ""
-    """The mesh's unit of length, for labels only."""
-    up: Annotated[Literal["x", "y", "z", "-x", "-y", "-z"], _Lower] = "y"
+    """The world's unit of length, for labels only."""
+    up: _Axis = "y"
+    """The world's axis that points up."""
+    meshes: dict[str, MeshChoices] = Field(default_factory=dict)
+    scenes: tuple[Scene, ...] = ()
     placements: tuple[PlacementRule, ...] = ()
     exclusions: tuple[Exclusion, ...] = ()
-    parameters: dict[
-        Literal[
-            "mapping",
-            "heatmap",
-            "tests",
-            "consistency",
-            "permutation",
-            "scores",
-            "sweep",
-            "compare",
-            "fit",
-            "leaderboard",
-            "fixations",
-        ],
-        dict[str, Any],
-    ] = Field(default_factory=dict)
     # Checked by the code that uses them.
+    parameters: dict[str, dict[str, Any]] = Field(default_factory=dict)
     figures: dict[str, dict[str, Any]] = Field(default_factory=dict)
     tracking: dict[str, Any] = Field(default_factory=dict)
 
+    @field_validator("parameters")
+    @classmethod
+    def _has_known_sections(cls, sections: dict[str, Any]) -> dict[str, Any]:
+        known = [*_COMMON_SECTIONS, *(entry.section for entry in CATALOGUE)]
+        if unknown := sections.keys() - known:
+            raise ValueError(f"there is no table {listed(sorted(unknown))}; there are {listed(known, 40)}")
+        return sections
+
     @property
     def up_vector(self) -> Floats:
-        return np.asarray(np.eye(3)["xyz".index(self.up[-1])] * (-1 if self.up[0] == "-" else 1))
+        return axis_vector(self.up)
 
-    def placement(self, object_name: str, view: str) -> Placement:
+    def placement(self, object_name: str, view: str, scene: str = "") -> Placement:
         """The most specific rule that applies, the later one on a tie, or else the identity."""
+        shown = {"object": object_name, "scene": scene, "view": view}
 
-        def fits(named: str | None, name: str) -> bool:
-            return named is None or named.casefold() == name.casefold()
+        def applies(rule: PlacementRule) -> bool:
+            named = ((getattr(rule, column), name) for column, name in shown.items())
+            return all(own is None or folded(own) == folded(name) for own, name in named)
 
-        fitting = [
-            rule for rule in self.placements if fits(rule.object, object_name) and fits(rule.view, view)
-        ]
-        fitting.sort(
-            key=lambda rule: (
-                rule.object is not None,
-                rule.view is not None,
-                rule.object == object_name,
-                rule.view == view,
-            )
-        )
-        return fitting[-1] if fitting else Placement()
+        def specificity(rule: PlacementRule) -> list[bool]:
+            is_named = [getattr(rule, column) is not None for column in shown]
+            return is_named + [getattr(rule, column) == name for column, name in shown.items()]
+
+        return max(filter(applies, reversed(self.placements)), key=specificity, default=None) or Placement()
 
 
 def read_settings(path: Path) -> Settings:
@@ -97,19 +115,20 @@ def read_settings(path: Path) -> Settings:
     return _parse(path, read_text(path)) if path.exists() else Settings()
 
 
-def update_settings(path: Path, changes: Mapping[Key, Any]) -> None:
+def update_settings(path: Path, changes: Changes | Callable[[Settings], Changes]) -> None:
     """Set the values at these keys in the file as it is now, and keep the rest and its comments.
 
-    A value of None removes its key. Nothing is written unless the result is valid.
+    A change that depends on the present settings is given as a function of them: no other process can write between
+    its reading and its writing. A value of None removes its key. Nothing is written unless the result is valid.
     """
     import tomlkit
 
-    with _saving:
+    with _locked(path):
         text = read_text(path) if path.exists() else ""
-        _parse(path, text)
+        present = _parse(path, text)
         document = tomlkit.parse(text)
         document.setdefault("version", FORMAT_VERSION)
-        for (*parents, name), value in changes.items():
+        for (*parents, name), value in (changes(present) if callable(changes) else changes).items():
             table: Any = document
             for parent in parents:
                 table = table.setdefault(parent, tomlkit.table(is_super_table=True))
@@ -120,6 +139,19 @@ def update_settings(path: Path, changes: Mapping[Key, Any]) -> None:
         text = tomlkit.dumps(document)
         _parse(path, text)
         write_text(path, text)
+
+
+@contextlib.contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    from filelock import FileLock
+
+    # Not beside the file, where it would stay behind in every study.
+    lock_path = Path(tempfile.gettempdir()) / f"gazecast-{cache.digest(str(path.resolve()))}.lock"
+    try:
+        with FileLock(lock_path, timeout=_LOCK_PATIENCE_S, mode=0o666):
+            yield
+    except OSError as error:
+        raise FileError(path, f"cannot be written ({error})") from error
 
 
 def _plain(value: Any) -> Any:

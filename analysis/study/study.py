@@ -1,9 +1,10 @@
 """A study: a folder of meshes, fixations, maps and settings."""
 
+import contextlib
 import dataclasses
-import unicodedata
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,11 +16,25 @@ from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Bools, Ints, groups
 from gazecast.analysis.core.errors import FileError, GazecastError, listed
 from gazecast.analysis.core.parameters import Parameters, explain
-from gazecast.analysis.files.input import entry_named, visible_entries
+from gazecast.analysis.files.input import entry_named
 from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES, MeshFile, load_mesh
-from gazecast.analysis.study import map_files
-from gazecast.analysis.study.fixations import Fixations, distinct, read_fixations
-from gazecast.analysis.study.settings import Key, Settings, read_settings, update_settings
+from gazecast.analysis.geometry.placement import Poses
+from gazecast.analysis.geometry.surface import Surface
+from gazecast.analysis.study.factors import (
+    FactorTable,
+    joined_factors,
+    read_participants,
+    read_trial_factors,
+)
+from gazecast.analysis.study.fixation_file import read_fixations
+from gazecast.analysis.study.fixations import Fixations
+from gazecast.analysis.study.folder import IMPORTED_MOTION, StudyFiles, files_in
+from gazecast.analysis.study.ids import distinct, respelled, spelled_as
+from gazecast.analysis.study.map_files import gaze_lies_inside
+from gazecast.analysis.study.motion import Motion, read_motion
+from gazecast.analysis.study.repeats import with_trials
+from gazecast.analysis.study.settings import Changes, MeshChoices, Settings, read_settings, update_settings
+from gazecast.analysis.study.staging import Staging, scenes_of
 
 Chosen = TypeVar("Chosen", bound=Parameters)
 
@@ -31,16 +46,17 @@ class Study:
     path: Path
     """The folder, or the file of a single mesh."""
     settings: Settings
-    mesh_paths: dict[str, Path]
-    gaze_map_paths: dict[str, Path]
-    saliency_paths: dict[str, dict[str, Path]]
-    """By model, then by object."""
-    fixations: Fixations
-    """Every row of `fixations.csv`, excluded ones too, in the world frame."""
+    files: StudyFiles
     file_states: str = ""
-    """A digest of the state that the meshes and maps were in."""
-    fitted_model_paths: dict[str, Path] = dataclasses.field(default_factory=dict)
-    """The files in `models/`, by name."""
+    """A digest of the state that the files were in."""
+    recorded: Fixations = field(default_factory=Fixations.none)
+    """The rows and columns of `fixations.csv`."""
+    participants: FactorTable | None = None
+    trial_factors: FactorTable | None = None
+    motion: Motion = field(default_factory=Motion)
+    file_notes: tuple[str, ...] = ()
+    had_repeats: bool = False
+    """Whether `fixations.csv` has conditions such as 'grasp repeat 2', which were read as trials."""
 
     @property
     def name(self) -> str:
@@ -48,7 +64,26 @@ class Study:
 
     @property
     def objects(self) -> list[str]:
-        return list(self.mesh_paths)
+        return list(self.files.meshes)
+
+    @cached_property
+    def scenes(self) -> dict[str, tuple[str, ...]]:
+        """Each scene's objects."""
+        return scenes_of(self.settings, self.objects, self.path / "study.toml")
+
+    @cached_property
+    def staging(self) -> Staging:
+        return Staging(self.settings, self.scenes, self.motion.spelled_like(self.objects, self.fixations))
+
+    @property
+    def fixations(self) -> Fixations:
+        """Every fixation, excluded ones too, in the world frame, with its trial's and its observer's columns."""
+        return self._joined[0]
+
+    @property
+    def notes(self) -> list[str]:
+        """What in the tables is not used, or does not match."""
+        return [*self.file_notes, *self._joined[1], *self.staging.motion.notes]
 
     @property
     def settings_path(self) -> Path:
@@ -58,38 +93,91 @@ class Study:
 
     @property
     def fixations_path(self) -> Path:
-        return entry_named(self.path, "fixations.csv")
+        return self.files.tables.get("fixations") or entry_named(self.path, "fixations.csv")
+
+    @cached_property
+    def posed(self) -> Bools:
+        """The fixations during which it is known where every object of their trial was."""
+        posed = np.ones(len(self.fixations), bool)
+        for name in self.staging.motion.objects:
+            posed[self.rows_of(name)] &= self.poses(name).known
+        return posed
 
     @cached_property
     def included(self) -> Bools:
-        """The fixations that no exclusion leaves out."""
-        included = np.ones(len(self.fixations), bool)
-        for exclusion in self.settings.exclusions:
-            named = exclusion.model_dump(exclude={"reason"}, exclude_none=True)
-            columns = ((getattr(self.fixations, column), id) for column, id in named.items())
-            included &= ~np.all([ids == (_match(id, distinct(ids)) or id) for ids, id in columns], axis=0)
+        """The fixations that are `posed`, and that no exclusion leaves out."""
+        included, columns = self.posed.copy(), self.fixations.columns
+        known = {name: distinct(cells) for name, cells in columns.items() if self.settings.exclusions}
+        for rule in self.settings.exclusions:
+            matches = [columns[name] == spelled_as(value, known[name]) for name, value in rule.named.items()]
+            included &= ~np.all(matches, axis=0)
         return included
 
     @cached_property
     def fingerprint(self) -> str:
         """Differs between two studies if their results can."""
-        settings = self.settings
-        chosen = settings.up, settings.placements, settings.exclusions
-        return cache.digest(self.file_states, self.fixations.digest, chosen)
-
-    def mesh_file(self, object_name: str) -> MeshFile:
-        path = self.mesh_paths[self.object_named(object_name)]
-        return cache.remembered(("mesh at", file_state(path)), lambda: load_mesh(path))
+        chosen = self.settings.model_dump(include={"up", "meshes", "scenes", "placements", "exclusions"})
+        return cache.digest(
+            self.file_states, self.fixations, self.motion, chosen, "up" in self.settings.model_fields_set
+        )
 
     def object_named(self, name: str) -> str:
         """The object's name as the study spells it."""
-        if (found := _match(name, self.mesh_paths)) is None:
-            raise GazecastError(f"{self.path}: it has no object '{name}'; it has {listed(self.objects, 30)}")
-        return found
+        if (found := spelled_as(name, self.files.meshes)) is not None:
+            return found
+        if scene := spelled_as(name, self.scenes):
+            raise GazecastError(
+                f"'{scene}' is a scene; choose one of its objects: {listed(self.scenes[scene], 30)}"
+            )
+        raise GazecastError(f"{self.path}: it has no object '{name}'; it has {listed(self.objects, 30)}")
+
+    def choices_for(self, object_name: str) -> MeshChoices:
+        choices = self.settings.meshes
+        return choices.get(spelled_as(object_name, choices) or "", MeshChoices())
+
+    def file_of(self, object_name: str) -> MeshFile:
+        """The object's mesh in its file's own units, which is the frame that placements start from."""
+        object_name = self.object_named(object_name)
+        path, part = self.files.meshes[object_name], self.choices_for(object_name).part
+        # A glTF file may keep its geometry in other files, which can change on their own.
+        states = self.file_states if path.suffix.lower() == ".gltf" else cache.file_state(path)
+        return cache.remembered(("mesh at", path, states, part), lambda: load_mesh(path, part))
+
+    def surface(self, object_name: str) -> Surface:
+        """The object as every analysis sees it."""
+        object_name = self.object_named(object_name)
+        return cache.remembered(
+            ("surface", self.fingerprint, self.settings.units, object_name),
+            lambda: self._surface(object_name),
+        )
+
+    def mesh_file(self, object_name: str) -> MeshFile:
+        """The object's welded mesh, at the size at which it was shown, and its file's numbering."""
+        return self.surface(object_name).file
 
     def rows_of(self, object_name: str) -> Ints:
-        """The rows of `fixations` on this object, excluded ones too."""
+        """The rows of `fixations` in whose trial the object was shown, alone or in a scene. Excluded ones too."""
         return self._rows_by_object.get(self.object_named(object_name), np.zeros(0, int))
+
+    def scale_of(self, object_name: str) -> float:
+        """The scale of the object's placement, or of that in most of its fixations if they differ."""
+        rows = self.rows_of(object_name)
+        shown = Counter(
+            zip(self.recorded.object[rows].tolist(), self.recorded.view[rows].tolist(), strict=True)
+        )
+        scales: Counter[float] = Counter()
+        for (scene, view), count in (shown or {(object_name, ""): 1}).items():
+            scales[self.staging.placement(object_name, scene, view).scale] += count
+        return scales.most_common(1)[0][0]
+
+    def poses(self, object_name: str, fixations: Fixations | None = None) -> Poses:
+        """Where the object's `surface` was in the middle of each fixation: of those given, or of its `rows_of`."""
+        if fixations is not None:
+            return self.staging.poses(object_name, fixations, self.scale_of(object_name))
+        return cache.remembered(
+            ("poses", self.fingerprint, object_name),
+            lambda: self.poses(object_name, self.fixations[self.rows_of(object_name)]),
+        )
 
     def resolve(self, kind: type[Chosen], given: Parameters | None = None) -> Chosen:
         """Parameters from, in this order: what was set in `given`, `study.toml`, and the defaults."""
@@ -105,124 +193,140 @@ class Study:
         except ValidationError as error:
             raise FileError(self.settings_path, f"[parameters] {explain(error)}") from error
         chosen = given.model_dump(exclude_unset=True, include=set(kind.model_fields)) if given else {}
-        return kind.model_validate(saved | chosen)
+        return kind(**saved | chosen)
 
-    def save_settings(self, changes: Mapping[Key, Any]) -> "Study":
-        """Write values into `study.toml`, such as `{("exclusions",): [...]}`, and return the study with them."""
-        update_settings(self.settings_path, changes)
-        return dataclasses.replace(self, settings=read_settings(self.settings_path))
+    def save_settings(self, changes: Changes | Callable[[Settings], Changes]) -> "Study":
+        """Write values into `study.toml`, such as `{("title",): "Busts"}`, and return the study with them.
+
+        A change that depends on what is saved, such as one more exclusion, is given as a function of the settings.
+        """
+
+        def with_migration(saved: Settings) -> Changes:
+            present = self._migrated(saved)
+            migration: Changes = {(name,): value for name, value in present if value != getattr(saved, name)}
+            return {**migration, **(changes(present) if callable(changes) else changes)}
+
+        update_settings(self.settings_path, with_migration)
+        return dataclasses.replace(self, settings=self._migrated(read_settings(self.settings_path)))
 
     def save_parameters(self, parameters: Parameters) -> "Study":
         """Make these the study's defaults."""
         changed = parameters.model_dump(mode="json", exclude_defaults=True)
-        changes: dict[Key, Any] = {}
-        for section, names in parameters.sections().items():
-            earlier = next(
-                (values for name, values in self.settings.parameters.items() if name == section), {}
-            )
-            values = earlier | {name: changed.get(name) for name in names}
-            changes["parameters", section] = {
-                name: value for name, value in values.items() if value is not None
-            } or None
+
+        def changes(saved: Settings) -> Changes:
+            tables: dict[tuple[str, ...], Any] = {}
+            for section, names in parameters.sections().items():
+                values = saved.parameters.get(section, {}) | {name: changed.get(name) for name in names}
+                kept = {name: value for name, value in values.items() if value is not None}
+                tables["parameters", section] = kept or None
+            return tables
+
         return self.save_settings(changes)
 
+    def with_mesh_choices(self, object_name: str, **choices: str | None) -> "Study":
+        """The same study with another `up` or `part` for an object, in memory only."""
+        object_name = self.object_named(object_name)
+        key = spelled_as(object_name, self.settings.meshes) or object_name
+        meshes = self.settings.meshes | {key: self.choices_for(object_name).changed(**choices)}
+        return dataclasses.replace(self, settings=self.settings.changed(meshes=meshes))
+
     def with_fixations(self, fixations: Fixations) -> "Study":
-        """The same study with other fixations, in memory only. Each must name an object with a mesh."""
-        names, rows = np.unique(fixations.object, return_inverse=True)
-        spelled = [_match(name, self.mesh_paths) for name in names.tolist()]
-        if missing := [name for name, found in zip(names, spelled, strict=True) if found is None]:
+        """The same study with other fixations, in memory only. Each must name a mesh or a scene."""
+        known = [*self.objects, *self.scenes]
+        spellings = {name: spelled_as(name, known) or "" for name in distinct(fixations.object)}
+        if missing := [name for name, found in spellings.items() if not found]:
             cause = f"it has fixations on {listed(missing)}, but meshes/ has no mesh of that name"
-            raise FileError(self.fixations_path, f"{cause}; it has {listed(self.objects)}")
-        objects = np.array(spelled, dtype=str)[rows]
-        return dataclasses.replace(self, fixations=dataclasses.replace(fixations, object=objects))
+            raise FileError(
+                self.fixations_path, f"{cause}, nor study.toml a scene; there are {listed(known)}"
+            )
+        recorded = dataclasses.replace(fixations, object=respelled(fixations.object, spellings))
+        return dataclasses.replace(self, recorded=recorded)
 
     def input_paths(self) -> list[Path]:
         """Every file that results are computed from."""
-        tables = [self.settings_path, self.fixations_path] if self.path.is_dir() else []
-        maps = [self.gaze_map_paths, self.fitted_model_paths, *self.saliency_paths.values()]
-        return [
-            *(path for path in tables if path.exists()),
-            *(path for paths in (self.mesh_paths, *maps) for path in paths.values()),
-        ]
+        has_settings = self.path.is_dir() and self.settings_path.exists()
+        return [self.settings_path, *self.files.all] if has_settings else self.files.all
+
+    @cached_property
+    def _joined(self) -> tuple[Fixations, list[str]]:
+        factors, notes = joined_factors(self.recorded, self.participants, self.trial_factors)
+        if self.scenes:
+            shown = self.recorded.object
+            factors["scene"] = np.where(np.isin(shown, list(self.scenes)), shown, "")
+        # Where each observer is in one condition, `participants.csv` may be what names it.
+        condition = factors.pop("condition", self.recorded.condition)
+        return dataclasses.replace(self.recorded, condition=condition, factors=factors), notes
 
     @cached_property
     def _rows_by_object(self) -> dict[str, Ints]:
-        names, labels = np.unique(self.fixations.object, return_inverse=True)
-        return dict(zip(names.tolist(), groups(labels), strict=True))
+        names, labels = np.unique(self.recorded.object, return_inverse=True)
+        parts: dict[str, list[Ints]] = {}
+        for shown, rows in zip(names.tolist(), groups(labels), strict=True):
+            for name in self.staging.objects_in(shown):
+                parts.setdefault(name, []).append(rows)
+        return {name: np.sort(np.concatenate(rows)) for name, rows in parts.items()}
+
+    def _migrated(self, settings: Settings) -> Settings:
+        return with_trials(settings) if self.had_repeats else settings
+
+    def _surface(self, object_name: str) -> Surface:
+        file, scale = self.file_of(object_name), self.scale_of(object_name)
+        eyes = self.poses(object_name).to_object(self.recorded.eye[self.rows_of(object_name)]) / scale
+        low, high = file.mesh.bounds
+        is_entered = bool(((eyes > low) & (eyes < high)).all(axis=1).any())
+        if pooled := self.files.gaze_maps.get(object_name):
+            with contextlib.suppress(FileError):  # Whatever shows the map reports it.
+                is_entered = is_entered or gaze_lies_inside(pooled, file)
+        imported = self.path.is_dir() and (self.path / "import.json").exists()  # The stage is in millimetres.
+        units = self.settings.units or ("mm" if imported else file.units if scale == 1 else "")
+        return Surface.of(file, scale, units, seen_from_inside=is_entered)
 
 
 def open_study(path: Path | str) -> Study:
-    """Open a study's folder, one of its `study.toml` and `fixations.csv`, or a single mesh."""
+    """Open a study's folder, one of its `study.toml` and `fixations.csv`, or a single mesh.
+
+    Tables and settings are read now, and meshes and maps when they are first needed. Raises `FileError`, which names
+    the file and the cause.
+
+    >>> study = open_study("demo")
+    >>> study.objects, study.scenes, list(study.fixations.columns)
+    """
     path = Path(path)
     if not path.exists():
         raise FileError(path, "there is no such file or folder")
-    if path.is_file() and path.name.lower() in ("study.toml", "fixations.csv"):
+    if (
+        path.is_file()
+        and path.stem.lower() in ("study", "fixations")
+        and path.suffix.lower() not in MESH_SUFFIXES
+    ):
         path = path.parent
-    if path.is_file():
-        if path.suffix.lower() not in MESH_SUFFIXES:
-            raise FileError(path, f"it is neither a study's folder nor a mesh ({', '.join(MESH_SUFFIXES)})")
-        return Study(
-            path, Settings(), {path.stem: path}, {}, {}, Fixations.none(), cache.digest(file_state(path))
-        )
-    meshes = _by_stem(entry_named(path, "meshes"), MESH_SUFFIXES) or _by_stem(path, MESH_SUFFIXES)
-    if not meshes:
-        raise FileError(
-            path, f"it is not a study: there is no meshes/ folder with a mesh ({', '.join(MESH_SUFFIXES)})"
-        )
+    if path.is_dir():
+        return _open_folder(path)
+    if path.suffix.lower() not in MESH_SUFFIXES:
+        raise FileError(path, f"it is neither a study's folder nor a mesh ({', '.join(MESH_SUFFIXES)})")
+    files = StudyFiles({path.stem: path})
+    return Study(path, Settings(), files, files.states())
 
-    def maps_in(folder: Path) -> dict[str, Path]:
-        return {
-            _match(name, meshes) or name: file for name, file in _by_stem(folder, map_files.SUFFIXES).items()
-        }
 
-    models = {folder.name: maps_in(folder) for folder in visible_entries(entry_named(path, "saliency"))}
-    fitted = _by_stem(entry_named(path, "models"), [".npz"])
-    gaze_maps = maps_in(entry_named(path, "gaze_maps"))
+def _open_folder(folder: Path) -> Study:
+    files, settings = files_in(folder), read_settings(entry_named(folder, "study.toml"))
+    tables = files.tables
     study = Study(
-        path,
-        read_settings(entry_named(path, "study.toml")),
-        meshes,
-        gaze_maps,
-        {model: files for model, files in models.items() if files},
-        Fixations.none(),
-        cache.digest(
-            [
-                file_state(file)
-                for files in (meshes, gaze_maps, fitted, *models.values())
-                for file in files.values()
-            ]
-        ),
-        fitted,
+        folder,
+        settings,
+        files,
+        files.states(),
+        participants=read_participants(tables["participants"]) if "participants" in tables else None,
+        motion=read_motion([tables[name] for name in (IMPORTED_MOTION, "motion") if name in tables]),
     )
-    return (
-        study.with_fixations(read_fixations(study.fixations_path)) if study.fixations_path.exists() else study
-    )
-
-
-def file_state(path: Path) -> tuple[object, ...]:
-    """Changes whenever the file does."""
-    try:
-        status = path.stat()
-    except OSError:
-        return (str(path),)
-    return str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-
-
-def _by_stem(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
-    found: dict[str, Path] = {}
-    for entry in visible_entries(folder):
-        if entry.suffix.lower() in suffixes:
-            name = unicodedata.normalize("NFC", entry.stem)  # macOS may store 'ë' as two characters.
-            if found.setdefault(name, entry) != entry:
-                raise FileError(
-                    entry, f"{found[name].name} beside it has the same name; keep only one of them"
-                )
-    return {name: found[name] for name in distinct(list(found))}
-
-
-def _match(name: str, names: Collection[str]) -> str | None:
-    """The name itself, or else the only one that differs from it in letter case alone."""
-    if name in names:
-        return name
-    alike = [other for other in names if other.casefold() == unicodedata.normalize("NFC", name).casefold()]
-    return alike[0] if len(alike) == 1 else None
+    if "fixations" in tables:
+        fixations, notes, had_repeats = read_fixations(tables["fixations"])
+        study = dataclasses.replace(
+            study.with_fixations(fixations),
+            settings=with_trials(settings) if had_repeats else settings,
+            trial_factors=read_trial_factors(tables["trials"]) if "trials" in tables else None,
+            file_notes=tuple(notes),
+            had_repeats=had_repeats,
+        )
+    study.notes  # noqa: B018  Tables that contradict each other fail now, and not in the middle of an analysis.
+    return study

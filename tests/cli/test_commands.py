@@ -11,7 +11,7 @@ from processes import without_display
 from shapes import look, make_study, plane
 
 from gazecast.analysis.gaze.heatmap import HeatMapParameters, heat_map
-from gazecast.analysis.gaze.selection import Selection
+from gazecast.analysis.study.selection import Selection
 
 ROOT = Path(__file__).parents[2]
 
@@ -37,7 +37,7 @@ def test_map_and_saliency_write_their_columns(gazecast, small_demo, tmp_path):
         *table.columns
     }
     assert table["observer"].to_list() == small_demo.fixations.observer.tolist()
-    gazecast("saliency", small_demo.mesh_paths["cat"], "--model", "lee", "-o", tmp_path / "lee.csv")
+    gazecast("saliency", small_demo.files.meshes["cat"], "--model", "lee", "-o", tmp_path / "lee.csv")
     assert pl.read_csv(tmp_path / "lee.csv")["value"].len() == len(small_demo.mesh_file("cat").file_vertices)
 
 

@@ -39,9 +39,9 @@ def test_the_consistency_dock(ui, small_demo, tmp_path):
     dock = run(ui, "Consistency test", "consistency", delta_deg=1.25)
     assert dock.result.table.equals(consistency_test(small_demo, ConsistencyParameters(delta_deg=1.25)).table)
     assert "first 1.5 s" in dock.caption.text() and "of 12 object views" in dock.verdict.text()
-    assert share_of(ui.pixels(dock.trials), BLUE) > 0.2
+    assert share_of(ui.pixels(dock.plots["Trials"]), BLUE) > 0.2
     assert "simulated" in export(ui, dock, tmp_path / "plot.svg").read_text()
-    ui.click_plot(dock.trials, dock.trials.figure.axes[0], 20, 4)
+    ui.click_plot(dock.plots["Trials"], dock.plots["Trials"].figure.axes[0], 20, 4)
     assert (ui.session.object_name, ui.session.look.selection.view) == ("cat", ("left",))
     dock.tabs.setCurrentWidget(dock.matrix)
     ui.wait()
@@ -68,7 +68,7 @@ def test_a_result_marks_itself_stale_and_runs_again(ui, small_demo, tmp_path):
     ui.session.open(ui.session.study.save_settings({("exclusions",): [{"observer": "p03"}]}))
     assert "study has changed" in dock.stale.message
     ui.menu("View", "Dark theme")  # The replaced dock must not hear of it.
-    assert ui.pixels(dock.trials)[0, 0].max() < 40
+    assert ui.pixels(dock.plots["Trials"])[0, 0].max() < 40
 
 
 def test_the_other_analyses_draw_and_reach_the_scene(ui, small_demo):
@@ -154,7 +154,7 @@ def test_painting_a_region_survives_closing(ui, small_demo, tmp_path):
     ui.mouse("move", start)
     ui.wait()
     ui.drag(start, end)
-    dock = ui.window.docks.widget("regions")
+    dock = ui.window.docks.widget("painting")
     assert "'Region 1' on bust" in dock.results.verdict.text()
     assert (np.abs(ui.view_pixels(0) - before).sum(axis=2) > 60).mean() > 0.005
     ui.menu("Edit", "Undo")

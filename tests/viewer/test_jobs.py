@@ -1,5 +1,6 @@
 import shutil
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,8 +8,8 @@ from PySide6.QtWidgets import QLabel
 from shiboken6 import isValid
 
 from gazecast.analysis.core.errors import GazecastError
+from gazecast.analysis.stats import consistency
 from gazecast.analysis.study.study import open_study
-from gazecast.viewer.qt.statistics.docks import ConsistencyDock
 from gazecast.viewer.state.region_editor import RegionEditor
 
 
@@ -48,7 +49,7 @@ def test_regions_that_lose_their_table_with_the_study_do_not_crash(ui, small_dem
     editor.finish_stroke()
     ui.open(other_study.path)
     ui.menu("Analysis", "Regions of interest")
-    results = ui.window.docks.widget("regions").results
+    results = ui.window.docks.widget("painting").results
     assert results.tabs.currentWidget().model().columnCount() > 0
     ui.open(small_demo.path)
     assert "nothing to measure" in results.verdict.text()
@@ -56,13 +57,13 @@ def test_regions_that_lose_their_table_with_the_study_do_not_crash(ui, small_dem
 
 
 def test_an_analysis_of_a_closed_study_opens_no_dock(ui, small_demo, other_study, gate, monkeypatch):
-    analyse = ConsistencyDock.analyse
+    analyse = consistency.consistency_test
 
     def held(study, parameters, _):
         gate.wait()
         return analyse(study, parameters)
 
-    monkeypatch.setattr(ConsistencyDock, "analyse", held)
+    monkeypatch.setattr(consistency, "ANALYSIS", replace(consistency.ANALYSIS, run=held))
     ui.open(small_demo.path)
     ui.menu("Analysis", "Consistency test")
     ui.dialog().accept()

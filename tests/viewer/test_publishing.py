@@ -11,8 +11,8 @@ from processes import without_display
 from shapes import look, make_study, plane
 
 from gazecast.analysis.gaze.heatmap import HeatMapParameters, heat_map
-from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.stats.consistency import consistency_test
+from gazecast.analysis.study.selection import Selection
 from gazecast.viewer.state.content import prepare
 from gazecast.viewer.state.look import Look
 from gazecast.viewer.state.playback import Playback
@@ -42,7 +42,7 @@ def test_the_replays_heat_is_the_heat_map_until_then(small_demo, weight):
     for time_s in (0.7005, 3.0005, 1.2005):
         playback.seek(time_s)
         heat = heat_map(small_demo, "cat", parameters, Selection(end_s=time_s))
-        expected = content.panels[0].scale.colours(heat.detail).astype(int)
+        expected = content.panels[0].scale.colours(heat.field.values).astype(int)
         assert np.quantile(np.abs(playback.colours(everywhere) - expected)[heat.seen], 0.999) <= 3
 
 

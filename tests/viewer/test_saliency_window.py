@@ -2,7 +2,7 @@ import numpy as np
 import trimesh
 from shapes import make_study
 
-from gazecast.viewer.state.maps import MapChoice
+from gazecast.viewer.state.map_choice import MapChoice
 
 
 def shown(ui):
@@ -23,13 +23,13 @@ def test_a_model_is_fitted_ranked_and_shown_beside_the_gaze(ui, tmp_path, low_ga
     dock = ui.window.docks.widget("leaderboard")
     models = dock.result.table["model"].to_list()
     assert {"fitted", "learned", "lee", "song", "wu", "curvature", "centre-bias", "facing"} < set(models)
-    ui.click_plot(dock.ranking, dock.ranking.figure.axes[0], 0.2, models.index("wu"))
+    ui.click_plot(dock.plots["Ranking"], dock.plots["Ranking"].figure.axes[0], 0.2, models.index("wu"))
     assert shown(ui) == ["gaze", "wu"]
     assert np.abs(ui.view_pixels(1).mean(axis=(0, 1)) - before.mean(axis=(0, 1))).max() > 1
 
-    dock.tabs.setCurrentWidget(dock.objects)
+    dock.tabs.setCurrentWidget(dock.plots["Objects"])
     ui.wait()
-    ui.click_plot(dock.objects, dock.objects.figure.axes[0], 1, models.index("song"))
+    ui.click_plot(dock.plots["Objects"], dock.plots["Objects"].figure.axes[0], 1, models.index("song"))
     assert (ui.session.object_name, shown(ui)) == ("lump1", ["gaze", "song"])
 
 
@@ -50,7 +50,7 @@ def test_contributions_show_on_the_mesh_and_follow_the_object(ui, tmp_path, lump
 
 
 def test_a_lone_mesh_shows_the_prediction_and_exports_it_in_colour(ui, tmp_path, lumpy):
-    ui.open(make_study(tmp_path / "study", lumpy(0)).mesh_paths["thing"])
+    ui.open(make_study(tmp_path / "study", lumpy(0)).files.meshes["thing"])
     ui.session.show("thing", (MapChoice(name="shape"), MapChoice(name="learned")))
     ui.wait()
     ui.will_save_as(tmp_path / "coloured.ply")

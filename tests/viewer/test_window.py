@@ -109,7 +109,7 @@ def test_jobs_show_progress_and_can_be_cancelled(ui):
 
 def test_drop_recent_theme_and_layout_are_remembered(ui, small_demo):
     dropped = QMimeData()
-    dropped.setUrls([QUrl.fromLocalFile(small_demo.mesh_paths["cat"])])
+    dropped.setUrls([QUrl.fromLocalFile(small_demo.files.meshes["cat"])])
     ui.window.dropEvent(QDropEvent(QPointF(), Qt.CopyAction, dropped, Qt.LeftButton, Qt.NoModifier))
     ui.wait()
     ui.menu("View", "Dark theme")

@@ -68,7 +68,9 @@ def draw_figure(
             content = prepare(study, name, spec.look, share, strict=True)
             if len(objects) == 1 and all(panel.problem for panel in content.panels):
                 raise NotComputable(content.panels[0].problem)
-            camera = spec.cameras.get(name, content.home)
+            camera = (
+                spec.cameras[name].scaled(study.surface(name).scale) if name in spec.cameras else content.home
+            )
             for axes, panel in zip(frame_panels(figure, grid, content, objects), content.panels, strict=True):
                 _draw_picture(
                     axes, _picture(stage, content, panel, camera, grid, page.dpi), content, panel, camera
@@ -176,7 +178,7 @@ def _draw_legend(axes: Axes, panel: PanelContent, grid: Grid) -> None:
     ticks = scale.ticks(3 if grid.letters_per_line > 36 else 2)
     bar.set_ticks(list(ticks), labels=list(ticks.values()), size="small")
     axes.tick_params(length=1.5, pad=1, width=0.4)
-    has_gap = bool(np.isnan(shown.detail).any())
+    has_gap = bool(np.isnan(shown.values).any())
     label = f"{shown.quantity}; grey: {shown.gap}" if has_gap else shown.quantity
     fit = min(1.0, grid.letters_per_line / (0.9 * len(label)))
     bar.set_label(label, size=0.83 * fit * grid.font_pt, labelpad=1.5, color=LIGHT.muted)

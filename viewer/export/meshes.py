@@ -1,45 +1,44 @@
-"""A map as a coloured mesh, with the vertices in the order of the input file."""
+"""A map as a coloured mesh: the file's own, in its order, or the analysis mesh if the file's is too coarse."""
 
 from pathlib import Path
 
 import numpy as np
 
 from gazecast.analysis.core.output import replacing, suffix_among
-from gazecast.analysis.geometry.mesh_file import MeshFile
 from gazecast.analysis.geometry.readers.ply import ply_bytes
+from gazecast.analysis.geometry.surface import Field
 from gazecast.viewer.state.colours import ColourScale, map_colours, scale_for
-from gazecast.viewer.state.maps import SurfaceMap
+from gazecast.viewer.state.map_choice import SurfaceMap
 
 COLOURED_SUFFIXES = (".ply", ".glb")
 
 
 def write_coloured_mesh(
-    path: Path,
-    mesh_file: MeshFile,
-    shown: SurfaceMap,
-    scale: ColourScale | None = None,
-    *,
-    simulated: bool = False,
+    path: Path, shown: SurfaceMap, scale: ColourScale | None = None, *, simulated: bool = False
 ) -> None:
     """PLY also holds each vertex's number, as the property `value`."""
-    scale = scale or scale_for([shown], "magma")
-    values = mesh_file.in_file_order(shown.values)
-    drawn = shown.detail if len(shown.detail) == len(shown.values) else shown.values
-    colours = map_colours(shown, scale, mesh_file.in_file_order(drawn))
-    note = f"Gazecast{', simulated data' * simulated}: colours run from {scale.low:.6g} to {scale.high:.6g}"
+    scale, surface = scale or scale_for([shown], "magma"), shown.field.surface
+    if surface.is_coarse:
+        vertices, triangles = surface.refinement.fine.vertices, surface.mesh.triangles
+        values, drawn = shown.field.values, shown.values
+    else:
+        vertices, triangles = surface.file.file_vertices, surface.file.file_triangles
+        values, drawn = shown.field.in_file_order(), Field(surface, shown.values, "level").in_file_order()
+    colours = map_colours(shown, scale, drawn)
+    source = "Gazecast, simulated data" if simulated else "Gazecast"
+    note = f"{source}: colours run from {scale.low:.6g} to {scale.high:.6g}"
     if suffix_among(path, COLOURED_SUFFIXES) == ".ply":
         channels = dict(zip(("red", "green", "blue"), colours.T, strict=True))
         columns = channels | {"value": values.astype(np.float32)}
-        content = ply_bytes(mesh_file.file_vertices, mesh_file.file_triangles, comment=note, **columns)
+        content = ply_bytes(vertices, triangles, comment=note, **columns)
     else:
         import trimesh
 
-        linear = np.round(255 * ((colours / 255 + 0.055) / 1.055) ** 2.4).astype(
-            np.uint8
-        )  # As glTF defines them.
+        # glTF's colours are linear.
+        linear = np.round(255 * ((colours / 255 + 0.055) / 1.055) ** 2.4).astype(np.uint8)
         content = trimesh.Trimesh(
-            mesh_file.file_vertices,
-            mesh_file.file_triangles,
+            vertices,
+            triangles,
             vertex_colors=linear,
             metadata={"note": note},
             process=False,

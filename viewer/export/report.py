@@ -10,11 +10,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from importlib import metadata, resources
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import jinja2
 import polars as pl
+from matplotlib.figure import Figure
 
+from gazecast.analysis.core.catalogue import CATALOGUE
 from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.core.output import suffix_among, write_text
 from gazecast.analysis.core.parallel import single_threaded_blas
@@ -26,25 +28,20 @@ from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
 from gazecast.analysis.gaze.overview import naming_slips, summary
 from gazecast.analysis.gaze.quality import fixation_quality
-from gazecast.analysis.gaze.regions import measure_regions
-from gazecast.analysis.stats.consistency import ConsistencyParameters, consistency_test
-from gazecast.analysis.stats.permutation import PermutationParameters, permutation_test
-from gazecast.analysis.stats.result import NOTHING, Result
-from gazecast.analysis.stats.scores import SCORES, ScoreParameters, score_model
+from gazecast.analysis.stats.analysis import Analysis, analysis_of
+from gazecast.analysis.stats.scores import ScoreParameters
 from gazecast.analysis.study.regions import regions_path
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing.import_log import read_log
 from gazecast.analysis.tracking.importing.study_links import quality_table
 from gazecast.viewer.export import methods_text
 from gazecast.viewer.export.figure import draw_figure
-from gazecast.viewer.plots import statistics as plots
+from gazecast.viewer.plots.drawings import draw, print_size_mm
 from gazecast.viewer.plots.style import plot_style, plotted
 from gazecast.viewer.scene.offscreen import studio
 from gazecast.viewer.state.figure_spec import FigureSpec, Page
 from gazecast.viewer.state.look import Look
 
-Chosen = TypeVar("Chosen", bound=Parameters)
-Found = TypeVar("Found", bound=Result)
 _LIBRARIES = ("gazecast", "numpy", "scipy", "numba", "polars", "open3d", "open3d-cpu", "vtk", "matplotlib")
 
 
@@ -66,28 +63,28 @@ class Section:
 def write_report(
     study: Study, path: Path | str, given: Sequence[Parameters] = (), progress: Progress = silent
 ) -> None:
-    """`given` may hold the parameters of the heat maps and of each analysis. The rest are the study's defaults."""
+    """Write the study's quality, maps, analyses and methods as one HTML page that works offline.
+
+    `given` may hold the parameters of the heat maps and of any analysis, which then gets a section even if the report
+    would not run it unasked. All else comes from the study's defaults.
+
+    >>> write_report(study, "report.html", [ComparisonParameters(by="group")])
+    """
     path = Path(path)
     suffix_among(path, (".html", ".htm"))
-
-    def chosen(kind: type[Chosen]) -> Chosen:
-        return study.resolve(kind, next((one for one in given if type(one) is kind), None))
-
-    heat, scoring = chosen(HeatMapParameters), chosen(ScoreParameters)
+    asked = {type(parameters): parameters for parameters in given}
+    heat = study.resolve(HeatMapParameters, asked.get(HeatMapParameters))
+    model = study.resolve(ScoreParameters, asked.get(ScoreParameters)).model
     builders: dict[str, Callable[[Section, Progress], None]] = {
         "Data quality": lambda section, _: _quality(section, study, heat),
-        "Maps": lambda section, share: _maps(section, study, heat, scoring.model, share),
-        "Consistency test": lambda section, share: _consistency(
-            section, study, chosen(ConsistencyParameters), share
-        ),
-        "Permutation test": lambda section, share: _permutation(
-            section, study, chosen(PermutationParameters), share
-        ),
-        "Scores": lambda section, share: _scores(section, study, scoring, share),
+        "Maps": lambda section, share: _maps(section, study, heat, model, share),
     }
+    for entry in CATALOGUE:
+        analysis = analysis_of(entry)
+        if analysis.parameters in asked or analysis.in_report(study):
+            parameters = asked.get(analysis.parameters, asked.get(HeatMapParameters))
+            builders[entry.title] = functools.partial(_analysis, analysis, study, parameters)
     painted = [file for name in study.objects if (file := regions_path(study, name)).exists()]
-    if painted:
-        builders["Regions"] = lambda section, share: _regions(section, study, heat, share)
     sections = []
     for title, share in steps(list(builders), portion(progress, 0, 0.98), "Report: {}"):
         sections.append(Section(title))
@@ -134,8 +131,8 @@ def _quality(section: Section, study: Study, heat: HeatMapParameters) -> None:
     ]
     section.notes = [warning.replace(f"{study.path}/", "") for warning in warnings]
     for rule in study.settings.exclusions:
-        ids = " · ".join(rule.model_dump(exclude={"reason"}, exclude_none=True).values())
-        section.notes.append(f"Excluded: {ids}{f' ({rule.reason})' * bool(rule.reason)}")
+        ids = " · ".join(rule.named.values())
+        section.notes.append(f"Excluded: {ids} ({rule.reason})" if rule.reason else f"Excluded: {ids}")
 
 
 def _maps(section: Section, study: Study, heat: HeatMapParameters, model: str, progress: Progress) -> None:
@@ -148,55 +145,22 @@ def _maps(section: Section, study: Study, heat: HeatMapParameters, model: str, p
     section.methods = methods_text.maps_text(study, heat, model)
 
 
-def _consistency(
-    section: Section, study: Study, parameters: ConsistencyParameters, progress: Progress
+def _analysis(
+    analysis: Analysis, study: Study, given: Parameters | None, section: Section, progress: Progress
 ) -> None:
-    result = _stated(section, consistency_test(study, parameters, progress))
-    _add_plots(section, result, {"Trials": plots.draw_trials, "Effects": plots.draw_effects})
-    section.tables, section.methods = [result.table], methods_text.consistency_text(result)
+    result = analysis.run(study, study.resolve(analysis.parameters, given), progress)
+    if not result.computed:
+        raise NotComputable(result.obstacle)
+    section.verdict, section.caption, section.methods = result.verdict, result.caption, result.methods
+    section.tables = analysis.brief(result)
+    for plot in analysis.plots:
+        figure = plotted(functools.partial(draw, plot=plot, result=result), print_size_mm(plot, result))
+        section.images.append((plot.title, _data_uri(figure, "svg")))
 
 
-def _permutation(
-    section: Section, study: Study, parameters: PermutationParameters, progress: Progress
-) -> None:
-    result = _stated(section, permutation_test(study, parameters, progress))
-    _add_plots(section, result, {"P-values": plots.draw_p_values})
-    section.tables, section.methods = [result.table], methods_text.permutation_text(result)
-
-
-def _scores(section: Section, study: Study, parameters: ScoreParameters, progress: Progress) -> None:
-    result = _stated(section, score_model(study, parameters, progress))
-    section.images.append(
-        ("Scores", _data_uri(plotted(lambda figure: plots.draw_scores(figure, result), (200, 75)), "svg"))
-    )
-    section.tables = [result.summary, result.table.select("object", "view", *SCORES, "note")]
-    section.methods = methods_text.scores_text(result)
-
-
-def _regions(section: Section, study: Study, heat: HeatMapParameters, progress: Progress) -> None:
-    section.tables = [_stated(section, measure_regions(study, heat, progress=progress)).summary]
-
-
-def _stated(section: Section, result: Found) -> Found:
-    if result.verdict.startswith(NOTHING):
-        raise NotComputable(result.verdict.removeprefix(NOTHING).strip())
-    section.verdict, section.caption = result.verdict, result.caption
-    return result
-
-
-def _add_plots(section: Section, result: Result, drawings: dict[str, Callable[..., None]]) -> None:
-    size_mm = 115, min(28 + 3.6 * len(result.table), 400)
-    for title, draw in drawings.items():
-        section.images.append(
-            (title, _data_uri(plotted(functools.partial(draw, result=result), size_mm), "svg"))
-        )
-
-
-def _data_uri(figure: Any, kind: str) -> str:
+def _data_uri(figure: Figure, kind: str) -> str:
+    options: dict[str, Any] = {"pil_kwargs": {"quality": 92}} if kind == "webp" else {}
+    media_type = "svg+xml" if kind == "svg" else kind
     with io.BytesIO() as file:
-        figure.savefig(
-            file, format=kind, dpi="figure", **({"pil_kwargs": {"quality": 92}} if kind == "webp" else {})
-        )
-        return (
-            f"data:image/{kind}{'+xml' * (kind == 'svg')};base64,{base64.b64encode(file.getvalue()).decode()}"
-        )
+        figure.savefig(file, format=kind, dpi="figure", **options)
+        return f"data:image/{media_type};base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -1,8 +1,5 @@
 """Plots of the tests' results. A plot with one line per row of a table has that row's number as its y."""
 
-import textwrap
-from typing import Any
-
 import matplotlib
 import numpy as np
 import polars as pl
@@ -13,22 +10,20 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from gazecast.analysis.core.arrays import Floats
-from gazecast.analysis.stats.cases import case_label
+from gazecast.analysis.stats.analysis import Result
+from gazecast.analysis.stats.cases import label_of
 from gazecast.analysis.stats.consistency import ConsistencyResult
 from gazecast.analysis.stats.permutation import PermutationResult
 from gazecast.analysis.stats.pvalues import ALPHA
 from gazecast.analysis.stats.scores import SCORES, ScoreResult
-from gazecast.analysis.stats.sweep import AXES, SweepResult
+from gazecast.analysis.stats.sweep import AXES
+from gazecast.viewer.plots.rows import label_rows, say, shortened
 from gazecast.viewer.state.colours import BLUE, GREEN, GREY, ORANGE, SKY
 
 SCORE_TITLES = {
     "cc": "CC", "sim": "SIM", "kl": "KL (lower is better)", "nss": "NSS", "auc": "AUC",
     "sauc": "Shuffled AUC", "ig": "Information gain (bits)",
 }  # fmt: skip
-
-
-def p_text(p: float | None) -> str:
-    return "" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
 
 
 def draw_trials(figure: Figure, result: ConsistencyResult) -> None:
@@ -61,17 +56,17 @@ def draw_effects(figure: Figure, result: ConsistencyResult) -> None:
 def draw_pairs(figure: Figure, result: ConsistencyResult, row: int) -> None:
     """Observer n at y against observer m at x."""
     axes, pairs = figure.subplots(), result.pairs[row]
-    axes.set_title(case_label(*result.table["object", "view"].row(row)))
+    axes.set_title(label_of(result.table.row(row, named=True)))
     if pairs is None:
-        _say(axes, result.table["note"][row])
+        say(axes, result.table["note"][row])
         return
     lead = pairs.matches - pairs.mock_matches
     reach = max(np.nanmax(np.abs(lead), initial=0), 1)
     colours = LinearSegmentedColormap.from_list("", [ORANGE, "#e8e8e8", "#2f8fd0"])
     image = axes.imshow(lead, cmap=colours, vmin=-reach, vmax=reach)
     every, count = len(pairs.observers) // 30 + 1, len(pairs.observers)
-    axes.set_xticks(range(0, count, every), map(_short, pairs.observers[::every]), rotation=90)
-    axes.set_yticks(range(0, count, every), map(_short, pairs.observers[::every]))
+    axes.set_xticks(range(0, count, every), map(shortened, pairs.observers[::every]), rotation=90)
+    axes.set_yticks(range(0, count, every), map(shortened, pairs.observers[::every]))
     axes.set(xlabel="Observer m (numbers: matching pairs of fixations)", ylabel="Observer n")
     for n, m in np.argwhere(~np.eye(count, dtype=bool)) if count <= 15 else ():
         colour = "#1d2330" if np.isfinite(lead[n, m]) else GREY
@@ -103,9 +98,9 @@ def draw_p_values(figure: Figure, result: PermutationResult) -> None:
 
 
 def draw_nulls(figure: Figure, result: PermutationResult, row: int) -> None:
-    figure.suptitle(case_label(*result.table["object", "view"].row(row)), size="medium")
+    figure.suptitle(label_of(result.table.row(row, named=True)), size="medium")
     if (nulls := result.nulls[row]) is None:
-        _say(figure.subplots(), result.table["note"][row])
+        say(figure.subplots(), result.table["note"][row])
         return
     wide = figure.get_figwidth() > 1.5 * figure.get_figheight()
     kinds = (
@@ -128,7 +123,7 @@ def draw_scores(figure: Figure, result: ScoreResult) -> None:
     """Each score's rows as dots and their mean as a bar, for the model, the baseline and the ceiling."""
     shown = [name for name in SCORES if result.summary[name].is_not_null().any()]
     if not shown:
-        _say(figure.subplots(), result.table["note"][0])
+        say(figure.subplots(), result.table["note"][0])
         return
     columns = 4 if figure.get_figwidth() > 1.5 * figure.get_figheight() else 2
     kinds = [
@@ -154,16 +149,17 @@ def draw_scores(figure: Figure, result: ScoreResult) -> None:
     figure.legend(loc="outside upper center", ncols=3 if columns > 2 else 2, handlelength=1)
 
 
-def draw_sweep(figure: Figure, result: SweepResult) -> None:
+def draw_sweep(figure: Figure, result: Result) -> None:
     parts = result.table.partition_by("parameter")
+    names = [name for name in ("object", "view", "scene") if name in result.table]
     widths = [part["value"].n_unique() for part in parts]
     colours = ListedColormap([GREY, SKY, BLUE])
     for axes, part, width in zip(
         figure.subplots(1, len(parts), squeeze=False, width_ratios=widths)[0], parts, widths, strict=True
     ):
         level = ((pl.col("p") < ALPHA).cast(int) + pl.col("significant").cast(int)).alias("level")
-        grid = part.with_columns(level).pivot("value", index=["object", "view"], values="level")
-        cells = grid.drop("object", "view").to_numpy().astype(float)
+        grid = part.with_columns(level).pivot("value", index=names, values="level")
+        cells = grid.drop(names).to_numpy().astype(float)
         edge = matplotlib.rcParams["figure.facecolor"]
         axes.pcolormesh(
             np.arange(width + 1) - 0.5,
@@ -178,14 +174,14 @@ def draw_sweep(figure: Figure, result: SweepResult) -> None:
         axes.set_xticks(
             range(width),
             [f"{value:g}" for value in part["value"].unique(maintain_order=True)],
-            rotation=90 * (sum(widths) > 10),
+            rotation=90 if sum(widths) > 10 else 0,
         )
         axes.set_xlabel(AXES[part["parameter"][0]])
         axes.set(ylim=(len(grid) - 0.4, -0.6), yticks=[])
         if part is parts[0]:
             _label_rows(axes, grid)
-    names = "not significant", f"p < {ALPHA}", f"adjusted p < {ALPHA}"
-    handles = [Patch(color=colours(level), label=name) for level, name in enumerate(names)]
+    levels = "not significant", f"p < {ALPHA}", f"adjusted p < {ALPHA}"
+    handles = [Patch(color=colours(level), label=name) for level, name in enumerate(levels)]
     figure.legend(handles=handles, loc="outside upper center", ncols=3, handlelength=1, columnspacing=1)
 
 
@@ -199,37 +195,6 @@ def _bars(axes: Axes, starts: Floats, ends: Floats, colour: str, name: str) -> N
 
 
 def _label_rows(axes: Axes, table: pl.DataFrame, *, with_p: bool = False) -> None:
-    """Name the rows, top to bottom, in as large a font as fits. Of too many, only some are named."""
-    figure = axes.get_figure(root=True)
-    assert figure is not None
-    room_pt = (figure.get_figheight() - 0.85) * 72 / len(table)
-    every = max(1, int(np.ceil(5.5 / max(room_pt, 0.01))))
-    size = min(matplotlib.rcParams["font.size"], 0.92 * room_pt * every)
-    several_views = table["view"].n_unique() > 1
-    axes.set(ylim=(len(table) - 0.4, -0.6), yticks=[])
-    place: dict[str, Any] = {"va": "center", "transform": axes.get_yaxis_transform(), "size": size}
-    # Plain text in place of ticks, which cost several times as much to lay out.
-    for y, row in list(enumerate(table.iter_rows(named=True)))[::every]:
-        axes.text(
-            -0.012, y, _short(case_label(row["object"], row["view"] * several_views)), ha="right", **place
-        )
-        if with_p:
-            strong = row["p_adjusted"] is not None and row["p_adjusted"] < ALPHA
-            axes.text(
-                1.012,
-                y,
-                p_text(row["p_adjusted"]) or "untested",
-                weight="bold" if strong else "normal",
-                **place,
-            )
-    if with_p:
-        axes.text(1.012, 1.0, "adj. p", transform=axes.transAxes, va="bottom", size="small")
-
-
-def _say(axes: Axes, text: str) -> None:
-    axes.set_axis_off()
-    axes.text(0.5, 0.5, textwrap.fill(text, 45), ha="center", va="center")
-
-
-def _short(name: str) -> str:
-    return name if len(name) <= 26 else f"{name[:15]}…{name[-10:]}"
+    named = table if table["view"].n_unique() > 1 else table.drop("view")
+    names = [label_of(row) for row in named.iter_rows(named=True)]
+    label_rows(axes, names, table["p_adjusted"].to_list() if with_p else None)

@@ -41,7 +41,7 @@ def has_fixations(study: Study) -> bool:
 
 
 def has_gaze(study: Study) -> bool:
-    return has_fixations(study) or bool(study.gaze_map_paths)
+    return has_fixations(study) or bool(study.files.gaze_maps)
 
 
 def names_recordings(study: Study) -> bool:

@@ -64,9 +64,9 @@ class Controls(QScrollArea):
         if study := self._session.study:
             has_rays = len(study.fixations) > 0
             for form, section in self._sections.items():
-                section.setVisible(bool(study.gaze_map_paths) if form is self._pooled else has_rays)
+                section.setVisible(bool(study.files.gaze_maps) if form is self._pooled else has_rays)
             shown = ["colours", "shared_scale", "regions"]
             if has_rays:
                 shown.append("fixation_points")
             self._appearance.show_only(shown)
-            self._save.setVisible(has_rays or bool(study.gaze_map_paths))
+            self._save.setVisible(has_rays or bool(study.files.gaze_maps))

@@ -31,6 +31,7 @@ class FigureDialog(QDialog):
         self.setWindowTitle("Export figure")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._services, camera = services, services.session.camera or content.home
+        camera = camera.scaled(1 / content.study.surface(content.object_name).scale)
         self.spec = FigureSpec(
             objects=(content.object_name,), look=content.look, cameras={content.object_name: camera}
         )

@@ -22,7 +22,7 @@ class Legend(QWidget):
         self.setFixedHeight(_BAR_HEIGHT_PX + 2 * self.fontMetrics().height() + 12)
 
     def set_panel(self, panel: PanelContent) -> None:
-        self.panel, self._has_gap = panel, bool(np.isnan(panel.map.detail).any())
+        self.panel, self._has_gap = panel, bool(np.isnan(panel.map.values).any())
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:

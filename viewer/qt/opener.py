@@ -6,13 +6,14 @@ from pathlib import Path
 from PySide6.QtCore import QSettings, QTimer
 
 from gazecast.analysis.core import cache
+from gazecast.analysis.core.cache import file_state
 from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.files.input import visible_entries
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
 from gazecast.analysis.gaze.overview import naming_slips
 from gazecast.analysis.simulator import demo_folder
-from gazecast.analysis.study.study import Study, file_state, open_study
+from gazecast.analysis.study.study import Study, open_study
 from gazecast.viewer.qt.services import Services
 
 _RECENT_COUNT = 10

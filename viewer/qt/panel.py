@@ -3,8 +3,8 @@
 from PySide6.QtCore import QRect, QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QMenu, QSizePolicy, QWidget, QWidgetAction
 
-from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.saliency.models import model_titles
+from gazecast.analysis.study.selection import Selection
 from gazecast.viewer.qt.legend import Legend
 from gazecast.viewer.qt.selectors import SelectionEditor
 from gazecast.viewer.qt.widgets import ShortLabel, column, holding, icon_button, label, row

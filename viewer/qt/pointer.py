@@ -125,9 +125,11 @@ class Pointer(QObject):
         mesh = content.surface.mesh
         corners = mesh.triangles[pick.triangle]
         vertex = corners[np.argmin(length(mesh.vertices[corners] - pick.point))]
-        parts = ["({:.4g}, {:.4g}, {:.4g})".format(*pick.point)]
+        parts = [
+            "({:.4g}, {:.4g}, {:.4g})".format(*pick.point / content.study.surface(content.object_name).scale)
+        ]
         for shown in (panel.map for panel in content.panels if panel.map.quantity):
-            value = "" if np.isnan(shown.detail[vertex]) else f"{shown.detail[vertex]:.4g}"
+            value = "" if np.isnan(shown.values[vertex]) else f"{shown.values[vertex]:.4g}"
             unit = f" {shown.quantity}" if " per " in shown.quantity else ""
             parts.append(f"{shown.title}: {value + unit if value else shown.gap}")
         return "     ".join(parts)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from gazecast.analysis.core.catalogue import CATALOGUE
 from gazecast.analysis.core.errors import GazecastError
 from gazecast.analysis.core.progress import Progress
-from gazecast.analysis.gaze.mapping import map_fixations
 from gazecast.viewer.qt.commands import Command, any_study, has_fixations
 from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.widgets import copy_picture
@@ -100,15 +100,13 @@ def _export_video(services: Services) -> None:
 
 
 def _write_report(services: Services) -> None:
-    """With the controls' parameters, and each analysis as it was last run."""
+    """With the controls' parameters, and each analysis that was run as it was last run."""
     from gazecast.viewer.export.report import write_report
-    from gazecast.viewer.qt.statistics.docks import DOCKS
+    from gazecast.viewer.qt.statistics.docks import runner_for
 
     study = services.study
-    given = [
-        services.session.look.parameters,
-        *(DOCKS[key].next_parameters(services) for key in ("consistency", "permutation", "scores")),
-    ]
+    docks = (runner_for(services, entry).earlier for entry in CATALOGUE if entry.name != "fit")
+    given = [services.session.look.parameters, *(dock.updated_parameters() for dock in docks if dock)]
     services.export(
         f"{study.name}-report",
         (".html",),
@@ -124,8 +122,7 @@ def _export_mesh(services: Services) -> None:
     panel = next((panel for panel in content.panels if panel.map.quantity), content.panels[0])
 
     def write(path: Path, _: Progress) -> None:
-        mesh_file, simulated = content.study.mesh_file(content.object_name), content.study.settings.simulated
-        write_coloured_mesh(path, mesh_file, panel.map, panel.scale, simulated=simulated)
+        write_coloured_mesh(path, panel.map, panel.scale, simulated=content.study.settings.simulated)
 
     services.export(f"{content.object_name}-{panel.map.title}", COLOURED_SUFFIXES, write)
 
@@ -139,13 +136,12 @@ def _export_values(services: Services) -> None:
     content = shown_content(services)
 
     def write(path: Path, _: Progress) -> None:
-        mesh_file = content.study.mesh_file(content.object_name)
         tables = [
             pl.DataFrame(
                 {
                     "map": panel.map.title,
                     "selection": panel.caption,
-                    "value": mesh_file.in_file_order(panel.map.values),
+                    "value": panel.map.field.in_file_order(),
                 }
             ).with_row_index("vertex")
             for panel in content.panels
@@ -160,6 +156,7 @@ def _export_values(services: Services) -> None:
 
 def _export_fixations(services: Services) -> None:
     from gazecast.analysis.files.tables import write_table
+    from gazecast.analysis.study.hit_table import map_fixations
 
     study, parameters = services.study, services.session.look.parameters
     services.export(

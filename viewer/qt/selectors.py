@@ -3,8 +3,9 @@
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QFormLayout, QListWidget, QSizePolicy, QWidget
 
-from gazecast.analysis.gaze.selection import Selection
-from gazecast.analysis.study.fixations import Fixations, distinct
+from gazecast.analysis.study.fixations import Fixations
+from gazecast.analysis.study.ids import distinct
+from gazecast.analysis.study.selection import Selection
 from gazecast.viewer.qt.forms import ParameterForm
 from gazecast.viewer.qt.widgets import column, name_list
 

@@ -6,7 +6,8 @@ import numpy as np
 import pyvista as pv
 
 from gazecast.analysis.core.arrays import Floats, Ints, dot, frame_towards, length
-from gazecast.analysis.gaze.mapping import CONE, MISS, ObjectGaze
+from gazecast.analysis.gaze.mapping import ObjectGaze
+from gazecast.analysis.study.hits import CONE, MISS
 from gazecast.viewer.scene.actors import Shape
 from gazecast.viewer.scene.marks import hit_colours, lifted
 from gazecast.viewer.scene.view import View

@@ -7,7 +7,7 @@ import numpy as np
 import pyvista as pv
 
 from gazecast.analysis.core.arrays import Array, Floats, Ints
-from gazecast.analysis.geometry.shells import Surface
+from gazecast.analysis.geometry.shells import Shells
 from gazecast.viewer.scene.actors import Shape
 from gazecast.viewer.scene.marks import Marks
 from gazecast.viewer.state.camera import Camera
@@ -24,7 +24,7 @@ Painter: TypeAlias = Callable[[Ints], Array]
 class View:
     def __init__(self, renderer: Any) -> None:
         self.renderer = renderer
-        self.surface: Surface | None = None
+        self.surface: Shells | None = None
         self._full, self._sketch = Shape(renderer, **_MATTE), Shape(renderer, **_MATTE)
         self.marks = Marks(renderer)
         self._paint: Painter = np.zeros_like

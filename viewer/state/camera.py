@@ -1,4 +1,4 @@
-"""The camera that all views share, in the mesh frame."""
+"""The camera that all views share, in the object's frame."""
 
 from typing import Self
 
@@ -71,6 +71,10 @@ class Camera(Record):
     @property
     def distance(self) -> float:
         return float(length(np.subtract(self.target, self.position)))
+
+    def scaled(self, factor: float) -> Self:
+        """The same view of an object that is this many times as large."""
+        return self._with(position=factor * np.array(self.position), target=factor * np.array(self.target))
 
     def orbited(self, right_deg: float, up_deg: float) -> Self:
         """Moved around the target, as on a turntable."""

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from gazecast.analysis.core.arrays import Array, Bools, Floats
-from gazecast.viewer.state.maps import SurfaceMap
+from gazecast.viewer.state.map_choice import SurfaceMap
 
 ColourMap: TypeAlias = Literal["magma", "viridis", "plasma", "cividis"]
 
@@ -71,7 +71,7 @@ def scale_for(maps: Sequence[SurfaceMap], colour_map: ColourMap) -> ColourScale:
     """One scale that suits all these maps. Signed maps get a diverging one, centred at zero."""
     lows, highs, extremes = [], [], []
     for shown in maps:
-        known = shown.detail[np.isfinite(shown.detail)]
+        known = shown.values[np.isfinite(shown.values)]
         known = np.abs(known) if shown.signed else known
         if len(known) == 0:
             continue
@@ -88,7 +88,7 @@ def scale_for(maps: Sequence[SurfaceMap], colour_map: ColourMap) -> ColourScale:
 
 
 def map_colours(shown: SurfaceMap, scale: ColourScale, values: Floats) -> Array:
-    """Colours for the map's `values` or `detail`. A map of nothing is plain plaster."""
+    """Colours for some of the map's values. A map of nothing is plain plaster."""
     return scale.colours(values) if shown.quantity else np.tile(np.array(PLASTER, np.uint8), (len(values), 1))
 
 

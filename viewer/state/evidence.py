@@ -1,20 +1,18 @@
 """The maps that show what a test compared: sequences, null maps and contrasts."""
 
-import numpy as np
-
 from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.core.parameters import Record
 from gazecast.analysis.core.progress import Progress
-from gazecast.analysis.gaze.selection import Selection
-from gazecast.analysis.geometry.refinement import refine
+from gazecast.analysis.geometry.surface import Field
 from gazecast.analysis.saliency.models import model_titles
-from gazecast.analysis.stats.cases import case_label, cases_of
+from gazecast.analysis.stats.cases import cases_of
 from gazecast.analysis.stats.comparison import ComparisonParameters, contrast
 from gazecast.analysis.stats.consistency import ConsistencyParameters, ConsistencyResult
 from gazecast.analysis.stats.mocks import MockSource
 from gazecast.analysis.stats.permutation import OTHERS_TITLE, PermutationParameters, null_map
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
-from gazecast.viewer.state.maps import MapChoice, SurfaceMap
+from gazecast.viewer.state.map_choice import MapChoice, SurfaceMap
 
 _NULL_TITLES = {"tested": "As tested", "permuted": "Permuted (p_paper)", "surrogate": "Surrogate (p)"}
 
@@ -22,21 +20,23 @@ _NULL_TITLES = {"tested": "As tested", "permuted": "Permuted (p_paper)", "surrog
 class _Sequence(Record):
     object: str
     view: str
+    scene: str = ""
     observer: str
-    source: tuple[str, str] | None = None
-    """For a mock sequence, the object and view that it was recorded on."""
+    source: tuple[str, ...] | None = None
+    """For a mock sequence, the names of the case that it was recorded on."""
     parameters: ConsistencyParameters
 
 
 def pair_panels(result: ConsistencyResult, row: int, n: int, m: int) -> tuple[MapChoice, ...]:
     """The paper's Figure 3: the real sequences of observers n and m, and m's mock if there is one."""
-    pairs, (name, view) = result.pairs[row], result.table["object", "view"].row(row)
+    pairs, (name, view, *scene) = result.pairs[row], result.cases[row]
     assert pairs is not None
 
-    def panel(observer: int, source: tuple[str, str] | None = None) -> MapChoice:
+    def panel(observer: int, source: tuple[str, ...] | None = None) -> MapChoice:
         shown = _Sequence(
             object=name,
             view=view,
+            scene="".join(scene),
             observer=pairs.observers[observer],
             source=source,
             parameters=result.parameters,
@@ -49,62 +49,44 @@ def pair_panels(result: ConsistencyResult, row: int, n: int, m: int) -> tuple[Ma
     return panel(n), panel(m), *([panel(m, result.sources[source])] if source >= 0 else [])
 
 
-def null_panels(parameters: PermutationParameters, view: str) -> tuple[MapChoice, ...]:
+def null_panels(parameters: PermutationParameters, view: str, scene: str | None) -> tuple[MapChoice, ...]:
     options = parameters.model_dump(mode="json", exclude_unset=True)
-    return tuple(
-        MapChoice(name=name, selection=Selection(view=(view,) if view else ()), options=options)
-        for name in _NULL_TITLES
-    )
+    selection = Selection(view=(view,) if view else (), where=(f"scene={scene}",) if scene else ())
+    return tuple(MapChoice(name=name, selection=selection, options=options) for name in _NULL_TITLES)
 
 
 def evidence_map(study: Study, object_name: str, choice: MapChoice, progress: Progress) -> SurfaceMap:
-    refinement = refine(study.mesh_file(object_name).mesh)
+    surface = study.surface(object_name)
     if choice.name == "sequence":
         return _sequence_map(study, object_name, _Sequence(**choice.options))
     if choice.name == "contrast":
         comparison = study.resolve(ComparisonParameters, ComparisonParameters(**choice.options))
         found = contrast(study, object_name, comparison, progress)
-        detail = refinement.interpolate(found.difference)
-        outlined = refinement.interpolate(1.0 * found.significant) > 0.5
-        quantity = f"share of gaze per {study.settings.units or 'unit'}²"
-        title, caption = (
-            comparison.title,
-            "outlined: p < 0.05" if outlined.any() else "no significant cluster",
-        )
         return SurfaceMap(
-            title,
-            quantity,
-            found.difference,
-            detail,
+            comparison.title,
+            Field(surface, found.difference, "density", f"share of gaze per {surface.area_unit}"),
             "not seen by both",
-            True,
-            outlined=outlined,
-            caption=caption,
+            signed=True,
+            outlined=found.significant,
+            caption="outlined: p < 0.05" if found.significant.any() else "no significant cluster",
         )
     parameters = study.resolve(PermutationParameters, PermutationParameters(**choice.options))
-    values = null_map(
-        study, object_name, next(iter(choice.selection.view), ""), choice.name, parameters, progress
-    )
-    caption = model_titles(study).get(parameters.model, OTHERS_TITLE)
+    values = null_map(study, object_name, choice.selection, choice.name, parameters, progress)
     return SurfaceMap(
         _NULL_TITLES[choice.name],
-        "saliency",
-        values,
-        refinement.interpolate(values),
+        Field(surface, values, "level", "saliency"),
         "not tested",
         has_outliers=True,
-        caption=caption,
+        caption=model_titles(study).get(parameters.model, OTHERS_TITLE),
     )
 
 
 def _sequence_map(study: Study, object_name: str, shown: _Sequence) -> SurfaceMap:
     parameters = study.resolve(ConsistencyParameters, shown.parameters)
     names = [object_name, *([shown.source[0]] if shown.source else [])]
-    cases = {
-        (case.object_name, case.view): case
-        for case in cases_of(study, names, parameters.selection, parameters)
-    }
-    case, source = cases.get((object_name, shown.view)), cases.get(shown.source or (object_name, shown.view))
+    cases = {case.names: case for case in cases_of(study, names, parameters.selection, parameters)}
+    own = (object_name, shown.view, shown.scene) if shown.scene else (object_name, shown.view)
+    case, source = cases.get(own), cases.get(shown.source or own)
     if (
         case is None
         or source is None
@@ -117,6 +99,6 @@ def _sequence_map(study: Study, object_name: str, shown: _Sequence) -> SurfaceMa
     else:
         gaze = case.gaze[case.gaze.fixations.observer == shown.observer]
     title = f"{shown.observer}, {'mock' if shown.source else 'real'}"
-    caption = f"from {case_label(*shown.source)}" if shown.source else f"first {parameters.window_s:g} s"
-    blank = np.zeros(len(case.mesh)), np.zeros(len(refine(case.mesh).fine))
-    return SurfaceMap(title, "", *blank, gaze=gaze[gaze.points.landed], is_scanpath=True, caption=caption)
+    caption = f"from {source.label}" if shown.source else f"first {parameters.window_s:g} s"
+    landed = gaze[gaze.points.landed]
+    return SurfaceMap.plain(title, study.surface(object_name), gaze=landed, is_scanpath=True, caption=caption)

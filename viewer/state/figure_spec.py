@@ -58,7 +58,7 @@ class FigureSpec(Record):
     look: Look
     page: Page = Page()
     cameras: dict[str, Camera] = Field(default_factory=dict)
-    """By object. An object without one is seen from where its observers were."""
+    """By object, in its mesh file's frame. An object without one is seen from where its observers were."""
 
 
 def saved_figure(study: Study, name: str) -> FigureSpec:

@@ -6,10 +6,11 @@ from pydantic import Field
 
 from gazecast.analysis.core.parameters import Parameters, Record, parameter
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
-from gazecast.analysis.gaze.selection import Selection
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.state.colours import ColourMap
-from gazecast.viewer.state.maps import MapChoice, map_titles
+from gazecast.viewer.state.map_choice import MapChoice
+from gazecast.viewer.state.maps import map_titles
 
 MOST_PANELS = 6
 

@@ -1,70 +1,26 @@
 """Every map that can be shown on an object, by name, with what a legend needs."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
-from pydantic import Field
 
-from gazecast.analysis.core.arrays import Bools, Floats, is_constant
-from gazecast.analysis.core.errors import NotComputable
-from gazecast.analysis.core.parameters import Record
+from gazecast.analysis.core.arrays import Floats, is_constant
+from gazecast.analysis.core.errors import NotComputable, joined
 from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.gaze.heatmap import HeatMapParameters, heat_map, pooled_heat_map
-from gazecast.analysis.gaze.mapping import ObjectGaze, selected_gaze
-from gazecast.analysis.gaze.selection import Selection
-from gazecast.analysis.geometry.refinement import refine
+from gazecast.analysis.gaze.mapping import selected_gaze
+from gazecast.analysis.geometry.surface import Field
 from gazecast.analysis.saliency.models import (
     model_note,
     model_of,
     model_titles,
-    saliency_detail,
-    saliency_map,
+    saliency_field,
 )
 from gazecast.analysis.study.study import Study
-
-EVIDENCE = ("sequence", "tested", "permuted", "surrogate", "contrast")
-"""Maps that a test's dock puts into the views."""
-
-
-class MapChoice(Record):
-    """A map by its name in `map_titles`, and for gaze the fixations that it is made from."""
-
-    name: str = "gaze"
-    selection: Selection = Selection()
-    model: str = "lee"
-    """The model that 'difference' subtracts."""
-    options: dict[str, Any] = Field(default_factory=dict)
-    """For the maps in `EVIDENCE`: the parameters of their test."""
-
-
-@dataclass(frozen=True, eq=False)
-class SurfaceMap:
-    title: str
-    quantity: str
-    """What the values are, with their unit."""
-    values: Floats
-    """At the welded vertices."""
-    detail: Floats
-    """At the vertices of `refine(mesh).fine`. NaN where there is no value."""
-    gap: str = "unknown"
-    """What NaN means."""
-    signed: bool = False
-    has_outliers: bool = False
-    """Whether a colour scale should end at a high percentile and not at the maximum."""
-    gaze: ObjectGaze | None = None
-    """The fixations behind it."""
-    is_scanpath: bool = False
-    """Whether its fixations are one sequence, to be joined and numbered."""
-    outlined: Bools | None = None
-    """Fine vertices to draw a border around."""
-    caption: str = ""
-    """Said below the title, in place of the selection."""
+from gazecast.viewer.state.map_choice import EVIDENCE, MapChoice, SurfaceMap
 
 
 def map_titles(study: Study) -> dict[str, str]:
     """The names of the study's maps, with their titles."""
-    has_rays, has_pooled = len(study.fixations) > 0, bool(study.gaze_map_paths)
+    has_rays, has_pooled = len(study.fixations) > 0, bool(study.files.gaze_maps)
     gaze = {"gaze": "Gaze" if has_rays else "Gaze (pooled)"} if has_rays or has_pooled else {}
     return {
         **gaze,
@@ -82,43 +38,32 @@ def surface_map(
     parameters: HeatMapParameters | None = None,
     progress: Progress = silent,
 ) -> SurfaceMap:
-    mesh = study.mesh_file(object_name).mesh
-    refinement, title = refine(mesh), map_titles(study).get(choice.name, "Gaze")
+    title = map_titles(study).get(choice.name, "Gaze")
     if choice.name == "shape":
-        return SurfaceMap(title, "", np.zeros(len(mesh)), np.zeros(len(refinement.fine)))
+        return SurfaceMap.plain(title, study.surface(object_name))
     if choice.name in EVIDENCE:
         from gazecast.viewer.state.evidence import evidence_map
 
         return evidence_map(study, object_name, choice, progress)
     if choice.name == "difference":
         return _difference(study, object_name, choice, parameters, progress)
-    if choice.name in ("gaze", "pooled"):
-        from_rays = choice.name == "gaze" and len(study.rows_of(object_name)) > 0
-        heat = (
-            heat_map(study, object_name, parameters, choice.selection, progress)
-            if choice.name == "gaze"
-            else pooled_heat_map(study, object_name, parameters, progress)
+    if choice.name == "pooled":
+        return SurfaceMap(
+            title, pooled_heat_map(study, object_name, parameters, progress).field, has_outliers=True
         )
-        quantity = f"{heat.amount_unit} per {study.settings.units or 'unit'}²"
-        detail = np.where(heat.seen, heat.detail, np.nan)
-        if not from_rays:
-            return SurfaceMap(title, quantity, heat.density, detail, has_outliers=True)
+    if choice.name == "gaze":
+        heat = heat_map(study, object_name, parameters, choice.selection, progress)
+        if len(study.rows_of(object_name)) == 0:
+            return SurfaceMap(title, heat.field, has_outliers=True)
         gaze = selected_gaze(study, object_name, choice.selection, parameters)
-        return SurfaceMap(title, quantity, heat.density, detail, "never visible", gaze=gaze)
-    values = saliency_map(study, object_name, choice.name, choice.selection.view, progress)
-    detail = saliency_detail(study, object_name, choice.name, choice.selection.view, progress)
-    model, note = model_of(study, choice.name), model_note(study, object_name, choice.name)
-    title, quantity, signed = (
-        (model.title, model.quantity, model.signed) if model else (title, "saliency", False)
-    )
+        return SurfaceMap(title, heat.field, "never visible", gaze=gaze, seen=heat.seen)
+    model = model_of(study, choice.name)
     return SurfaceMap(
-        title,
-        quantity,
-        values,
-        detail,
-        signed=signed,
+        model.title if model else title,
+        saliency_field(study, object_name, choice.name, choice.selection, progress),
+        signed=bool(model and model.signed),
         has_outliers=True,
-        caption=note,
+        caption=model_note(study, object_name, choice.name),
     )
 
 
@@ -134,27 +79,24 @@ def _difference(
         surface_map(study, object_name, choice.model_copy(update={"name": name}), parameters, share)
         for name, share in (("gaze", portion(progress, 0, 0.5)), (choice.model, portion(progress, 0.5, 1)))
     )
-    refinement = refine(study.mesh_file(object_name).mesh)
-    known = np.isfinite(gaze.detail) & np.isfinite(model.detail)
-    areas = refinement.fine.vertex_areas[known]
+    surface, known = study.surface(object_name), np.isfinite(gaze.values) & np.isfinite(model.values)
+    areas = surface.mesh.vertex_areas[known]
 
-    def standardised(shown: SurfaceMap) -> tuple[Floats, Floats]:
-        if is_constant(shown.detail[known]):
+    def standardised(shown: SurfaceMap) -> Floats:
+        if is_constant(shown.values[known]):
             raise NotComputable(
                 f"{shown.title} is constant on '{object_name}', so there is no difference to show."
             )
-        mean = np.average(shown.detail[known], weights=areas)
-        deviation = np.sqrt(np.average((shown.detail[known] - mean) ** 2, weights=areas))
-        return (shown.values - mean) / deviation, (shown.detail - mean) / deviation
+        mean = np.average(shown.values[known], weights=areas)
+        return np.asarray(
+            (shown.values - mean) / np.sqrt(np.average((shown.values[known] - mean) ** 2, weights=areas))
+        )
 
-    (gaze_values, gaze_detail), (model_values, model_detail) = standardised(gaze), standardised(model)
     return SurfaceMap(
         f"Gaze − {model.title}",
-        "difference of z-scores",
-        gaze_values - model_values,
-        gaze_detail - model_detail,
+        Field(surface, standardised(gaze) - standardised(model), "level", "difference of z-scores"),
         gaze.gap,
         signed=True,
         has_outliers=True,
-        caption=" · ".join(filter(None, [choice.selection.caption(), model.caption])),
+        caption=joined(choice.selection.caption(), model.caption),
     )

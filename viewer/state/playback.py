@@ -41,8 +41,8 @@ class Playback:
             self._until_s[rows[:-1][bridged]] = following_s[bridged]
         self._spreader = Spreader(self.mesh, self.gaze, parameters.sigma_deg)
         self._density, self._added = np.zeros(len(self.mesh)), np.zeros(len(self.gaze))
-        for (eye, rows), _ in steps(self._spreader.viewpoints, progress, "Preparing the replay"):
-            self._spreader.add(self._density, eye, rows, self._added)
+        for (viewpoint, rows), _ in steps(self._spreader.viewpoints, progress, "Preparing the replay"):
+            self._spreader.add(self._density, viewpoint, rows, self._added)
         self._patches: dict[tuple[int, int], Ints] = {}
         self.time_s = 0.0
         self.active: Ints = np.zeros(0, int)
@@ -58,9 +58,9 @@ class Playback:
             if (weights < self._added).any():
                 self._density[:], self._added[:] = 0, 0
             growth, self._added = weights - self._added, weights
-            for eye, rows in self._spreader.viewpoints:
+            for viewpoint, rows in self._spreader.viewpoints:
                 if growth[rows].any():
-                    self._spreader.add(self._density, eye, rows, growth)
+                    self._spreader.add(self._density, viewpoint, rows, growth)
 
     @property
     def so_far(self) -> ObjectGaze:
@@ -79,7 +79,7 @@ class Playback:
         """The map until now at these vertices, with the surface inside each cone tinted."""
         if self._builds_up:
             colours = self._panel.scale.colours(
-                self._density[vertices] + 0 * self._panel.map.detail[vertices]
+                self._density[vertices] + 0 * self._panel.map.values[vertices]
             )
         else:
             colours = self._panel.colours[vertices]

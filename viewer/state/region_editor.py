@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from gazecast.analysis.core.arrays import Ints
+from gazecast.analysis.core.cache import file_state
 from gazecast.analysis.core.errors import GazecastError
-from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.study.regions import Regions, load_regions, regions_path, save_regions
-from gazecast.analysis.study.study import Study, file_state
+from gazecast.analysis.study.study import Study
 
 _UNDO_STEPS = 100
 
@@ -16,7 +16,7 @@ _UNDO_STEPS = 100
 class RegionEditor:
     def __init__(self, study: Study, object_name: str) -> None:
         self.study, self.object_name = study, object_name
-        self.mesh = refine(study.mesh_file(object_name).mesh).fine
+        self.mesh = study.surface(object_name).mesh
         self.regions: Regions = {}
         self._read()
 

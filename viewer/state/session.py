@@ -5,15 +5,16 @@ from typing import ClassVar
 
 from psygnal import SignalGroupDescriptor
 
-from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.saliency.models import model_of
-from gazecast.analysis.study.fixations import distinct
+from gazecast.analysis.study.ids import distinct
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import LIGHT, Theme
 from gazecast.viewer.state.content import Content
 from gazecast.viewer.state.look import MOST_PANELS, Look
-from gazecast.viewer.state.maps import EVIDENCE, MapChoice, map_titles
+from gazecast.viewer.state.map_choice import EVIDENCE, MapChoice
+from gazecast.viewer.state.maps import map_titles
 
 _NEXT_MODELS = ("learned", "lee", "wu", "song", "curvature", "centre-bias")
 
@@ -93,11 +94,12 @@ class Session:
 
     def _still_valid(self, study: Study) -> Look:
         def kept(selection: Selection) -> Selection:
-            known = {
-                name: distinct(getattr(study.fixations, name)) for name in ("observer", "view", "condition")
-            }
-            return selection.changed(
-                **{name: [id for id in getattr(selection, name) if id in ids] for name, ids in known.items()}
+            known = {name: distinct(cells) for name, cells in study.fixations.columns.items()}
+            return selection.choosing(
+                {
+                    name: tuple(value for value in values if value in known.get(name, ()))
+                    for name, values in selection.chosen.items()
+                }
             )
 
         assert self.study is not None

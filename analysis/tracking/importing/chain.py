@@ -9,11 +9,12 @@ import numpy as np
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Floats, frame_towards, length, unit
+from gazecast.analysis.core.cache import file_state
 from gazecast.analysis.core.errors import FileError, GazecastError, NotComputable, listed
 from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.files.input import visible_entries
 from gazecast.analysis.geometry.poses import PoseTrack, rotate, to_head
-from gazecast.analysis.study.study import Study, file_state
+from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye import validation
 from gazecast.analysis.tracking.eye.detection import Detection, FixationParameters, detect_fixations
 from gazecast.analysis.tracking.eye.looks import Block, Look, blocks_of, is_look
@@ -228,7 +229,7 @@ class Chain:
 
     def _sights(self, trial: Trial, eyes: Floats) -> Floats:
         """From each eye to the object's centre. From within the object, such as a room, along -z."""
-        mesh = self.study.mesh_file(trial.object).mesh
+        mesh = self.study.file_of(trial.object).mesh
         placement = self.study.settings.placement(trial.object, trial.view)
         sights = placement.to_world(mesh.centre) - eyes
         if (length(sights) <= placement.scale * mesh.diagonal / 2).any():

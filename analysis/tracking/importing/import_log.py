@@ -5,22 +5,23 @@ import json
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from pydantic import ValidationError
+from pydantic import ValidationError, model_validator
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Bools
 from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.core.output import replacing, write_text
 from gazecast.analysis.core.parameters import Record, explain
 from gazecast.analysis.files.input import check_version, read_bytes, read_text
-from gazecast.analysis.study.fixations import Fixations, write_fixations
+from gazecast.analysis.study.fixation_file import write_fixations
+from gazecast.analysis.study.fixations import FIRST_TRIAL, Fixations, TrialKey
+from gazecast.analysis.study.repeats import split_repeat
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye.detection import FixationParameters
 
 FILE_NAME = "import.json"
 FORMAT_VERSION = 1
-TRIAL_IDS = ("observer", "object", "view", "condition")
 
 
 class TrialRecord(Record):
@@ -30,6 +31,7 @@ class TrialRecord(Record):
     object: str
     view: str
     condition: str
+    trial: str = FIRST_TRIAL
     recording: str
     start_s: float
     end_s: float
@@ -39,6 +41,18 @@ class TrialRecord(Record):
     data_loss: float | None = None
     pose_loss: float | None = None
     problem: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _repeats_as_trials(cls, values: Any) -> Any:
+        if isinstance(values, dict) and "trial" not in values and isinstance(values.get("condition"), str):
+            condition, trial = split_repeat(values["condition"])
+            return values | {"condition": condition, "trial": trial}
+        return values
+
+    @property
+    def key(self) -> TrialKey:
+        return TrialKey(self.observer, self.object, self.view, self.condition, self.trial)
 
 
 class ImportLog(Record):
@@ -71,13 +85,6 @@ def is_foreign(study: Study) -> bool:
 def current_trials(study: Study) -> list[TrialRecord]:
     """The last import's trials, if `fixations.csv` is still that import's."""
     return [] if not study.fixations_path.exists() or is_foreign(study) else list(read_log(study).trials)
-
-
-def rows_of(fixations: Fixations, record: TrialRecord) -> Bools:
-    rows: Bools = fixations.observer == record.observer
-    for name in TRIAL_IDS[1:]:
-        rows &= getattr(fixations, name) == getattr(record, name)
-    return rows
 
 
 def back_up(study: Study) -> Path:

@@ -2,11 +2,9 @@
 
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-
-import numpy as np
 
 from gazecast.analysis.core.errors import FileError, GazecastError, NotComputable, counted, listed
 from gazecast.analysis.core.progress import Progress, portion, silent
@@ -18,7 +16,7 @@ from gazecast.analysis.tracking.importing.chain import Chain, TrialGaze
 from gazecast.analysis.tracking.importing.import_log import TrialRecord
 from gazecast.analysis.tracking.importing.outputs import refuse_inside_recording
 from gazecast.analysis.tracking.importing.settings import Source, located, sources, tracking_settings
-from gazecast.analysis.tracking.importing.trials import Trial, distinct_repeats, observers_in
+from gazecast.analysis.tracking.importing.trials import Trial, numbered, observers_in
 
 _GONE = "it was imported before, and is no longer among the recordings"
 
@@ -87,7 +85,7 @@ def trace(study: Study, progress: Progress = silent) -> Iterator[Traced]:
         try:
             if isinstance(chain, str):
                 raise NotComputable(chain)
-            traced = _trace(chain, distinct_repeats(chain.trials, shown[source.observer]), share)
+            traced = _trace(chain, numbered(chain.trials, shown[source.observer]), share)
         except GazecastError as error:
             traced = Traced(source, cause_of(error, source))
         yield traced
@@ -99,24 +97,13 @@ def fixations_of(traced: Traced, parameters: FixationParameters) -> tuple[list[F
     for record, gaze in traced.trials:
         if gaze is not None:
             found, eyes, directions = gaze.fixations(parameters)
-            ids = (np.full(len(found), getattr(record, name)) for name in import_log.TRIAL_IDS)
-            observer, object_name, view, condition = ids
             times = found.onset_s.round(6), found.duration_s.round(6)
-            parts.append(
-                Fixations(observer, object_name, view, condition, *times, eyes.round(5), directions.round(9))
-            )
+            parts.append(Fixations.of_trial(record.key, *times, eyes.round(5), directions.round(9)))
             record = record.model_copy(
                 update={"fixations": len(found), "precision_deg": found.precision_deg()}
             )
         records.append(record)
     return parts, records
-
-
-def joined(parts: Sequence[Fixations]) -> Fixations:
-    names = [column.name for column in dataclasses.fields(Fixations)]
-    return Fixations(
-        *(np.concatenate([getattr(part, n) for part in (Fixations.none(), *parts)]) for n in names)
-    )
 
 
 def preview_import(
@@ -136,7 +123,7 @@ def preview_import(
             failures[name] = traced.failure
             # A drive that is unplugged must not take its observers out of the study.
             if own_records := [r for r in earlier if PurePosixPath(r.recording).is_relative_to(name)]:
-                own = [study.fixations[import_log.rows_of(study.fixations, record)] for record in own_records]
+                own = [study.recorded[study.recorded.belong_to(record.key)] for record in own_records]
                 failures[name] += "; its fixations from the last import are kept"
         parts += own
         records += own_records
@@ -146,7 +133,7 @@ def preview_import(
     table = located(study.path, tracking_settings(study).trials or "trials.csv")
     if strangers := observers_in(table) - {source.observer.lower() for source in sources(study)}:
         remarks[table.name] = [f"there is no recording of {listed(sorted(strangers))}"]
-    return Imported(study.with_fixations(joined(parts)), records, failures, remarks)
+    return Imported(study.with_fixations(Fixations.joined(parts)), records, failures, remarks)
 
 
 def import_study(
@@ -176,7 +163,11 @@ def import_study(
     # The fixations of a recording that is gone could not be made again.
     keep = import_log.is_foreign(study) or [_GONE] in result.remarks.values()
     backup = import_log.back_up(study) if keep else None
-    import_log.save(study, result.study.fixations, result.trials, chosen)
+    if study.had_repeats and study.settings_path.exists():
+        study.save_settings(
+            {}
+        )  # Its exclusions must name trials before the conditions that they name are gone.
+    import_log.save(study, result.study.recorded, result.trials, chosen)
     return dataclasses.replace(result, study=open_study(study.path), backup=backup)
 
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from gazecast.analysis.study.fixations import distinct
-from gazecast.analysis.study.settings import Exclusion
+from gazecast.analysis.study.fixations import TRIAL_IDS
+from gazecast.analysis.study.ids import distinct
+from gazecast.analysis.study.settings import Changes, Exclusion, Settings
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.tracking.importing.import_log import TRIAL_IDS, current_trials
+from gazecast.analysis.tracking.importing.import_log import current_trials
 
 MEASURES = ("accuracy_deg", "precision_deg", "data_loss", "pose_loss")
 _RECORDED = dict.fromkeys(TRIAL_IDS, str) | dict.fromkeys(MEASURES, float) | {"problem": str}
@@ -16,7 +17,7 @@ _RECORDED = dict.fromkeys(TRIAL_IDS, str) | dict.fromkeys(MEASURES, float) | {"p
 def trial_quality(study: Study) -> pl.DataFrame:
     """One row for each trial. Measures come from the last import, and are blank for fixations from elsewhere."""
     records = [record.model_dump(include=set(_RECORDED)) for record in current_trials(study)]
-    ids = pl.DataFrame({name: getattr(study.fixations, name) for name in TRIAL_IDS}).cast(pl.String)
+    ids = pl.DataFrame({name: getattr(study.recorded, name) for name in TRIAL_IDS}).cast(pl.String)
     counts = ids.group_by(TRIAL_IDS).len("fixations")
     table = counts.join(pl.DataFrame(records, _RECORDED), on=TRIAL_IDS, how="full", coalesce=True)
     excluded = [pl.when(_matches(rule)).then(pl.lit(rule.reason)) for rule in study.settings.exclusions]
@@ -48,23 +49,31 @@ def observer_quality(study: Study) -> pl.DataFrame:
 
 
 def excluding(study: Study, rules: Sequence[Exclusion]) -> Study:
-    """Save these exclusions with the study's others."""
-    kept = [old for old in study.settings.exclusions if not any(_covers(new, old) for new in rules)]
-    return study.save_settings({("exclusions",): [*kept, *rules] or None})
+    """Save these exclusions with the others that `study.toml` has by now."""
+
+    def changes(saved: Settings) -> Changes:
+        kept = [old for old in saved.exclusions if not any(_covers(new, old) for new in rules)]
+        return {("exclusions",): [*kept, *rules] or None}
+
+    return study.save_settings(changes)
 
 
 def including(study: Study, rules: Sequence[Exclusion]) -> Study:
     """Take back the exclusion of what these name. A wider exclusion goes on for its other trials."""
     trials = [Exclusion(**row) for row in trial_quality(study).select(TRIAL_IDS).iter_rows(named=True)]
     freed = [trial for trial in trials if any(_covers(rule, trial) for rule in rules)]
-    kept = []
-    for old in study.settings.exclusions:
-        if any(_covers(old, trial) for trial in freed):
-            rest = [trial for trial in trials if _covers(old, trial) and trial not in freed]
-            kept += [trial.model_copy(update={"reason": old.reason}) for trial in rest]
-        elif not any(_covers(rule, old) for rule in rules):
-            kept.append(old)
-    return study.save_settings({("exclusions",): kept or None})
+
+    def changes(saved: Settings) -> Changes:
+        kept = []
+        for old in saved.exclusions:
+            if any(_covers(old, trial) for trial in freed):
+                rest = [trial for trial in trials if _covers(old, trial) and trial not in freed]
+                kept += [trial.changed(reason=old.reason) for trial in rest]
+            elif not any(_covers(rule, old) for rule in rules):
+                kept.append(old)
+        return {("exclusions",): kept or None}
+
+    return study.save_settings(changes)
 
 
 def over_limits(study: Study, accuracy_deg: float | None, data_loss: float | None) -> list[Exclusion]:
@@ -83,13 +92,9 @@ def over_limits(study: Study, accuracy_deg: float | None, data_loss: float | Non
     return rules
 
 
-def _named(rule: Exclusion) -> dict[str, str]:
-    return rule.model_dump(exclude={"reason"}, exclude_none=True)
-
-
 def _matches(rule: Exclusion) -> pl.Expr:
-    return pl.all_horizontal(pl.col(name) == value for name, value in _named(rule).items())
+    return pl.all_horizontal(pl.col(name) == value for name, value in rule.named.items())
 
 
 def _covers(wide: Exclusion, narrow: Exclusion) -> bool:
-    return all(getattr(narrow, name) == value for name, value in _named(wide).items())
+    return all(getattr(narrow, name) == value for name, value in wide.named.items())

@@ -9,7 +9,7 @@ import polars as pl
 from gazecast.analysis.core.errors import FileError, GazecastError, NotComputable, counted
 from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.files.tables import Table, read_table
-from gazecast.analysis.study.fixations import Fixations
+from gazecast.analysis.study.folder import StudyFiles
 from gazecast.analysis.study.settings import Settings
 from gazecast.analysis.study.study import Study, open_study
 from gazecast.analysis.tracking.eye.calibration import LIMIT_DEG
@@ -64,7 +64,7 @@ def calibrations_in(
         return study_calibrations(
             with_tracking(open_study(path), **({"limit_deg": limit_deg} if limit_deg else {})), progress
         )
-    alone = Study(path.resolve().parent, Settings(), {}, {}, {}, Fixations.none())
+    alone = Study(path.resolve().parent, Settings(), StudyFiles({}))
     source = Source(path.resolve().name, path, path.resolve().stem)
     try:
         results = _calibrations(chain := Chain(alone, source, progress), progress)

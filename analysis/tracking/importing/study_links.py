@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from gazecast.analysis.core import cache
+from gazecast.analysis.core.cache import file_state
 from gazecast.analysis.core.errors import GazecastError, NotComputable
 from gazecast.analysis.core.progress import Progress, portion, silent
-from gazecast.analysis.study.study import Study, file_state
+from gazecast.analysis.study.fixations import Fixations, TrialKey
+from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye.detection import FixationParameters
 from gazecast.analysis.tracking.importing.chain import Chain
 from gazecast.analysis.tracking.importing.import_log import FILE_NAME, current_trials
-from gazecast.analysis.tracking.importing.importer import fixations_of, joined, trace
+from gazecast.analysis.tracking.importing.importer import fixations_of, trace
 from gazecast.analysis.tracking.importing.quality import observer_quality
 from gazecast.analysis.tracking.importing.settings import located, sources
 from gazecast.analysis.tracking.importing.trials import Trial
@@ -44,29 +46,22 @@ def redetected(study: Study, radius_deg: float, min_duration_s: float, progress:
         raise NotComputable(f"Fixations cannot be found again in {name}: {cause}.")
     own = [traced for traced in recordings if traced.source.name in imported]
     return study.with_fixations(
-        joined([part for traced in own for part in fixations_of(traced, parameters)[0]])
+        Fixations.joined([part for traced in own for part in fixations_of(traced, parameters)[0]])
     )
 
 
-def trial_video(
-    study: Study, observer: str, object_name: str, view: str, condition: str, progress: Progress = silent
-) -> "TrialVideo | None":
+def trial_video(study: Study, key: TrialKey, progress: Progress = silent) -> "TrialVideo | None":
     """The scene video of an imported trial, or None if it has none."""
     records, found = current_trials(study), sources(study)
     for record in records:
-        if (record.observer, record.object, record.view, record.condition) == (
-            observer,
-            object_name,
-            view,
-            condition,
-        ):
+        if record.key == key:
             for source in found:
                 if source.name == record.recording:
                     chain = Chain(
-                        study, source, shared=sum(other.observer == observer for other in found) > 1
+                        study, source, shared=sum(other.observer == key.observer for other in found) > 1
                     )
                     if chain.recording.video and chain.recording.lens:
-                        trial = Trial(object_name, view, condition, record.start_s, record.end_s)
+                        trial = Trial(key.object, key.view, key.condition, record.start_s, record.end_s)
                         return video_of(chain, trial, progress)
     return None
 
@@ -83,7 +78,7 @@ def video_of(
         with contextlib.suppress(GazecastError):  # The video of a failed trial shows what went wrong.
             validated = chain.in_force(chain.calibrations(portion(progress, 0.5, 1)), trial)
             rays = chain.stage_gaze(trial, chain.head_gaze(trial, validated), poses).rays
-    mesh, placement = study.mesh_file(trial.object).mesh, study.settings.placement(trial.object, trial.view)
+    mesh, placement = study.file_of(trial.object).mesh, study.settings.placement(trial.object, trial.view)
     span = trial.start_s, trial.end_s - trial.start_s
     return TrialVideo(
         video, lens, poses, *span, mesh, placement, chain.settings.pose_gap_s, rays, chain.stage

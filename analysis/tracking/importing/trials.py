@@ -12,6 +12,7 @@ import numpy as np
 from gazecast.analysis.core.arrays import Floats
 from gazecast.analysis.core.errors import FileError, listed
 from gazecast.analysis.files.tables import Table, read_table
+from gazecast.analysis.study.fixations import FIRST_TRIAL
 from gazecast.analysis.tracking.eye.looks import is_look
 from gazecast.analysis.tracking.importing.settings import Source
 from gazecast.analysis.tracking.readers.events import events_of, first_column
@@ -43,6 +44,7 @@ class Trial:
     condition: str
     start_s: float
     end_s: float
+    trial: str = FIRST_TRIAL
 
 
 def table_events(
@@ -123,13 +125,12 @@ def trials_of(
     return [trial for trial in trials if trial.end_s > trial.start_s], list(dict.fromkeys(unknown))
 
 
-def distinct_repeats(trials: Sequence[Trial], seen: Counter[tuple[str, ...]]) -> list[Trial]:
-    """Give a repeated showing a condition of its own, or its fixations would mix with the first one's."""
+def numbered(trials: Sequence[Trial], seen: Counter[tuple[str, ...]]) -> list[Trial]:
+    """Each showing with its number among those of the same object, view and condition."""
     result = []
     for trial in trials:
         seen[key := (trial.object, trial.view, trial.condition)] += 1
-        repeat = f"{trial.condition} repeat {seen[key]}".strip()
-        result.append(trial if seen[key] == 1 else replace(trial, condition=repeat))
+        result.append(replace(trial, trial=str(seen[key])))
     return result
 
 

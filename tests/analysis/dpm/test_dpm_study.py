@@ -10,6 +10,7 @@ from gazecast.analysis.dpm.rendering import rendered_shot
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.simulator.raw import write_raw_study
 from gazecast.analysis.simulator.raw_session import NO_NOISE
+from gazecast.analysis.study.fixations import TrialKey
 from gazecast.analysis.study.study import open_study
 from gazecast.analysis.tracking.importing.importer import import_study
 from gazecast.analysis.tracking.importing.study_links import trial_video
@@ -73,7 +74,7 @@ def test_scene_frames_show_the_object_in_its_box_under_its_fixations(tmp_path):
     samples = read_dataset(tmp_path / "set").samples
     assert [sample.labels for sample in samples] == [("cat",), ("owl",)]
     for sample, (name, view) in zip(samples, trials[0], strict=True):
-        video = trial_video(study, "p01", name, view, "")
+        video = trial_video(study, TrialKey("p01", name, view))
         image, camera = video.frame(video.duration_s / 2)
         assert np.abs(read_image(sample.path).astype(int) - image).mean() < 3
         traced = np.concatenate(outline(camera, video.mesh, video.placement, image.shape[1::-1]))

@@ -10,7 +10,7 @@ from shapes import make_study
 from gazecast.analysis.core.errors import Cancelled, FileError
 from gazecast.analysis.evaluation.fitting import FitParameters, fit_model
 from gazecast.analysis.evaluation.leaderboard import LeaderboardParameters, leaderboard, reference_density
-from gazecast.analysis.gaze.heatmap import pooled_dwell
+from gazecast.analysis.gaze.heatmap import pooled_gaze
 from gazecast.analysis.gaze.viewing import viewing_of
 from gazecast.analysis.saliency.features import FEATURES, sight_of
 from gazecast.analysis.saliency.models import SHIPPED_PATH, model_note, saliency_map
@@ -28,7 +28,7 @@ def fitted(tmp_path_factory, low_gaze):
 
 def test_the_gradient_is_that_of_the_loss(fitted):
     viewing = viewing_of(fitted[0], "lump0")
-    example = Example.of(sight_of(viewing), viewing.mesh, pooled_dwell(fitted[0], "lump0"))
+    example = Example.of(sight_of(viewing), viewing.mesh, pooled_gaze(fitted[0], "lump0").values)
     weights, *directions = np.random.default_rng(0).normal(0, 0.1, (4, len(FEATURES)))
     for direction in directions:
         slope = (
@@ -40,7 +40,7 @@ def test_the_gradient_is_that_of_the_loss(fitted):
 def test_a_fit_learns_the_studys_habit_and_says_what_it_left_out(fitted, gazecast, tmp_path):
     study, result = fitted
     assert result.table["cc"].min() > 0.5 > result.table["shipped_cc"].max()
-    assert model_note(study, "lump1", "fitted") == "fitted without this object"
+    assert model_note(study, "lump1", "fitted") == "fitted without this object; y is up (assumed)"
     assert model_note(study, "lump1", "learned") == model_note(study, "lump1", "lee") == ""
     gazecast("score", study.path, "--model", "fitted", "-o", tmp_path / "scores.csv")
     assert pl.read_csv(tmp_path / "scores.csv")["cc"].to_list() == pytest.approx(result.table["cc"].to_list())
@@ -63,7 +63,7 @@ def test_a_renamed_and_recut_copy_is_left_out_too(fitted, tmp_path, lumpy):
     shutil.copytree(fitted[0].path / "models", tmp_path / "models")
     study, weights = open_study(tmp_path), read_weights(fitted[1].path)
     assert np.array_equal(weights.for_mesh(study.mesh_file("copy").mesh)[0], weights.left_out[1])
-    assert model_note(study, "lump1", "fitted") == ""
+    assert model_note(study, "lump1", "fitted") == "y is up (assumed)"
 
 
 def test_one_shape_is_fitted_but_predicted_by_the_shipped_weights(tmp_path, low_gaze, gazecast):
@@ -130,7 +130,12 @@ def test_the_leaderboard_ranks_complete_models_with_intervals_over_objects(fitte
     assert (rows["fitted"]["low"], rows["fitted"]["high"]) == pytest.approx(
         np.minimum(scipy.stats.ttest_1samp(each, 0).confidence_interval(), 1).tolist()
     )
-    for said in ("fitted without this object (3 of 3)", "lump2.npy", "no human ceiling", "oracle leads"):
+    for said in (
+        "fitted without this object; y is up (assumed) (3 of 3)",
+        "lump2.npy",
+        "no human ceiling",
+        "oracle leads",
+    ):
         assert said in printed
 
 
@@ -142,7 +147,7 @@ def test_the_leaderboard_of_fixations_has_a_ceiling_and_ranks_kl_upwards(small_d
 
 
 def test_the_reference_density_is_the_sum_that_defines_it(fitted):
-    mesh, dwell = fitted[0].mesh_file("lump0").mesh, pooled_dwell(fitted[0], "lump0")
+    mesh, dwell = fitted[0].surface("lump0").mesh, pooled_gaze(fitted[0], "lump0").values
     sigmas = scipy.spatial.distance.cdist(mesh.vertices, mesh.vertices) / (0.015 * mesh.diagonal)
     weights = np.exp(-0.5 * sigmas**2) * (sigmas < 2)
     expected = weights @ dwell / (weights @ mesh.vertex_areas)
@@ -151,7 +156,9 @@ def test_the_reference_density_is_the_sum_that_defines_it(fitted):
 
 def test_the_shipped_model_predicts_real_gaze_on_objects_that_it_left_out(data):
     study = open_study(data / "sal3d")
-    assert {model_note(study, name, "learned") for name in study.objects} == {"fitted without this object"}
+    assert all(
+        model_note(study, name, "learned").startswith("fitted without this object") for name in study.objects
+    )
     parameters = LeaderboardParameters(model=("learned", "lee"), object=tuple(study.objects[::4]))
     score = dict(leaderboard(study, parameters).table["model", "cc_reference"].rows())
     assert score["learned"] > max(0.6, 3 * score["lee"])

@@ -7,9 +7,10 @@ from gazecast.analysis.core.arrays import angle_deg, length, unit
 from gazecast.analysis.core.errors import GazecastError, NotComputable
 from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.analysis.gaze.heatmap import HeatMapParameters, heat_map
-from gazecast.analysis.gaze.mapping import CONE, DIRECT, MISS, MappingParameters, map_fixations, map_rays
-from gazecast.analysis.gaze.selection import Selection
 from gazecast.analysis.geometry import diffusion
+from gazecast.analysis.study.hit_table import map_fixations
+from gazecast.analysis.study.hits import CONE, DIRECT, MISS, MappingParameters, map_rays
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import open_study
 
 FINE = plane(np.linspace(-80, 80, 81))
@@ -102,7 +103,9 @@ def test_a_box_of_eight_vertices_carries_a_proper_spot(tmp_path):
     box = trimesh.creation.box([100, 100, 100])
     study = make_study(tmp_path, (np.array(box.vertices), np.array(box.faces)), [look((10, 5, 50))])
     heat, mesh = heat_map(study, "thing"), study.mesh_file("thing").mesh
-    assert heat.detail.max() == pytest.approx(0.3 / (2 * np.pi * (650 * np.radians(0.8)) ** 2), rel=0.05)
+    assert heat.field.values.max() == pytest.approx(
+        0.3 / (2 * np.pi * (650 * np.radians(0.8)) ** 2), rel=0.05
+    )
     assert heat.density @ mesh.vertex_areas == pytest.approx(0.3)
     assert not heat.density[mesh.vertices[:, 2] < 0].any()
 

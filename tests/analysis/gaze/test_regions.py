@@ -7,9 +7,10 @@ import pytest
 from shapes import EYE, joined, look, make_study, mesh_of, plane
 
 from gazecast.analysis.core.errors import FileError
-from gazecast.analysis.gaze.regions import brushed, measure_regions
-from gazecast.analysis.gaze.selection import Selection
+from gazecast.analysis.geometry.brush import brushed
+from gazecast.analysis.stats.regions import measure_regions
 from gazecast.analysis.study.regions import load_regions, save_regions
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import open_study
 from gazecast.viewer.state.region_editor import RegionEditor
 

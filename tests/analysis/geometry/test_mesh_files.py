@@ -171,18 +171,15 @@ def test_winding_is_made_consistent_and_outward():
     assert (np.sum(mesh.triangle_vectors * mesh.vertices[mesh.triangles[:, 0]], axis=1) > 0).all()
 
 
-def test_refining_keeps_shape_linear_functions_and_integrals():
+def test_refining_keeps_the_shape():
     box = trimesh.creation.box([30, 20, 10])
     refinement = refine(mesh_of((np.array(box.vertices), np.array(box.faces))))
     coarse, fine = refinement.coarse, refinement.fine
     assert len(fine) > 3000
     assert trimesh.Trimesh(fine.vertices, fine.triangles, process=False).is_watertight
     assert fine.triangle_areas.sum() == pytest.approx(2200)
-    np.testing.assert_allclose(refinement.interpolate(coarse.vertices[:, 0]), fine.vertices[:, 0], atol=1e-9)
-    density = np.random.default_rng(0).random(len(fine))
-    assert refinement.gather_density(density) @ coarse.vertex_areas == pytest.approx(
-        density @ fine.vertex_areas
-    )
+    blended = np.einsum("vc,vci->vi", refinement.weights, coarse.vertices[refinement.corners])
+    np.testing.assert_allclose(blended, fine.vertices, atol=1e-9)
 
 
 def test_every_real_mesh_loads_but_the_point_cloud(data):

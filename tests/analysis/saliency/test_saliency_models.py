@@ -5,11 +5,10 @@ import trimesh
 from scipy.spatial.transform import Rotation
 from shapes import joined, look, make_study, mesh_of, plane, sphere
 
-from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.saliency import song, wu
 from gazecast.analysis.saliency.identity import matching, signature_of
 from gazecast.analysis.saliency.learned import PART_TITLES
-from gazecast.analysis.saliency.models import model_of, saliency_detail, saliency_map
+from gazecast.analysis.saliency.models import model_of, saliency_field, saliency_map
 from gazecast.analysis.saliency.patches import patches_of
 
 
@@ -49,7 +48,7 @@ def test_learned_ignores_tessellation(tmp_path, lumpy):
 
 def test_learned_is_drawn_inside_large_triangles(tmp_path):
     study = make_study(tmp_path, plane(np.array([-40.0, 40.0])))
-    detail, fine = saliency_detail(study, "thing", "learned"), refine(study.mesh_file("thing").mesh).fine
+    detail, fine = saliency_field(study, "thing", "learned").values, study.surface("thing").mesh
     assert detail.max() > 1.5 * saliency_map(study, "thing", "learned").max()
     assert np.average(detail, weights=fine.vertex_areas) == pytest.approx(1, abs=0.02)
 

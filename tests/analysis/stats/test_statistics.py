@@ -10,6 +10,7 @@ from shapes import EYE, joined, look, make_study, mesh_of, plane, sphere
 from gazecast.analysis.core.arrays import angle_deg, length, unit
 from gazecast.analysis.geometry.raycast import ray_caster
 from gazecast.analysis.geometry.silhouette import silhouette
+from gazecast.analysis.geometry.visibility import Viewpoint
 from gazecast.analysis.simulator.demo import write_demo
 from gazecast.analysis.stats import metrics
 from gazecast.analysis.stats.comparison import ComparisonParameters, compare, contrast
@@ -20,6 +21,7 @@ from gazecast.analysis.stats.scores import ScoreParameters, score_model
 from gazecast.analysis.stats.shuffling import permuted_scores
 from gazecast.analysis.stats.surrogates import Surrogates, basis_for
 from gazecast.analysis.stats.sweep import SweepParameters, sweep
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import open_study
 from gazecast.viewer.state.evidence import pair_panels
 from gazecast.viewer.state.maps import surface_map
@@ -134,7 +136,7 @@ def test_silhouette_coordinates_keep_uniform_gaze_uniform():
     )
     rng = np.random.default_rng(0)
     hits = ray_caster(bent).cast(EYE, unit(rng.uniform(-60, 60, (8000, 3)) * (1, 1, 0) - EYE))
-    shape, points = silhouette(bent, EYE, UP), hits.point[hits.triangle >= 0]
+    shape, points = silhouette(bent, Viewpoint(EYE), UP), hits.point[hits.triangle >= 0]
     places = shape.coordinates(points)
     assert max(stats.kstest(column, "uniform").statistic for column in places.T) < 0.03
     assert np.quantile(angle_deg(shape.directions(places), points - EYE), 0.95) < 0.1
@@ -212,7 +214,7 @@ def test_a_planted_map_is_found_and_its_opposite_is_not(tmp_path):
 def test_null_maps_keep_what_they_should(small_demo):
     mesh = small_demo.mesh_file("cat").mesh
     tested, permuted, surrogate = (
-        null_map(small_demo, "cat", "front", kind, PermutationParameters())
+        null_map(small_demo, "cat", Selection(view="front"), kind, PermutationParameters())
         for kind in ("tested", "permuted", "surrogate")
     )
     assert np.isnan(tested[mesh.normals[:, 2] < -0.5]).mean() > 0.99

@@ -10,11 +10,12 @@ from tracker_files import PLACES_DEG, write_angles, write_csv, write_pldata
 
 from gazecast.analysis.core.arrays import angle_deg, unit
 from gazecast.analysis.core.errors import Cancelled, FileError
-from gazecast.analysis.gaze.mapping import map_fixations
 from gazecast.analysis.simulator import raw_video
 from gazecast.analysis.simulator.raw import write_raw_study
 from gazecast.analysis.simulator.raw_session import Noise
 from gazecast.analysis.simulator.raw_truth import recovery
+from gazecast.analysis.study.fixations import TrialKey
+from gazecast.analysis.study.hit_table import map_fixations
 from gazecast.analysis.study.study import open_study
 from gazecast.analysis.tracking.importing import study_links
 from gazecast.analysis.tracking.importing.importer import import_study, preview_import
@@ -94,9 +95,9 @@ def test_links_for_replay_sweep_and_report(raw):
     assert len(study_links.redetected(study, 0.5, 0.1).fixations) == len(study.fixations)
     assert len(study_links.redetected(study, 15, 0.1).fixations) == 2
     assert study_links.quality_table(study)["observer", "trials"].rows() == [("p01", 2)]
-    assert study_links.trial_video(study, "p01", "cat", "front", "") is None
+    assert study_links.trial_video(study, TrialKey("p01", "cat", "front")) is None
     film, fixation = (
-        study_links.trial_video(study, "p01", "cat", "left", ""),
+        study_links.trial_video(study, TrialKey("p01", "cat", "left")),
         pl.read_csv(study.path / "planted.csv").row(2, named=True),
     )
     time_s = fixation["onset_s"] + fixation["duration_s"] / 2
@@ -267,7 +268,7 @@ def test_trial_tables_on_either_clock_and_repeats(chin_rest, epoch_s, table_s):
         "\n".join(["My trials", "Observer;Object;Start (s);Duration (s)", "", *rows])
     )
     fixations = preview_import(open_study(chin_rest)).study.fixations
-    assert fixations.condition.tolist() == ["", "", "repeat 2", "repeat 2"]
+    assert fixations.trial.tolist() == ["1", "1", "2", "2"] and set(fixations.condition) == {""}
     np.testing.assert_allclose(
         np.degrees(np.arcsin(fixations.direction[:, 1])), PLACES_DEG[[1, 2, 4, 5], 1], atol=0.01
     )

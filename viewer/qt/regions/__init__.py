@@ -13,9 +13,9 @@ def install(services: Services) -> None:
     def shown() -> "RegionsDock":
         from gazecast.viewer.qt.regions.dock import RegionsDock
 
-        dock = services.docks.widget("regions")
+        dock = services.docks.widget("painting")
         dock = dock if isinstance(dock, RegionsDock) else RegionsDock(services)
-        services.docks.show("regions", "Regions", dock)
+        services.docks.show("painting", "Regions", dock)
         return dock
 
     services.commands.add(

@@ -10,7 +10,9 @@ from PySide6.QtWidgets import QButtonGroup, QListWidgetItem, QSlider, QWidget
 
 from gazecast.analysis.core.arrays import Floats, length
 from gazecast.analysis.core.errors import GazecastError
-from gazecast.analysis.gaze.regions import RegionResult, brushed, measure_regions
+from gazecast.analysis.geometry.brush import brushed
+from gazecast.analysis.stats.regions import measure_regions
+from gazecast.analysis.stats.visit_results import VisitResult
 from gazecast.viewer.qt.pointer import Pick
 from gazecast.viewer.qt.results import ResultView
 from gazecast.viewer.qt.services import Services
@@ -202,7 +204,7 @@ class RegionsDock(QWidget):
     def _measure(self) -> None:
         study, look = self._services.study, self._session.look
 
-        def show(result: RegionResult | str) -> None:
+        def show(result: VisitResult | str) -> None:
             found = (
                 [pl.DataFrame()] * 3
                 if isinstance(result, str)
@@ -214,7 +216,7 @@ class RegionsDock(QWidget):
                 view.set_table(table)
 
         self._services.jobs.start(
-            "regions",
+            "painting",
             "Measuring regions",
             lambda progress: measure_regions(study, look.parameters, look.selection, progress),
             show,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gazecast.analysis.gaze.mapping import HIT_NAMES
+from gazecast.analysis.study.hits import HIT_NAMES
 from gazecast.viewer.qt.results import TableView
 from gazecast.viewer.qt.services import Services
 

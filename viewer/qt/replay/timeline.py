@@ -7,7 +7,8 @@ from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from gazecast.analysis.core.arrays import Ints
-from gazecast.analysis.gaze.mapping import HIT_NAMES, ObjectGaze
+from gazecast.analysis.gaze.mapping import ObjectGaze
+from gazecast.analysis.study.hits import HIT_NAMES
 from gazecast.viewer.qt.widgets import tip
 from gazecast.viewer.state.colours import HIT_COLOURS
 from gazecast.viewer.state.playback import end_of

@@ -27,27 +27,22 @@ class SceneVideo:
 
     def show_time(self, playback: Playback, time_s: float) -> None:
         study, fixations, self._wanted_s = playback.content.study, playback.gaze.fixations, time_s
-        columns = fixations.observer, fixations.object, fixations.view, fixations.condition
-        ids = [str(column[0]) for column in columns] if len(playback.trials) == 1 else []
-        if (trial := (str(study.path), study.fingerprint, *ids)) == self._trial:
+        key = fixations.key(0) if len(playback.trials) == 1 else None
+        if (trial := (str(study.path), study.fingerprint, *(key or ()))) == self._trial:
             self._fetch()
             return
         self._trial, self._video = trial, None
         self._services.jobs.cancel("video")
         if self.picture:
             self.picture.show_image(
-                QImage(), "This trial has no video." if ids else "Choose one observer to see their video."
+                QImage(), "This trial has no video." if key else "Choose one trial to see their video."
             )
-        if ids:
+        if key:
 
             def find(progress: Progress) -> "TrialVideo | None":
                 from gazecast.analysis.tracking.importing.study_links import has_recordings, trial_video
 
-                return (
-                    trial_video(study, ids[0], ids[1], ids[2], ids[3], progress)
-                    if has_recordings(study)
-                    else None
-                )
+                return trial_video(study, key, progress) if has_recordings(study) else None
 
             self._services.jobs.start(
                 "video", "Opening the scene video", find, self._open, owner=self._services

@@ -9,7 +9,7 @@ from gazecast.analysis.saliency.models import computed_models, model_note
 from gazecast.viewer.plots.saliency import draw_contributions
 from gazecast.viewer.qt.results import ResultView
 from gazecast.viewer.qt.services import Services
-from gazecast.viewer.state.maps import MapChoice
+from gazecast.viewer.state.map_choice import MapChoice
 
 _KEY, _TITLE = "contributions", "Feature contributions"
 
@@ -53,13 +53,13 @@ class ContributionsDock(ResultView):
         weights = {key: found.weights for key, found in computed_models(study).items() if found.weights}
         shown = (panel.name.partition(":")[0] for panel in look.panels)
         model = self._model = next((key for key in shown if key in weights), "learned")
-        if self._inputs == (inputs := (study.path, study.fingerprint, name, look.selection.view, model)):
+        if self._inputs == (inputs := (study.path, study.fingerprint, name, look.selection, model)):
             self._draw()
             return
         self._inputs = inputs
 
         def work(progress: Progress) -> tuple[Contributions, str]:
-            viewing = viewing_of(study, name, look.selection.view)
+            viewing = viewing_of(study, name, look.selection)
             seen = "from the observers' viewpoints" if len(viewing.eyes) else "from all around"
             caption = [computed_models(study)[model].title, name, seen, model_note(study, name, model)]
             return contributions(viewing, weights[model](), progress), " · ".join(filter(None, caption))

@@ -1,42 +1,30 @@
-"""The Analysis menu."""
+"""The Analysis menu: an entry for each analysis in the catalogue."""
 
 from functools import partial
 
+from gazecast.analysis.core.catalogue import CATALOGUE, Entry
 from gazecast.viewer.qt.commands import Command, has_fixations, has_gaze
 from gazecast.viewer.qt.services import Services
 
+_NEEDS = {"gaze": has_gaze, "fixations": has_fixations, "scenes": lambda study: bool(study.scenes)}
+
 
 def install(services: Services) -> None:
-    def ask(key: str) -> None:
-        from gazecast.viewer.qt.statistics.docks import DOCKS
+    def ask(entry: Entry) -> None:
+        from gazecast.viewer.qt.statistics.docks import runner_for
 
-        DOCKS[key].ask(services)
+        runner_for(services, entry).ask()
 
     services.commands.add(
-        Command(
-            "Analysis",
-            "Consistency test…",
-            partial(ask, "consistency"),
-            "Ctrl+1",
-            "account-multiple-check-outline",
-            needs=has_gaze,
-        ),
-        Command(
-            "Analysis",
-            "Permutation test…",
-            partial(ask, "permutation"),
-            "Ctrl+2",
-            "shuffle-variant",
-            needs=has_gaze,
-        ),
-        Command("Analysis", "Scores…", partial(ask, "scores"), "Ctrl+3", "chart-bar", needs=has_gaze),
-        Command(
-            "Analysis",
-            "Compare groups…",
-            partial(ask, "compare"),
-            "Ctrl+4",
-            "compare-horizontal",
-            needs=has_fixations,
-        ),
-        Command("Analysis", "Sweep…", partial(ask, "sweep"), "Ctrl+5", "tune-variant", needs=has_fixations),
+        *(
+            Command(
+                "Analysis",
+                f"{entry.title}…",
+                partial(ask, entry),
+                entry.shortcut,
+                entry.icon,
+                needs=_NEEDS[entry.needs],
+            )
+            for entry in CATALOGUE
+        )
     )

@@ -1,132 +1,130 @@
-"""What every analysis's dock does: ask, run in the background, show, and notice when it is stale."""
+"""What every analysis does in the window: ask, run in the background, show, and notice when it is stale."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from functools import partial
+from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
+from gazecast.analysis.core.catalogue import Entry
 from gazecast.analysis.core.parameters import Parameters
+from gazecast.analysis.stats.analysis import Plot, analysis_of
 from gazecast.analysis.study.study import Study
-from gazecast.viewer.qt.forms import Choices, ParameterDialog
+from gazecast.viewer.plots.drawings import draw, follows_the_rows
+from gazecast.viewer.qt.forms import ParameterDialog
 from gazecast.viewer.qt.plot_canvas import PlotCanvas
-from gazecast.viewer.qt.results import ResultView, TableView
+from gazecast.viewer.qt.results import ResultView
 from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.widgets import follow
 
+_FOR_FIXATIONS_ONLY = {"rule", "cone_deg", "sigma_deg", "condition", "where", "window_s", "end_s", "over"}
+
+
+class Runner:
+    """Asks for one analysis's parameters, and runs it."""
+
+    def __init__(
+        self, services: Services, entry: Entry, dock: "Callable[[Runner, Study, Any], AnalysisDock]"
+    ) -> None:
+        self.services, self.entry, self.analysis, self._dock = services, entry, analysis_of(entry), dock
+        self.key = entry.section
+
+    def ask(self) -> ParameterDialog[Any]:
+        study, kind = self.services.study, self.analysis.parameters
+        left_out = set(self.analysis.hidden)
+        if not study.files.gaze_maps:
+            left_out.add("pooled_sigma_percent")
+        if not len(study.fixations):
+            left_out |= _FOR_FIXATIONS_ONLY
+        own_first = [name for names in reversed(kind.sections().values()) for name in names]
+        return ParameterDialog(
+            self.services.dialog_parent,
+            self.entry.title,
+            self.analysis.question,
+            self.next_parameters(),
+            self.run,
+            names=[name for name in own_first if name not in left_out],
+            choices=self.analysis.choices(study),
+        )
+
+    @property
+    def earlier(self) -> "AnalysisDock | None":
+        """The dock of its last run on the open study."""
+        dock = self.services.docks.widget(self.key)
+        return (
+            dock if isinstance(dock, AnalysisDock) and dock.study.path == self.services.study.path else None
+        )
+
+    def next_parameters(self) -> Parameters:
+        return self.earlier.updated_parameters() if self.earlier else self.first_parameters()
+
+    def first_parameters(self) -> Parameters:
+        """The study's defaults, with what the controls say."""
+        return self.services.study.resolve(self.analysis.parameters, self.services.session.look.parameters)
+
+    def run(self, parameters: Parameters) -> None:
+        study = self.services.study
+        work = partial(self.analysis.run, study, parameters)
+        self.services.jobs.start(
+            self.key, self.entry.title, work, partial(self.show, study), owner=self.services
+        )
+
+    def show(self, study: Study, result: Any) -> None:
+        self.services.docks.show(self.key, self.entry.title, self._dock(self, study, result))
+
 
 class AnalysisDock(ResultView):
-    key: ClassVar[str]
-    title: ClassVar[str]
-    explanation: ClassVar[str]
-    kind: ClassVar[type[Parameters]]
-    analyse: ClassVar[Any]
-    """The analysis: a static function of the study, the parameters and the progress callback."""
-    hidden: ClassVar[tuple[str, ...]] = ()
-    """Parameters that the dialog leaves out."""
+    """A result with the plots and tables that its analysis declares. A subclass adds links to the scene."""
 
-    def __init__(self, services: Services, study: Study, result: Any, *tools: QWidget) -> None:
-        super().__init__(services, self.key, self._run_again, *tools)
-        self.session, self.study, self.result = services.session, study, result
-        self._controls = self._controls_now(services)
-        self.row = 0
+    def __init__(self, runner: Runner, study: Study, result: Any, *tools: QWidget) -> None:
+        super().__init__(runner.services, runner.entry.section, self._run_again, *tools)
+        self.runner, self.session, self.study, self.result = runner, runner.services.session, study, result
+        self._controls = self._controls_now()
+        shown = self.session.object_name
+        objects = result.table["object"].to_list() if "object" in result.table else []
+        self.row: int = objects.index(shown) if shown in objects else 0
         self.verdict.setText(result.verdict)
         self.caption.setText(result.caption)
+        self.plots = {plot.title: self._add_declared(plot) for plot in runner.analysis.plots}
+        self.add_own_plots()
+        self.table = self.add_table()
+        self.table.set_table(result.table)
+        self.table.row_chosen.connect(self.choose_row)
+        for sheet in runner.analysis.sheets:
+            self.add_table(sheet.title).set_table(getattr(result, sheet.attribute))
         for signal in (self.session.events.study, self.session.events.look):
             follow(self, signal, self._check_inputs)
         self._check_inputs()
 
-    @classmethod
-    def choices(cls, study: Study) -> Choices:
-        return {}
-
-    @classmethod
-    def ask(cls, services: Services) -> ParameterDialog[Any]:
-        study, parameters = services.study, cls.next_parameters(services)
-        fields = cls.kind.model_fields
-        own_first = [name for names in reversed(cls.kind.sections().values()) for name in names]
-        unused = {"pooled_sigma_percent"} if not study.gaze_map_paths else set()
-        unused |= (
-            {"rule", "cone_deg", "sigma_deg", "condition", "window_s", "end_s", "over"}
-            if not len(study.fixations)
-            else set()
-        )
-        names = [name for name in own_first if name in fields and name not in (*cls.hidden, *unused)]
-        return ParameterDialog(
-            services.dialog_parent,
-            cls.title,
-            cls.explanation,
-            parameters,
-            lambda chosen: cls.run(services, chosen),
-            names=names,
-            choices=cls.choices(study),
-        )
-
-    @classmethod
-    def next_parameters(cls, services: Services) -> Parameters:
-        """Those of the last run on this study, or else the study's defaults and the controls."""
-        earlier = services.docks.widget(cls.key)
-        if isinstance(earlier, cls) and earlier.study.path == services.study.path:
-            return earlier.updated_parameters()
-        return cls.first_parameters(services)
-
-    @classmethod
-    def first_parameters(cls, services: Services) -> Parameters:
-        return services.study.resolve(cls.kind, services.session.look.parameters)
-
-    @classmethod
-    def run(cls, services: Services, parameters: Parameters) -> None:
-        study = services.study
-
-        def show(result: Any) -> None:
-            services.docks.show(cls.key, cls.title, cls(services, study, result))
-
-        services.jobs.start(
-            cls.key,
-            cls.title,
-            lambda progress: cls.analyse(study, parameters, progress),
-            show,
-            owner=services,
-        )
+    def add_own_plots(self) -> None:
+        """For plots that follow the chosen row."""
 
     def updated_parameters(self) -> Parameters:
         """This result's parameters, with the controls that have been changed since."""
-        moved = {
-            name: value
-            for name, value in self._controls_now(self._services).items()
-            if value != self._controls[name]
-        }
+        moved = {name: value for name, value in self._controls_now().items() if value != self._controls[name]}
         parameters: Parameters = self.result.parameters
         return parameters.changed(**moved)
-
-    def add_rows_plot(self, title: str, draw: Callable[[Any, Any], None]) -> PlotCanvas:
-        """A plot with a line for each row of the table, which can be clicked."""
-        canvas = self.add_plot(title)
-        canvas.plot(lambda figure: draw(figure, self.result))
-        canvas.setToolTip("Click a row to show its object")
-        canvas.on_click(
-            lambda event: self.choose_row(min(max(round(event.ydata), 0), len(self.result.table) - 1))
-        )
-        return canvas
-
-    def add_result_table(self) -> TableView:
-        table = self.add_table()
-        table.set_table(self.result.table)
-        table.row_chosen.connect(self.choose_row)
-        return table
 
     @property
     def is_open_study(self) -> bool:
         return self.session.study is not None and self.session.study.fingerprint == self.study.fingerprint
 
     def choose_row(self, row: int) -> None:
-        self.row, cells = row, self.result.table.row(row, named=True)
-        if self.is_open_study:
+        self.row = row
+        if self.is_open_study and (cells := self.result.table.row(row, named=True)).get("object"):
             self.session.show(cells["object"], view=cells.get("view") or "")
 
-    def _controls_now(self, services: Services) -> dict[str, object]:
-        return {
-            name: value for name, value in services.session.look.parameters if name in self.kind.model_fields
-        }
+    def _add_declared(self, plot: Plot) -> PlotCanvas:
+        canvas, last_row = self.add_plot(plot.title), len(self.result.table) - 1
+        canvas.plot(partial(draw, plot=plot, result=self.result))
+        if follows_the_rows(plot):
+            canvas.setToolTip("Click a row to show it in the views")
+            canvas.on_click(lambda event: self.choose_row(min(max(round(event.ydata), 0), last_row)))
+        return canvas
+
+    def _controls_now(self) -> dict[str, object]:
+        fields = self.runner.analysis.parameters.model_fields
+        return {name: value for name, value in self.session.look.parameters if name in fields}
 
     def _check_inputs(self) -> None:
         if not self.is_open_study:
@@ -143,6 +141,6 @@ class AnalysisDock(ResultView):
 
     def _run_again(self) -> None:
         if self._services.study.path == self.study.path:
-            self.run(self._services, self.updated_parameters())
+            self.runner.run(self.updated_parameters())
         else:
-            self.ask(self._services)
+            self.runner.ask()

@@ -178,7 +178,7 @@ class PlacementPage(WizardPage):
         film, name, placement, share = self._film, self._key[0], self.placement, self.time.value() / 100
 
         def draw(draft: Study, _: Progress) -> _Drawn:
-            mesh, curves = draft.mesh_file(name).mesh, {}
+            mesh, curves = draft.file_of(name).mesh, {}
             frame, view = film.frame(share * film.duration_s) if film else (None, None)
             if film and view:
                 curves[_OUTLINE] = outline(view, outline_mesh(mesh), placement, film.video.size_px)

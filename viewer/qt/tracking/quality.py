@@ -7,10 +7,10 @@ from PySide6.QtWidgets import QLineEdit
 
 from gazecast.analysis.core.errors import counted
 from gazecast.analysis.core.parameters import Parameters, parameter
+from gazecast.analysis.study.fixations import TRIAL_IDS
 from gazecast.analysis.study.settings import Exclusion
 from gazecast.analysis.tracking.eye.calibration import LIMIT_DEG
 from gazecast.analysis.tracking.importing import quality
-from gazecast.analysis.tracking.importing.import_log import TRIAL_IDS
 from gazecast.viewer.plots.tracking import draw_quality, labelled
 from gazecast.viewer.qt.forms import ParameterDialog
 from gazecast.viewer.qt.results import ResultView, TableView

@@ -10,13 +10,14 @@ import polars as pl
 from gazecast.analysis.core.arrays import Array
 from gazecast.analysis.core.errors import GazecastError, NotComputable, counted, listed
 from gazecast.analysis.core.progress import Progress, portion
-from gazecast.analysis.gaze.mapping import map_fixations
 from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES
 from gazecast.analysis.geometry.placement import Placement
+from gazecast.analysis.study.fixations import TRIAL_IDS
+from gazecast.analysis.study.hit_table import map_fixations
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye.detection import FixationParameters
 from gazecast.analysis.tracking.importing.drafts import with_meshes
-from gazecast.analysis.tracking.importing.import_log import TRIAL_IDS, is_foreign
+from gazecast.analysis.tracking.importing.import_log import is_foreign
 from gazecast.analysis.tracking.importing.importer import cause_of, chains, preview_import
 from gazecast.analysis.tracking.importing.review import study_calibrations
 from gazecast.analysis.tracking.importing.settings import located, name_within, tracking_settings
@@ -84,8 +85,8 @@ class MeshesPage(WizardPage):
 
     def _remove(self) -> None:
         name = self.draft.objects[self.names.currentRow()]
-        kept = {other: path for other, path in self.draft.mesh_paths.items() if other != name}
-        self.state.draft = replace(self.draft, mesh_paths=kept)
+        kept = {other: path for other, path in self.draft.files.meshes.items() if other != name}
+        self.state.draft = replace(self.draft, files=replace(self.draft.files, meshes=kept))
         self.refresh()
 
     def _preview(self, at: int) -> None:
@@ -95,7 +96,7 @@ class MeshesPage(WizardPage):
         )
 
         def draw(draft: Study, _: Progress) -> tuple[Array, str]:
-            mesh = draft.mesh_file(draft.objects[at]).mesh
+            mesh = draft.file_of(draft.objects[at]).mesh
             size = " × ".join(f"{side:.4g}" for side in np.ptp(mesh.bounds, axis=0))
             facts = f"{len(mesh):,} vertices; {size} in the file's units; seen along −z with y up"
             return portrait(mesh, Placement(), mesh.centre, 560)[0], facts
@@ -267,13 +268,11 @@ def _try(
     )
     if not count:
         return "No fixations were found.", table, problems
-    landed = map_fixations(result.study, None, portion(progress, 0.8, 1)).with_columns(
-        on_object=pl.col("hit") != "miss"
+    on_object = map_fixations(result.study, None, portion(progress, 0.8, 1))["hit"] != "miss"
+    landed = pl.DataFrame({name: getattr(result.study.recorded, name) for name in TRIAL_IDS}).with_columns(
+        on_object=on_object
     )
-    ids = [name for name in TRIAL_IDS if name in landed.columns]
-    table = table.join(
-        landed.group_by(ids).agg(pl.col("on_object").sum()), on=ids, how="left", maintain_order="left"
-    )
+    table = table.join(landed.group_by(TRIAL_IDS).sum(), on=TRIAL_IDS, how="left", maintain_order="left")
     share = landed["on_object"].sum() / count
     unplaced = [
         f"{r.object} {r.view}".strip() for r in result.trials if not is_placed(draft, r.object, r.view)

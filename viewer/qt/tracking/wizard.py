@@ -123,7 +123,7 @@ def open_wizard(services: Services) -> None:
     if (
         study
         and study.path.is_dir()
-        and (names_recordings(study) or not (len(study.fixations) or study.gaze_map_paths))
+        and (names_recordings(study) or not (len(study.fixations) or study.files.gaze_maps))
     ):
         wizard.state.start_in(study.path)
     wizard.open()

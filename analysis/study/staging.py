@@ -1,0 +1,81 @@
+"""What stood where in each trial: scenes, placements and motion."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from gazecast.analysis.core.arrays import Floats, Ints, groups
+from gazecast.analysis.core.errors import FileError, listed
+from gazecast.analysis.geometry.placement import Placement, Poses
+from gazecast.analysis.study.fixations import Fixations, TrialKey
+from gazecast.analysis.study.ids import folded, ranks, spelled_as
+from gazecast.analysis.study.motion import Motion
+from gazecast.analysis.study.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Staging:
+    """*Shown* is what a trial names as its object: a scene, or an object that stands alone."""
+
+    settings: Settings
+    scenes: dict[str, tuple[str, ...]]
+    motion: Motion
+
+    def objects_in(self, shown: str) -> tuple[str, ...]:
+        return self.scenes.get(shown, (shown,))
+
+    def placement(self, object_name: str, shown: str, view: str) -> Placement:
+        return self.settings.placement(object_name, view, shown if shown in self.scenes else "")
+
+    def moves(self, object_name: str, key: TrialKey) -> bool:
+        return self.motion.track_for(object_name, key) is not None
+
+    def poses_in(self, object_name: str, key: TrialKey, time_s: Floats, scale: float = 1.0) -> Poses:
+        """The object at these times from the trial's start, for its mesh already enlarged by `scale`."""
+        placement, count = self.placement(object_name, key.object, key.view), len(time_s)
+        if track := self.motion.track_for(object_name, key):
+            rotation, translation, known = track.at(time_s)
+        else:
+            rotation, translation = (
+                np.tile(placement.rotation, (count, 1, 1)),
+                np.tile(placement.translation, (count, 1)),
+            )
+            known = np.ones(count, bool)
+        return Poses(rotation, translation, np.full(count, placement.scale / scale), known)
+
+    def poses(self, object_name: str, fixations: Fixations, scale: float = 1.0) -> Poses:
+        """The same in the middle of each fixation, in whatever trial it lies."""
+        poses = Poses.still(len(fixations))
+        for rows in (
+            fixations.trials() if object_name in self.motion.objects else _by_scene_and_view(fixations)
+        ):
+            own = self.poses_in(object_name, fixations.key(rows[0]), fixations.middle_s[rows], scale)
+            for name, values in vars(own).items():
+                getattr(poses, name)[rows] = values
+        return poses
+
+
+def scenes_of(settings: Settings, objects: Sequence[str], settings_path: Path) -> dict[str, tuple[str, ...]]:
+    """Each scene's objects as their mesh files spell them."""
+    scenes: dict[str, tuple[str, ...]] = {}
+    for scene in settings.scenes:
+        members = tuple(spelled_as(name, objects) or "" for name in scene.objects)
+        if missing := [name for name, found in zip(scene.objects, members, strict=True) if not found]:
+            cause = f"has {listed(missing)}, but meshes/ has only {listed(objects, 30)}"
+        elif len(set(members)) < len(members):
+            cause = (
+                "has an object twice; copy its mesh under another name, so that hits can tell the two apart"
+            )
+        elif folded(scene.name) in map(folded, [*objects, *scenes]):
+            cause = "has the name of a mesh or of another scene"
+        else:
+            scenes[scene.name] = members
+            continue
+        raise FileError(settings_path, f"the scene '{scene.name}' {cause}")
+    return scenes
+
+
+def _by_scene_and_view(fixations: Fixations) -> list[Ints]:
+    return groups(ranks(fixations.object) * len(fixations) + ranks(fixations.view))

@@ -1,0 +1,50 @@
+"""Labels for plots with one line per row of a table. Such a plot has the row's number as its y."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+
+from gazecast.analysis.stats.pvalues import ALPHA
+
+
+def p_text(p: float | None) -> str:
+    if p is None:
+        return ""
+    if p < 0.001:
+        return "<0.001"
+    return f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+
+
+def label_rows(axes: Axes, names: Sequence[str], adjusted_p: Sequence[float | None] | None = None) -> None:
+    """Name the rows, top to bottom, in as large a font as fits. Of too many, only some are named."""
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    room_pt = (figure.get_figheight() - 0.85) * 72 / max(len(names), 1)
+    every = max(1, int(np.ceil(5.5 / max(room_pt, 0.01))))
+    size = min(matplotlib.rcParams["font.size"], 0.92 * room_pt * every)
+    axes.set(ylim=(len(names) - 0.4, -0.6), yticks=[])
+    place: dict[str, Any] = {"va": "center", "transform": axes.get_yaxis_transform(), "size": size}
+    # Plain text in place of ticks, which cost several times as much to lay out.
+    for y in range(0, len(names), every):
+        axes.text(-0.012, y, shortened(names[y]), ha="right", **place)
+        if adjusted_p is not None:
+            p = adjusted_p[y]
+            axes.text(
+                1.012, y, p_text(p) or "untested", weight="bold" if p and p < ALPHA else "normal", **place
+            )
+    if adjusted_p is not None:
+        axes.text(1.012, 1.0, "adj. p", transform=axes.transAxes, va="bottom", size="small")
+
+
+def say(axes: Axes, text: str) -> None:
+    """A sentence in place of a plot."""
+    axes.set_axis_off()
+    axes.text(0.5, 0.5, textwrap.fill(text, 45), ha="center", va="center")
+
+
+def shortened(name: str) -> str:
+    return name if len(name) <= 26 else f"{name[:15]}…{name[-10:]}"
