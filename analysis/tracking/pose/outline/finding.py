@@ -1,0 +1,86 @@
+"""When to believe that the object has been found, and how hard to look for it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.tracking.pose.outline import search
+from gazecast.analysis.tracking.pose.outline.colours import Palette
+from gazecast.analysis.tracking.pose.outline.fitting import Fit
+from gazecast.analysis.tracking.pose.outline.following import settle
+from gazecast.analysis.tracking.pose.outline.learning import Lesson
+from gazecast.analysis.tracking.pose.outline.look import LearnedLook
+from gazecast.analysis.tracking.pose.outline.rigid import apart, distance_of
+from gazecast.analysis.tracking.pose.outline.shape import Shape
+from gazecast.analysis.tracking.pose.outline.view import Frame
+
+FOUND = 0.54
+"""Out of thousands of poses some fit by chance, so a find needs a higher quality than a step does."""
+_LEAD = 0.06
+"""By this much it must beat every other pose."""
+_SHOWN = 0.8
+_SIZE_STEPS = ((-1, 0, 1), (-1, 0, 1), (-3, -2, 2, 3))
+"""From the last distance, for successive attempts. Each fourth attempt takes other distances yet."""
+
+
+def find_again(
+    frame: Frame,
+    shape: Shape,
+    look: LearnedLook,
+    last: Floats | None,
+    attempt: int,
+    check: Callable[[], None],
+) -> Lesson | None:
+    """Look where the learned colours or pattern are. Successive attempts try other distances."""
+    if look.patterned and (found := _believed(frame, shape, look, search.by_pattern(frame, look), None)):
+        return found
+    if look.patterned and shape.symmetric:  # Its outline would not say which side is seen.
+        return None
+    distance = look.distance if last is None else distance_of(last)
+    if attempt % 4 < len(_SIZE_STEPS):
+        distances = distance * search.SIZE_STEP ** np.array(_SIZE_STEPS[attempt % 4])
+    else:
+        distances = search.all_distances(frame)[attempt // 4 % 3 :: 3]
+    centres, palette = search.by_colour(frame, look, distances.tolist(), 2)
+    if last is not None and attempt % 4 < 2:  # People look back to where they were looking.
+        centres += [np.array([0, 0, near]) for near in distances]
+    poses = search.outline_matches(frame, shape, centres, palette, search.Effort(100, 8), check=check)
+    return _believed(frame, shape, look, poses, palette)
+
+
+def find_anywhere(frame: Frame, shape: Shape, look: LearnedLook, check: Callable[[], None]) -> Lesson | None:
+    """Look by the shape alone: first in the middle of the picture, then everywhere, which takes a second."""
+    distances = search.all_distances(frame)
+    centres, palette = search.by_colour(frame, search.central_look(frame), distances.tolist(), 2)
+    centres += [np.array([0, 0, distance]) for distance in distances]
+    poses = search.outline_matches(frame, shape, centres, palette, search.Effort(400, 30), check=check)
+    if found := _believed(frame, shape, look, poses, palette):
+        return found
+    poses = search.outline_matches(
+        frame, shape, search.everywhere(frame), None, search.Effort(1200, 60), check=check
+    )
+    return _believed(frame, shape, look, poses, None)
+
+
+def _believed(
+    frame: Frame, shape: Shape, look: LearnedLook, poses: list[Floats], palette: Palette | None
+) -> Lesson | None:
+    fits = search.best_fits(frame, shape, look, poses, palette)
+    if not fits or fits[0].quality < FOUND - 0.15:
+        return None
+    lessons = [
+        settle(frame, shape, look, fit.pose)
+        for fit in fits[:3]
+        if fit is fits[0] or _rivals(fit, fits[0], 0.15)
+    ]
+    best = max(lessons, key=lambda lesson: lesson.fit.quality)
+    if best.fit.quality < FOUND or best.fit.shown < _SHOWN:
+        return None
+    if not shape.symmetric and any(_rivals(lesson.fit, best.fit, _LEAD) for lesson in lessons):
+        return None
+    return best
+
+
+def _rivals(other: Fit, best: Fit, lead: float) -> bool:
+    return other.quality > best.quality - lead and apart(other.pose, best.pose) > 0.4
