@@ -62,6 +62,8 @@ class Table:
 
     def rows(self, chosen: Bools | Ints) -> "Table":
         """The table with only these rows."""
+        if chosen.dtype == bool and chosen.all():
+            return self
         numbers = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         index = None if self.index is None else self.index.gather(numbers)
         return replace(self, cells=self.cells[numbers], lines=self.lines[numbers], index=index)
@@ -277,7 +279,7 @@ def _best_header(head: list[str], wanted: Sequence[str]) -> tuple[int, str, list
             row = row[:100_000].strip(" ")
             cells = next(csv.reader([row], delimiter=separator, skipinitialspace=True), [])
             names = [column_key(cell) for cell in cells]
-            words = sum(bool(cell.strip()) and not looks_numeric(cell.strip()) for cell in cells)
+            words = sum(any(map(str.isalpha, cell)) and not looks_numeric(cell.strip()) for cell in cells)
             # Spaces separate the words of a title too, so they count only with a wanted name.
             matches = len(set(wanted) & set(names)) - 0.5 * (separator == " ")
             candidates.append(((matches, words, len(names), -line), (line, separator, names)))

@@ -51,6 +51,11 @@ def _check_size(path: Path, content: bytes) -> None:
             rows = max(map(int, set(re.findall(rb"\br=[\"'][A-Za-z]*(\d+)", sheet))), default=0)
             letters = set(re.findall(rb"\br=[\"']([A-Za-z]+)\d", sheet))
             columns = max(map(_column_number, letters), default=1)
+            # A writer may leave the places out, and the cells then follow each other.
+            lines = re.split(rb"<(?:\w+:)?row\b", sheet)
+            if len(lines) > 1 and re.search(rb"<(?:\w+:)?(?:c|row)\b(?![^>]*\br=)", sheet):
+                rows += len(lines)
+                columns += max(len(re.findall(rb"<(?:\w+:)?c\b", line)) for line in lines)
             limits.check_limit(path, rows * columns, MOST_CELLS, "cells in one sheet")
 
 

@@ -141,7 +141,10 @@ def glide(time_s: Floats, places_deg: Floats, gaps: Bools, interval_s: float) ->
         return np.column_stack([median_filter(axis, size, mode="mirror") for axis in rows.T])
 
     measured = shift[:, :3] / shift[:, 3:]
-    departure = length(measured - smoothed(measured))
+    rough = smoothed(measured)
+    if (length(rough) > _CLEAR_GLIDE).sum() * stride * interval_s < _SHORTEST_GLIDE_S:
+        return np.zeros(3)
+    departure = length(measured - rough)
     noise = float(np.median(departure))
     # A saccade in the window would move the moment at which the median sees a turn begin.
     calm = np.flatnonzero(departure <= max(_GLIDE_SACCADE, _EDGE_FACTOR * noise))

@@ -9,6 +9,7 @@ from gazecast.analysis.core.arrays import Floats
 from gazecast.analysis.files.names import column_key
 from gazecast.analysis.files.numbers import MISSING
 from gazecast.analysis.files.tables import Table
+from gazecast.analysis.tracking.readers.table_rows import folded
 from gazecast.analysis.tracking.recording.model import Event
 
 _SHOWING = ("view", "condition", "trial")
@@ -70,7 +71,13 @@ def showings(table: Table, label: str, time_s: Floats, *, without: Collection[st
         return ()
     table.require(label)
     keys = [column_key(label), *(name for name in _SHOWING if name in table)]
-    runs = table.cells.select(*dict.fromkeys(keys))[rows].to_struct().rle_id().to_numpy().astype(np.int64)
+    runs = (
+        pl.DataFrame({key: folded(table.cells[key]) for key in keys})[rows]
+        .to_struct()
+        .rle_id()
+        .to_numpy()
+        .astype(np.int64)
+    )
     starts = np.flatnonzero(np.diff(runs, prepend=-1))
     ends = np.append(starts[1:], len(rows)) - 1
     shown = table.rows(rows[starts]).texts(label, allow_empty=True) != ""

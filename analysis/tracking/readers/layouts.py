@@ -49,14 +49,14 @@ class Layout(Record):
         return found
 
     def _objects(self, names: Sequence[str]) -> dict[str, dict[str, Names]]:
-        first = re.escape(_expanded(self.object_position)[0]).replace("NAME", "(.+)")
+        first = re.escape(_bare(_expanded(self.object_position)[0])).replace("NAME", "(.+)")
         patterns = {"position": self.object_position, "rotation": self.object_rotation}
         return {
             hit[1]: {
                 role: _columns(pattern.replace("NAME", hit[1]), names) for role, pattern in patterns.items()
             }
             for name in names
-            if (hit := re.fullmatch(first, name))
+            if (hit := re.fullmatch(first, _bare(name)))
         }
 
 
@@ -74,8 +74,13 @@ def layout_of(names: Sequence[str]) -> Layout:
 
 
 def matching(patterns: Sequence[str], names: Sequence[str]) -> list[str]:
-    choices = [choice for pattern in patterns for choice in pattern.split("|")]
-    return [name for name in names if any(fnmatchcase(name, choice) for choice in choices)]
+    choices = [_bare(choice) for pattern in patterns for choice in pattern.split("|")]
+    return [name for name in names if any(fnmatchcase(_bare(name), choice) for choice in choices)]
+
+
+def _bare(name: str) -> str:
+    """'Capture Time' and 'CaptureTime' are one name."""
+    return name.replace("_", "")
 
 
 def _expanded(pattern: str) -> list[str]:

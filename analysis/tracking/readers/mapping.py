@@ -36,7 +36,7 @@ _DETAILS = {
     "object_rotation": ("object_rotation_kind",),
 }
 _PIXELS = r"(^|_)[xy]_?(px|pix|pixels?)$|^(gaze_?|screen_?)?[xy]$"
-_ABOUT_VALIDITY = r"valid|(^|_)(status|confidence|lost|tracked)(_|$)"
+_ABOUT_VALIDITY = r"valid(?!ation)|(^|_)(status|confidence|lost|tracked)(_|$)"
 _ABOUT_OBJECT = (
     r"^(object|obj|stimulus)_?(pos|rot|quat|euler|translation|scale|yaw|pitch|roll|angle|q?[xyz]($|_))"
 )

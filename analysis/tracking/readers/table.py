@@ -23,7 +23,7 @@ from gazecast.analysis.tracking.readers.table_people import people_of, rows_of
 from gazecast.analysis.tracking.readers.table_poses import head_poses, object_poses
 from gazecast.analysis.tracking.readers.table_rows import sample_rows, timeless_rows, with_vectors_split
 from gazecast.analysis.tracking.recording import video
-from gazecast.analysis.tracking.recording.clock import Clock
+from gazecast.analysis.tracking.recording.clock import BACKWARD_JUMP_S, Clock
 from gazecast.analysis.tracking.recording.model import Event, Recording
 
 
@@ -65,6 +65,7 @@ def from_table(whole: Table, options: ReadOptions) -> Recording:
     ticks, tick_s = ticks_of(table, columns)
     clock = Clock.of(ticks, tick_s, settable=False)
     time_s = clock.seconds(ticks)
+    time_s[(time_s < -BACKWARD_JUMP_S) | (time_s > clock.duration_s + BACKWARD_JUMP_S)] = np.nan  # Strays.
     if late := int((np.diff(time_s) < 0).sum()):
         notes.append(f"the rows were sorted, since their time steps back in {counted(late, 'place')}")
     eyes = EyeColumns(table, columns, clock, ticks, options.min_confidence)

@@ -15,6 +15,7 @@ from gazecast.analysis.tracking.readers import common
 from gazecast.analysis.tracking.readers.mapping import UnmappedColumns
 from gazecast.analysis.tracking.readers.options import Columns, Names
 from gazecast.analysis.tracking.readers.table_poses import MM_IN, to_head, to_stage
+from gazecast.analysis.tracking.readers.table_rows import folded
 from gazecast.analysis.tracking.recording.clock import Clock
 from gazecast.analysis.tracking.recording.model import PupilSize, Samples, as_gaze, directions_of, tidy
 
@@ -114,11 +115,11 @@ class EyeColumns:
     def _blinks(self) -> Bools:
         if not self._columns.blink:
             return np.zeros(len(self._table), bool)
-        cells = self._table.require(self._columns.blink).str.to_lowercase()
+        cells = folded(self._table.require(self._columns.blink))
         return ~(cells.is_in([*MISSING, *_NO]) | cells.str.contains(r"^(-1|0)([.,]0*)?$")).to_numpy()
 
     def _good(self, name: str, mark: str) -> Bools:
-        cells = self._table.require(name).str.to_lowercase()
+        cells = folded(self._table.require(name))
         if mark:
             return cells.str.replace(r"[.,]0+$", "").is_in(mark.lower().split("|")).to_numpy()
         if cells.is_in([*_YES, *_NO]).any():
@@ -142,6 +143,8 @@ def _for_eyes(flags: Bools, eyes: int) -> Bools:
 
 def _both_eyes(values: Floats, seen: Bools) -> Floats:
     """The eyes' mean. A lone eye is moved by its usual offset from that mean, or each wink would be a saccade."""
+    if values.shape[1] == 1:
+        return np.where(seen, values[:, 0], np.nan)
     if (both := seen.all(axis=1)).any():
         values = values - np.median(values[both] - values[both].mean(axis=1, keepdims=True), axis=0)
     return divide(np.where(seen[..., None], values, 0).sum(axis=1), seen.sum(axis=1)[:, None], np.nan)

@@ -34,11 +34,21 @@ def with_vectors_split(table: Table) -> Table:
     return replace(table, cells=pl.DataFrame({cells.name: cells for cells in columns}))
 
 
+def folded(cells: pl.Series) -> pl.Series:
+    """Words as they are compared: without letter case, variant letters or a closing full stop."""
+    if not cells.cast(pl.Float64, strict=False).has_nulls():
+        return cells.str.to_lowercase()
+    spellings = cells.unique()
+    return cells.replace(
+        spellings, spellings.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+    )
+
+
 def sample_rows(table: Table, columns: Columns, notes: list[str]) -> Bools:
     """The rows that are neither messages nor another sensor's."""
     own = np.ones(len(table), bool)
     for name, value in columns.samples_where.items():
-        cells = table.require(name).str.to_lowercase()
+        cells = folded(table.require(name))
         own &= (cells != "" if value == "*" else cells == value.lower()).to_numpy()
     if not own.any():
         wanted = " and ".join(f"{name} = '{value}'" for name, value in columns.samples_where.items())
@@ -76,6 +86,8 @@ def _messages(table: Table, columns: Columns) -> Bools:
 
 
 def _has_words(cells: pl.Series) -> Bools:
+    if not cells.cast(pl.Float64, strict=False).has_nulls():
+        return np.zeros(len(cells), bool)
     words = cells.str.contains(_WORD)
     if words.any():
         # A number with a unit or a slip in it is no message, and is refused when it is read.

@@ -37,7 +37,7 @@ class _Streams:
     def add(self, line: dict[str, Any]) -> None:
         if kind := next((kind for kind in _WIDTHS if kind in line), None):
             values = [line[kind]] if _WIDTHS[kind] == 1 else line[kind]
-            if line.get("s", 0) != 0:
+            if float(line.get("s", 0)) != 0:
                 values = [np.nan] * _WIDTHS[kind]
             self._rows[kind, line.get("eye", "")].append((line["ts"], *values))
         elif "type" in line and "ts" in line:

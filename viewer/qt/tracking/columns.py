@@ -2,19 +2,23 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 from pydantic import ValidationError
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QGridLayout, QLineEdit, QScrollArea, QWidget
 
+from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.core.parameters import explain
-from gazecast.analysis.files.tables import Table, column_key, read_table
+from gazecast.analysis.files.names import column_key
+from gazecast.analysis.files.tables import Table
 from gazecast.analysis.tracking.importing.description import describe
-from gazecast.analysis.tracking.readers.columns import guess_columns, read_columns, write_columns
+from gazecast.analysis.tracking.readers.columns import read_columns, write_columns
+from gazecast.analysis.tracking.readers.mapping import completed, mapping_for
 from gazecast.analysis.tracking.readers.options import Columns, ReadOptions
-from gazecast.analysis.tracking.readers.table import from_table
+from gazecast.analysis.tracking.readers.table import from_table, sample_table
+from gazecast.analysis.tracking.readers.table_people import people_of
 from gazecast.analysis.tracking.recording.model import angles_of
 from gazecast.viewer.qt import widgets
 from gazecast.viewer.qt.jobs import Jobs
@@ -27,8 +31,10 @@ _AXES = {
     "right up forward": "right, up, forward (Unity, left-handed)",
     "left up forward": "left, up, forward (SRanipal, Tobii)",
     "right down forward": "right, down, forward (OpenCV)",
+    "right down back": "right, down, back (Tobii's display frame)",
     "forward right up": "forward, right, up (Unreal, left-handed)",
 }
+_OPTIONS = {"": "not known", "xyz": "xyz (a quaternion without w)"}
 _KINDS = {"angles": "gaze angles", "direction": "rays", "pupil": "pupil positions"}
 # Each field's title, the kinds of table it serves, and for columns how many there are across and down.
 _FIELDS: dict[str, tuple[str, str, tuple[int, int] | None]] = {
@@ -47,13 +53,21 @@ _FIELDS: dict[str, tuple[str, str, tuple[int, int] | None]] = {
     "valid": ("Validity or confidence", "", (2, 1)),
     "valid_value": ("Value that means valid", "", None),
     "label": ("Object shown", "", (1, 1)),
+    "observer": ("Observer", "", (1, 1)),
+    "pupil_size": ("Pupil diameter", "", (2, 1)),
+    "pupil_size_unit": ("Diameter unit", "size", None),
     "head_rotation": ("Head rotation", "", (4, 1)),
     "head_rotation_kind": ("Rotation as", "head", None),
     "head_position": ("Head position", "head", (3, 1)),
     "head_unit": ("Position unit", "head", None),
     "head_axes": ("Head x, y, z point", "head", None),
     "mirror": ("If left-handed, negate", "head direction", None),
+    "object_position": ("Object position", "head direction", (3, 1)),
+    "object_rotation": ("Object rotation", "head direction", (4, 1)),
+    "object_rotation_kind": ("Object rotation as", "object", None),
 }
+# The kinds of field that are shown once this role has a column.
+_OPENED_BY = {"head_rotation": "head", "pupil_size": "size", "object_rotation": "object"}
 
 
 class ColumnsDialog(QDialog):
@@ -85,6 +99,7 @@ class ColumnsDialog(QDialog):
         rows.setFixedHeight(120)
         scroll = QScrollArea(widgetResizable=True)
         scroll.setWidget(holding(self._form))
+        self.cause = label(wrap=True)
         self.outcome = label(role="verdict", wrap=True)
         self.use_button, self._save_button = button("Use", self.accept), button("Save mapping…", self._save)
         buttons = row(
@@ -94,14 +109,26 @@ class ColumnsDialog(QDialog):
             button("Cancel", self.reject),
             self.use_button,
         )
-        self.setLayout(column(rows, scroll, self.outcome, buttons, margin=12, grow=scroll))
+        self.setLayout(column(self.cause, rows, scroll, self.outcome, buttons, margin=12, grow=scroll))
         self.accepted.connect(lambda: use(self.columns))
         self.finished.connect(lambda: jobs.cancel("columns"))
         self.resize(800, 660)
-        self.set_values(guess_columns(table) | (given.model_dump(exclude_unset=True) if given else {}))
+        self.set_mapping(given or Columns())
         self.open()
 
-    def set_values(self, values: dict[str, Any]) -> None:
+    def set_mapping(self, given: Columns) -> None:
+        """Show a mapping as the header completes it. What has no field here is kept as it is."""
+        stated = given.model_dump(exclude_unset=True)
+        self._kept = {name: value for name, value in stated.items() if name not in _FIELDS}
+        try:
+            values = mapping_for(self._table, given).model_dump(exclude_unset=True)
+            self.cause.hide()
+        except FileError as error:
+            values = completed(self._table, stated)
+            self.cause.setText(f"Gazecast asks because {error.cause.rpartition('; ')[0] or error.cause}.")
+            self.cause.show()
+        # Left empty, these mean "none", which the header must not overrule.
+        self._declinable = {"valid", "object_position", *filter(values.get, values)}
         with QSignalBlocker(self.kind):
             self.kind.setCurrentIndex(next((at for at, kind in enumerate(_KINDS) if values.get(kind)), 0))
         for name, editors in self.editors.items():
@@ -136,23 +163,30 @@ class ColumnsDialog(QDialog):
             line.textChanged.connect(self._preview)
             return [line]
         options = get_args(Columns.model_fields[name].annotation)
-        return [self._combo(_AXES if name.endswith("axes") else {option: option for option in options})]
+        return [
+            self._combo(
+                _AXES
+                if name.endswith("axes")
+                else {option: _OPTIONS.get(option, option) for option in options}
+            )
+        ]
 
     def _preview(self) -> None:
-        active = {self.kind.currentData()}
-        if any(_value(editor) for editor in self.editors["head_rotation"]):
-            active.add("head")
-        values: dict[str, Any] = {}
+        active = {kind for role, kind in _OPENED_BY.items() if any(map(_value, self.editors[role]))}
+        active.add(self.kind.currentData())
+        values = dict(self._kept)
         for name, (_, kinds, shape) in _FIELDS.items():
             shown = not kinds or bool(active & set(kinds.split()))
             self._form.setRowVisible(self._rows[name], shown)
             if shown and (parts := [part for editor in self.editors[name] if (part := _value(editor))]):
                 values[name] = tuple(parts) if shape and shape != (1, 1) else parts[0]
+            elif shown and name in self._declinable:
+                values[name] = Columns.model_fields[name].default
         self._jobs.cancel("columns")
         if not values.get("time") or not values.get(self.kind.currentData()):
             self._say(f"Choose the columns of the time and of the {self.kind.currentText()}.")
             return
-        if "pupil_deg_per_unit" in values:
+        if values.get("pupil_deg_per_unit"):
             values["pupil_deg_per_unit"] = values["pupil_deg_per_unit"].replace(",", ".")
         try:
             self.columns = columns = Columns(**values)
@@ -182,7 +216,7 @@ class ColumnsDialog(QDialog):
 
     def _load(self) -> None:
         if paths := actions.ask_files(self, "Load a column mapping", "Mappings (*.toml)"):
-            self.set_values(read_columns(paths[0]).model_dump())
+            self.set_mapping(read_columns(paths[0]))
 
 
 def ask_columns(
@@ -191,7 +225,7 @@ def ask_columns(
     jobs.start(
         "columns table",
         f"Reading {path.name}",
-        lambda _: read_table(path),
+        lambda _: sample_table(path),
         lambda table: ColumnsDialog(parent, jobs, table, given, use),
         owner=parent,
         outlives_study=True,
@@ -204,10 +238,13 @@ def _value(editor: QComboBox | QLineEdit) -> str:
 
 def _outcome(table: Table, columns: Columns) -> str:
     """Figures from which a wrong unit or axis is plain."""
-    recording = from_table(table, ReadOptions(columns=columns))
+    people = list(people_of(table, mapping_for(table, columns)))
+    recording = from_table(table, ReadOptions(columns=columns, observer=people[0] if people else ""))
     facts = describe(recording)
     streams = [fact for name, fact in facts.items() if name.startswith(("Gaze", "Pupil")) and fact != "none"]
     text = f"{facts['Duration']}; {streams[0] if streams else 'no valid sample'}."
+    if len(people) > 1:
+        text = f"{len(people)} recordings. The first, {people[0]}: {text}"
     if (gaze := recording.gaze) is None or not gaze.valid.any():
         return text
     (left, low), (right, high) = np.percentile(angles_of(gaze.values[gaze.valid]), [5, 95], axis=0)
