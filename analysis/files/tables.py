@@ -20,8 +20,7 @@ from gazecast.analysis.core.arrays import Bools, Floats, Ints, Texts
 from gazecast.analysis.core.errors import FileError, listed
 from gazecast.analysis.core.output import write_text
 from gazecast.analysis.files.input import decoded, read_text
-from gazecast.analysis.files.names import column_key as column_key
-from gazecast.analysis.files.names import table_named as table_named
+from gazecast.analysis.files.names import column_key
 from gazecast.analysis.files.numbers import MISSING, decimal_mark, looks_numeric, parse_numbers
 from gazecast.analysis.files.workbook import sheet_texts
 
