@@ -1,20 +1,23 @@
 """How an object stood, what stood around it, and from where it was seen."""
 
+import dataclasses
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Array, Bools, Floats, dot, groups, unit
+from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints, divide, dot, groups, unit
 from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.placement import Placement
+from gazecast.analysis.geometry.solid_angle import solid_angles
 from gazecast.analysis.geometry.upright import Upright, axis_vector, upright
 from gazecast.analysis.geometry.visibility import (
     ALONE,
     Surroundings,
     Viewpoint,
     by_viewpoint,
+    few_viewpoints,
     shared_viewpoints,
     visible_vertices,
 )
@@ -25,6 +28,7 @@ from gazecast.analysis.study.study import Study
 
 # Eyes within about 2° see practically the same silhouette and the same share of the surface.
 SAME_VIEW = 0.04
+MOST_VIEWPOINTS = 48  # What is in view changes smoothly with the eye, so a few views can stand for many.
 COSINE_FLOOR = 0.1
 _FROM_ABOVE = np.sin(np.radians(55))  # Nobody's eyes are on average this far above or below what they study.
 
@@ -38,6 +42,8 @@ class Viewing:
     viewpoints: tuple[Viewpoint, ...] = ()
     shares: Floats = field(default_factory=lambda: np.zeros(0))
     """Each viewpoint's share of the fixations."""
+    stands_for: Ints = field(default_factory=lambda: np.zeros(0, int))
+    """For each fixation, the number of its viewpoint."""
 
     @staticmethod
     def of(
@@ -47,9 +53,19 @@ class Viewing:
         if eyes is None or len(eyes) == 0:
             return Viewing(mesh, up)
         surroundings = np.full(len(eyes), ALONE) if surroundings is None else surroundings
-        found = by_viewpoint(shared_viewpoints(mesh, eyes, surroundings, SAME_VIEW))
-        counts = np.array([len(rows) for _, rows in found], float)
-        return Viewing(mesh, up, tuple(viewpoint for viewpoint, _ in found), counts / counts.sum())
+        viewpoints = few_viewpoints(
+            mesh, shared_viewpoints(mesh, eyes, surroundings, SAME_VIEW), MOST_VIEWPOINTS
+        )
+        found, stands_for = by_viewpoint(viewpoints), np.zeros(len(eyes), int)
+        for number, (_, rows) in enumerate(found):
+            stands_for[rows] = number
+        shares = np.bincount(stands_for) / len(eyes)
+        return Viewing(mesh, up, tuple(viewpoint for viewpoint, _ in found), shares, stands_for)
+
+    def weighted_by(self, amounts: Floats) -> "Viewing":
+        """With shares in proportion to an amount for each fixation, such as its dwell, or 0 to leave it out."""
+        totals = np.bincount(self.stands_for, amounts, len(self.viewpoints))
+        return dataclasses.replace(self, shares=divide(totals, totals.sum()))
 
     @property
     def eyes(self) -> Floats:
@@ -66,12 +82,26 @@ class Viewing:
     def weighted(self) -> list[tuple[Viewpoint, float]]:
         if not self.viewpoints:
             raise NotComputable("The observers' viewpoint is unknown.")
-        return list(zip(self.viewpoints, self.shares.tolist(), strict=True))
+        return [pair for pair in zip(self.viewpoints, self.shares.tolist(), strict=True) if pair[1] > 0]
 
     def visible(self) -> Bools:
         """The vertices that some eye sees: all, if no eye is known."""
-        seen = [visible_vertices(self.mesh, viewpoint) for viewpoint in self.viewpoints]
-        return np.asarray(np.any(seen, axis=0)) if seen else np.ones(len(self.mesh), bool)
+        if not self.viewpoints:
+            return np.ones(len(self.mesh), bool)
+        seen = np.zeros(len(self.mesh), bool)
+        for viewpoint, _ in self.weighted():
+            seen |= visible_vertices(self.mesh, viewpoint)
+        return seen
+
+    def exposure(self) -> Floats:
+        """The density, per area and with integral 1, of gaze that is uniform over the object's picture.
+
+        It is the mean over the viewpoints by their shares. One from which the object is wholly hidden does not count.
+        """
+        exposed = np.zeros(len(self.mesh))
+        for viewpoint, share in self.weighted():
+            exposed += share * picture_shares(self.mesh, viewpoint)
+        return self.mesh.density(divide(exposed, exposed.sum()))
 
     def facing(self, *, occlusion: bool = True) -> Floats:
         """Projected area per surface area, on average over the viewpoints. Contours count as `COSINE_FLOOR`."""
@@ -81,6 +111,16 @@ class Viewing:
             shown = visible_vertices(self.mesh, viewpoint) if occlusion else 1
             facing += share * np.maximum(cosine, COSINE_FLOOR) * shown
         return facing
+
+
+def picture_shares(mesh: Mesh, viewpoint: Viewpoint) -> Floats:
+    """Each vertex's share of the object's picture from one viewpoint. They add up to 1, or to 0 if all is hidden."""
+
+    def compute() -> Floats:
+        angles = solid_angles(mesh, viewpoint.eye, visible_vertices(mesh, viewpoint))
+        return divide(angles, angles.sum()).astype(np.float32)
+
+    return cache.remembered(("picture shares", mesh, viewpoint), compute)
 
 
 def viewing_of(study: Study, object_name: str, selection: Selection | None = None) -> Viewing:

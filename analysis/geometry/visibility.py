@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints, groups, length, unit
+from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints, dot, groups, length, unit
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
 
 # Eyes this close, in radians seen from the object, see the same surface: 0.2°, or 2.5 mm at 70 cm.
 SAME_VIEWPOINT = 0.0035
+_MEANS_ROUNDS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +70,7 @@ def nearby_eyes(mesh: Mesh, eyes: Floats, tolerance: float, kinds: Ints | int = 
     """Groups of eyes at practically one place and of one kind, each as its middle row and all its rows."""
     offsets = eyes - mesh.centre
     # Cells of equal effect on the rays: in the eye's direction, and in the object's apparent radius.
-    nearness = mesh.diagonal / 2 / np.maximum(length(offsets), 1e-6 * mesh.diagonal)
-    cells = np.round(np.column_stack([unit(offsets), nearness]) / tolerance) + 0.0
+    cells = np.round(np.column_stack([unit(offsets), _nearness(mesh, offsets)]) / tolerance) + 0.0
     labels = np.unique(
         np.column_stack([cells, np.broadcast_to(kinds, len(eyes))]), axis=0, return_inverse=True
     )[1]
@@ -85,6 +85,48 @@ def shared_viewpoints(
     for middle, rows in nearby_eyes(mesh, eyes, tolerance, _labels(surroundings)):
         shared[rows] = Viewpoint(eyes[middle], surroundings[middle])
     return shared
+
+
+def few_viewpoints(mesh: Mesh, viewpoints: Array, most: int) -> Array:
+    """For each of these viewpoints, one of at most `most` of them that stands for it (k-means)."""
+    labels = _labels(viewpoints)
+    distinct = viewpoints[np.unique(labels, return_index=True)[1]]
+    if len(distinct) <= most:
+        return viewpoints
+    places, counts = _places(mesh, distinct), np.bincount(labels)
+    # Starting from places far apart keeps a side that was seen only once.
+    centres, gaps = [], length(places - places.mean(axis=0))
+    for _ in range(most):
+        centres.append(places[np.argmax(gaps)])
+        to_latest = length(places - centres[-1])
+        gaps = np.minimum(gaps, to_latest) if len(centres) > 1 else to_latest
+    means = np.array(centres)
+    for _ in range(_MEANS_ROUNDS):
+        members = groups(np.argmin(dot(means, means) - 2 * places @ means.T, axis=1))
+        means = np.array([np.average(places[rows], 0, counts[rows]) for rows in members])
+    chosen = np.empty(len(distinct), object)
+    for rows, mean in zip(members, means, strict=True):
+        chosen[rows] = distinct[rows[np.argmin(length(places[rows] - mean))]]
+    return chosen[labels]
+
+
+def _places(mesh: Mesh, viewpoints: Array) -> Floats:
+    """Coordinates, roughly in radians, in which near viewpoints see the same."""
+    offsets = np.array([viewpoint.eye for viewpoint in viewpoints]) - mesh.centre
+    neighbours: dict[tuple[int, str], Floats] = {}
+    for row, viewpoint in enumerate(viewpoints):
+        around = viewpoint.surroundings
+        for position, (other, transform) in enumerate(zip(around.meshes, around.transforms, strict=True)):
+            if (position, other.digest) not in neighbours:
+                neighbours[position, other.digest] = np.zeros((len(viewpoints), 3))
+            centre = np.linalg.solve(transform, np.append(other.centre, 1))[:3]
+            neighbours[position, other.digest][row] = unit(centre - mesh.centre)
+    return np.column_stack([unit(offsets), _nearness(mesh, offsets), *neighbours.values()])
+
+
+def _nearness(mesh: Mesh, offsets: Floats) -> Floats:
+    """The object's apparent radius from eyes this far from its centre."""
+    return np.asarray(mesh.diagonal / 2 / np.maximum(length(offsets), 1e-6 * mesh.diagonal))
 
 
 def by_viewpoint(viewpoints: Array) -> list[tuple[Viewpoint, Ints]]:

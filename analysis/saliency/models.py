@@ -112,6 +112,7 @@ OTHER_OBSERVERS = "others"
 RESERVED_NAMES = {
     *BUILT_IN,
     "gaze",
+    "preference",
     "pooled",
     "difference",
     "shape",
