@@ -98,7 +98,7 @@ def opened(path: Path, *outputs: Path | None, mesh: MeshOptions | None = None) -
         refuse_as_output(study, output)
     if study.settings.simulated:
         say(f"{study.name}: simulated data")
-    warn(naming_slips(study))
+    warn(naming_slips(study, with_files=False))
     return study
 
 

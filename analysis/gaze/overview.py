@@ -1,5 +1,7 @@
 """What a study holds, and what is wrong with it."""
 
+import re
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,12 +16,18 @@ from gazecast.analysis.gaze.viewing import own_upright
 from gazecast.analysis.geometry.surface import Surface
 from gazecast.analysis.geometry.welding import twin_edges
 from gazecast.analysis.study.fixations import TRIAL_IDS
-from gazecast.analysis.study.ids import distinct, spelled_as
+from gazecast.analysis.study.folder import unused_files
+from gazecast.analysis.study.ids import distinct, loosely, spelled_as
 from gazecast.analysis.study.map_files import read_gaze, read_map
+from gazecast.analysis.study.plausibility import near_miss
 from gazecast.analysis.study.study import Study
 
 if TYPE_CHECKING:
     import polars as pl
+
+_MOST_LEVELS = (
+    50  # A column with more values holds measurements or free text, in which near misses mean nothing.
+)
 
 
 @dataclass(frozen=True)
@@ -54,74 +62,126 @@ def overview(study: Study, progress: Progress = silent) -> Overview:
     rows, notes, errors = [], naming_slips(study), []
     for name, _ in steps(study.objects, progress, "Checking {}"):
         try:
-            surface = study.surface(name)
-            rows.append(_object_row(study, name))
+            notes += _mesh_notes(study, name)
+            rows.append(_mesh_row(study, name))
+            rows[-1] |= _gaze_row(study, name)
             notes += filter(None, [miss_warning(study, name)])
         except FileError as error:
             errors.append(str(error))
-            continue
-        file_name = study.files.meshes[name].name
-        notes += [
-            f"{file_name}: {note.rstrip('.')}."
-            for note in (*surface.file.notes, _mesh_oddities(surface))
-            if note
-        ]
-        for paths in (study.files.gaze_maps, *study.files.saliency.values()):
+        for path in (
+            paths[name] for paths in (study.files.gaze_maps, *study.files.saliency.values()) if name in paths
+        ):
             try:
-                notes += (
-                    _map_notes(paths[name], surface, is_gaze=paths is study.files.gaze_maps)
-                    if name in paths
-                    else []
+                notes += _map_notes(
+                    path, study.surface(name), is_gaze=path == study.files.gaze_maps.get(name)
                 )
             except FileError as error:
                 errors.append(str(error))
     return Overview(pl.DataFrame(rows, infer_schema_length=None), notes, list(dict.fromkeys(errors)))
 
 
-def naming_slips(study: Study) -> list[str]:
+def naming_slips(study: Study, *, with_files: bool = True) -> list[str]:
     """Files, columns and settings that have no effect, or name something which the study does not have."""
-    settings, columns = study.settings, study.fixations.columns
-    notes = [
+    notes = [*study.notes, *_unmatched_settings(study), *_alike_ids(study)]
+    notes += [
         f"{path}: there is no mesh named '{name}', so this map is not used."
         for paths in (study.files.gaze_maps, *study.files.saliency.values())
         for name, path in paths.items()
         if name not in study.objects
     ]
-    named = [("[meshes]", "object", study.objects, list(settings.meshes))]
-    named.append(
-        (
-            "A placement",
-            "scene",
-            list(study.scenes),
-            [rule.scene for rule in settings.placements if rule.scene],
-        )
-    )
-    if len(study.fixations):
-        for column, known in (("object", study.objects), ("view", distinct(columns["view"]))):
-            values = [getattr(rule, column) for rule in settings.placements]
-            named.append(("A placement", column, known, [value for value in values if value is not None]))
-        for column in TRIAL_IDS if settings.exclusions else ():
-            values = [rule.named[column] for rule in settings.exclusions if column in rule.named]
-            named.append(("An exclusion", column, distinct(columns[column]), values))
-    for kind, column, known, values in named:
-        if unknown := sorted({value for value in values if spelled_as(value, known) is None}):
-            notes.append(
-                f"{kind} in study.toml names the {column} {listed(unknown)}; there are {listed(known)}."
-            )
     if unposed := int((~study.posed).sum()):
-        notes.append(
-            f"{counted(unposed, 'fixation')} left out: motion.csv has no pose for the time from the trial's start."
-        )
-    return [*study.notes, *notes]
+        notes.append(f"{counted(unposed, 'fixation')} left out, at times for which motion.csv has no pose.")
+    notes += _still_trials(study)
+    if (
+        with_files
+        and study.path.is_dir()
+        and (unused := unused_files(study.path, study.files, _also_used(study)))
+    ):
+        notes.append(f"Not used: {listed(unused, 20)}.")
+    return notes
 
 
-def _object_row(study: Study, name: str) -> dict[str, object]:
-    file, gaze, upright = study.mesh_file(name), mapped_gaze(study, name), own_upright(study, name)
+def _unmatched_settings(study: Study) -> list[str]:
+    settings, columns = study.settings, study.fixations.columns
+    known = {"object": study.objects, "scene": list(study.scenes), "view": distinct(columns["view"])}
+    named = [("[meshes]", "object", list(settings.meshes), study.objects)]
+    for column in known if len(study.fixations) else ("object", "scene"):
+        values = [getattr(rule, column) for rule in settings.placements]
+        named.append(("A placement", column, [value for value in values if value is not None], known[column]))
+    for column in TRIAL_IDS if settings.exclusions and len(study.fixations) else ():
+        values = [rule.named[column] for rule in settings.exclusions if column in rule.named]
+        named.append(("An exclusion", column, values, distinct(columns[column])))
+    return [
+        f"{kind} in study.toml names the {column} {listed(unknown)}; there are {listed(present)}."
+        for kind, column, values, present in named
+        if (unknown := sorted({value for value in values if spelled_as(value, present) is None}))
+    ]
+
+
+def _alike_ids(study: Study) -> list[str]:
+    notes = []
+    for column, cells in study.fixations.columns.items():
+        ids, by_spelling = distinct(cells), defaultdict(list)
+        for name in ids:
+            by_spelling[loosely(name)].append(name)
+        pairs = [alike[:2] for alike in by_spelling.values() if len(alike) > 1]
+        if column != "observer" and len(ids) <= _MOST_LEVELS:
+            pairs += [[meant, name] for at, name in enumerate(ids) if (meant := near_miss(name, ids[:at]))]
+        if pairs and column != "object":
+            notes.append(
+                f"The {column} {listed(pairs[0][:1])} and {listed(pairs[0][1:])} count as two. Is one a slip?"
+            )
+    return notes
+
+
+def _still_trials(study: Study) -> list[str]:
+    """An object that moves for some observers and not for others has probably lost some rows of `motion.csv`."""
+    notes, fixations = [], study.fixations
+    for name in sorted(study.staging.motion.objects):
+        own = fixations[study.rows_of(name)]
+        keys = [own.key(rows[0]) for rows in own.trials()]
+        moving = {(key.object, key.view, key.condition) for key in keys if study.staging.moves(name, key)}
+        still = [
+            key.observer
+            for key in keys
+            if (key.object, key.view, key.condition) in moving and not study.staging.moves(name, key)
+        ]
+        if still:
+            trials = f"{counted(len(still), 'trial')} of {listed(distinct(still))}"
+            notes.append(
+                f"motion.csv has no rows for '{name}' in {trials}, so it is taken to stand still there."
+            )
+    return notes
+
+
+def _also_used(study: Study) -> list[Path]:
+    """What `[tracking]` names, and the buffers of glTF files."""
+    values = study.settings.tracking.values()
+    named = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    paths = [study.path / re.split(r"[\\/]", name)[0] for name in named if isinstance(name, str)]
+    return paths + study.files.buffers
+
+
+def _mesh_notes(study: Study, name: str) -> list[str]:
+    surface, file_name = study.surface(name), study.files.meshes[name].name
+    return [
+        f"{file_name}: {note.rstrip('.')}." for note in (*surface.file.notes, _mesh_oddities(surface)) if note
+    ]
+
+
+def _mesh_row(study: Study, name: str) -> dict[str, object]:
+    file = study.mesh_file(name)
     return {
         "object": name,
         "vertices": len(file.file_vertices),
         "faces": file.face_count,
         "size": " × ".join(f"{side:.4g}" for side in np.ptp(file.mesh.bounds, axis=0)),
+    }
+
+
+def _gaze_row(study: Study, name: str) -> dict[str, object]:
+    gaze, upright = mapped_gaze(study, name), own_upright(study, name)
+    return {
         "observers": len(distinct(gaze.fixations.observer)) or None,
         "fixations": len(gaze) or None,
         "on_object": float(gaze.points.landed.mean()) if len(gaze) else None,

@@ -1,18 +1,23 @@
 """The simulated demo study."""
 
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from gazecast.analysis.core.arrays import length
+from gazecast.analysis.core.errors import GazecastError, listed
 from gazecast.analysis.core.output import new_folder
 from gazecast.analysis.core.parallel import in_threads
+from gazecast.analysis.core.parameters import Several
 from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.readers.ply import ply_bytes
 from gazecast.analysis.simulator.clay import Clay
 from gazecast.analysis.simulator.observers import VIEWS, Stimulus, simulate_fixations
+from gazecast.analysis.simulator.scenario_names import SCENARIOS, Scenario
+from gazecast.analysis.simulator.scenarios import SIMULATIONS
 from gazecast.analysis.simulator.sculptures import SCULPTURES
 from gazecast.analysis.study.fixation_file import write_fixations
 from gazecast.analysis.study.settings import PlacementRule, update_settings
@@ -35,30 +40,51 @@ def sculpt(name: str, cell_mm: float = CELL_MM) -> Stimulus:
 def write_demo(
     folder: Path | str,
     *,
-    seed: int = 0,
-    observers: int = 30,
-    objects: Sequence[str] = tuple(SCULPTURES),
-    cell_mm: float = CELL_MM,
+    scenario: Scenario | None = None,
+    seed: NonNegativeInt = 0,
+    observers: PositiveInt = 30,
+    objects: Several[str] | None = None,
+    cell_mm: Annotated[float, Field(ge=0.3, le=10)] = CELL_MM,
     progress: Progress = silent,
 ) -> None:
-    """Write a simulated study into a new or empty folder."""
+    """Write a simulated study, in millimetres, into a new or empty folder.
+
+    Without a `scenario`, each of ten sculptures stands still and is seen once. 'turntable', 'walk', 'shelf' and
+    'groups' add motion, a scene, repeats and participants. `cell_mm` is the length of the meshes' edges.
+
+    >>> write_demo("shelf", scenario="shelf", observers=12)
+    """
+    if objects is None:
+        objects = SIMULATIONS[scenario][1] if scenario else tuple(SCULPTURES)
+    if not objects or set(objects) - set(SCULPTURES):
+        raise GazecastError(f"The objects must be some of {listed(SCULPTURES, 20)}, not {listed(objects)}.")
     with new_folder(Path(folder)) as draft:
-        stimuli = in_threads(
+        sculpted = in_threads(
             lambda name: sculpt(name, cell_mm), objects, portion(progress, 0, 0.8), "Sculpting the demo"
         )
-        write_simulated_study(draft, dict(zip(objects, stimuli, strict=True)), observers, seed)
+        write_simulated_study(draft, dict(zip(objects, sculpted, strict=True)), observers, seed, scenario)
 
 
-def write_simulated_study(folder: Path, stimuli: dict[str, Stimulus], observers: int, seed: int) -> None:
+def write_simulated_study(
+    folder: Path, stimuli: dict[str, Stimulus], observers: int, seed: int, scenario: Scenario | None = None
+) -> None:
     (folder / "meshes").mkdir(parents=True)
     for name, (mesh, _, _) in stimuli.items():
         content = ply_bytes(mesh.vertices, mesh.triangles, comment="Made by Gazecast's simulator")
         (folder / "meshes" / f"{name}.ply").write_bytes(content)
-    write_fixations(
-        folder / "fixations.csv", simulate_fixations(stimuli, observers, np.random.default_rng(seed))
-    )
-    placements = [
-        PlacementRule(view=view, rotation_deg=placed.rotation_deg) for view, placed in VIEWS.items()
-    ]
-    settings = {"title": "Demo", "simulated": True, "units": "mm", "placements": placements}
+    rng = np.random.default_rng(seed)
+    settings: dict[str, Any] = {
+        "title": SCENARIOS[scenario] if scenario else "Demo",
+        "simulated": True,
+        "units": "mm",
+    }
+    if scenario:
+        made = SIMULATIONS[scenario][0](stimuli, observers, rng)
+        made.write_tables(folder, observers, rng)
+        settings |= made.settings
+    else:
+        write_fixations(folder / "fixations.csv", simulate_fixations(stimuli, observers, rng))
+        settings["placements"] = [
+            PlacementRule(view=view, rotation_deg=own.rotation_deg) for view, own in VIEWS.items()
+        ]
     update_settings(folder / "study.toml", {(name,): value for name, value in settings.items()})

@@ -40,17 +40,21 @@ def simulate_fixations(stimuli: dict[str, Stimulus], observers: int, rng: np.ran
     for shift, (name, stimulus) in enumerate(stimuli.items()):
         for observer, eye in enumerate(eyes):
             view, condition = list(VIEWS)[(observer + shift) % len(VIEWS)], observer % len(CONDITIONS)
-            duration_s = 0.1 + rng.gamma(4, 0.06, 40)
-            onset_s = rng.uniform(0.05, 0.2) + np.cumsum(duration_s + 0.04) - duration_s - 0.04
-            count = int((onset_s + duration_s < TRIAL_S).sum())
-            targets = _targets(stimulus, VIEWS[view].to_mesh(eye), condition, onset_s[:count], rng)
-            direction = _with_error(unit(VIEWS[view].to_world(targets) - eye), rng)
+            onset_s, duration_s = fixation_times(TRIAL_S, rng)
+            targets = _targets(stimulus, VIEWS[view].to_mesh(eye), condition, onset_s, rng)
+            direction = with_error(unit(VIEWS[view].to_world(targets) - eye), rng)
             key = TrialKey(f"p{observer + 1:02}", name, view, CONDITIONS[condition])
-            times = onset_s[:count].round(3), duration_s[:count].round(3)
-            trials.append(
-                Fixations.of_trial(key, *times, np.tile(eye.round(2), (count, 1)), direction.round(7))
-            )
+            eyes_mm = np.tile(eye.round(2), (len(onset_s), 1))
+            trials.append(Fixations.of_trial(key, onset_s, duration_s, eyes_mm, direction.round(7)))
     return Fixations.joined(trials)
+
+
+def fixation_times(trial_s: float, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Onsets and durations, with 40 ms between fixations."""
+    duration_s = 0.1 + rng.gamma(4, 0.06, round(8 * trial_s))
+    onset_s = rng.uniform(0.05, 0.2) + np.cumsum(duration_s + 0.04) - duration_s - 0.04
+    in_trial = onset_s + duration_s < trial_s
+    return onset_s[in_trial].round(3), duration_s[in_trial].round(3)
 
 
 def _targets(
@@ -71,7 +75,7 @@ def _targets(
     return targets
 
 
-def _with_error(directions: Floats, rng: np.random.Generator) -> Floats:
+def with_error(directions: Floats, rng: np.random.Generator) -> Floats:
     spread = np.radians(MEAN_ERROR_DEG) / np.sqrt(np.pi / 2)  # Per axis, for this mean of a Rayleigh length.
     error = np.sqrt(_SHARE_OF_ERROR_PER_TRIAL) * rng.normal(0, spread, 2)
     error = error + np.sqrt(1 - _SHARE_OF_ERROR_PER_TRIAL) * rng.normal(0, spread, (len(directions), 2))

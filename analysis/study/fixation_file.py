@@ -12,12 +12,14 @@ from gazecast.analysis.files.input import read_bytes
 from gazecast.analysis.study.factors import factor_cells, unused_parts
 from gazecast.analysis.study.fixations import DIRECTION_COLUMNS, EYE_COLUMNS, FIRST_TRIAL, Fixations
 from gazecast.analysis.study.ids import in_one_case
+from gazecast.analysis.study.plausibility import timing_fault
 from gazecast.analysis.study.repeats import as_trials
 
 if TYPE_CHECKING:
     from gazecast.analysis.files.tables import Table
 
 REQUIRED_COLUMNS = ("observer", "object", "onset_s", "duration_s", *EYE_COLUMNS, *DIRECTION_COLUMNS)
+_SHORTEST_WORD = 3  # The conditions 'aB' and 'Ab' may be two, but 'grasp' and 'Grasp' are one.
 
 
 class FixationFile(NamedTuple):
@@ -26,6 +28,8 @@ class FixationFile(NamedTuple):
     """What in the file is not used."""
     had_repeats: bool
     """Whether it told repeats apart by conditions such as 'grasp repeat 2'."""
+    fault: str
+    """Why its times cannot be those of fixations, if they cannot."""
 
 
 def read_fixations(path: Path) -> FixationFile:
@@ -35,7 +39,8 @@ def read_fixations(path: Path) -> FixationFile:
     )
     factors = dict(zip(arrays.pop("factor_names").tolist(), arrays.pop("factor_cells"), strict=True))
     notes, had_repeats = arrays.pop("notes").tolist(), bool(arrays.pop("had_repeats"))
-    return FixationFile(Fixations(**arrays, factors=factors), notes, had_repeats)
+    fault = str(arrays.pop("fault"))
+    return FixationFile(Fixations(**arrays, factors=factors), notes, had_repeats, fault)
 
 
 def write_fixations(path: Path, fixations: Fixations) -> None:
@@ -63,6 +68,7 @@ def _parse(path: Path) -> cache.Arrays:
         "factor_cells": np.array(list(factors.values()), str),
         "notes": np.array(unused_parts(table, varying, "a factor must be constant within each trial"), str),
         "had_repeats": np.array(fixations is not written),
+        "fault": np.array(timing_fault(fixations, table.lines, others)),
     }
 
 
@@ -74,8 +80,8 @@ def _required(table: "Table") -> Fixations:
     return Fixations(
         observer=in_one_case(table.texts("observer")),
         object=table.texts("object"),
-        view=table.texts("view", allow_empty=True),
-        condition=table.texts("condition", allow_empty=True),
+        view=in_one_case(table.texts("view", allow_empty=True), shortest=_SHORTEST_WORD),
+        condition=in_one_case(table.texts("condition", allow_empty=True), shortest=_SHORTEST_WORD),
         trial=np.where(trial == "", FIRST_TRIAL, trial),
         onset_s=table.numbers("onset_s"),
         duration_s=duration_s,

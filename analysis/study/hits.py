@@ -111,6 +111,7 @@ def rays_on(study: Study, object_name: str) -> tuple[Floats, Floats]:
 
 def hits_on(study: Study, object_name: str, mapping: MappingParameters) -> tuple[Hits, Bools]:
     """Where `study.rows_of(object_name)` land on the object, and which of its misses land on another of the scene."""
+    study.check_plausible(object_name)
     rows = study.rows_of(object_name)
     own, rank = _as_if_alone(study, object_name, mapping)
     elsewhere = np.zeros(len(rows), bool)

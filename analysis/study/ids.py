@@ -60,11 +60,11 @@ def respelled(ids: Texts, spellings: Mapping[str, str]) -> Texts:
     return np.array([spellings.get(name, name) for name in names.tolist()], str)[labels]
 
 
-def in_one_case(ids: Texts) -> Texts:
-    """Ids that differ only in letter case, all spelled as the most frequent of them is."""
+def in_one_case(ids: Texts, *, shortest: int = 1) -> Texts:
+    """Ids that differ only in letter case, all spelled as the most frequent of them is. Ids under `shortest` stay."""
     names, counts = np.unique(ids, return_counts=True)
     commonest = {folded(name): name for name in names[np.argsort(counts, kind="stable")].tolist()}
-    return respelled(ids, {name: commonest[folded(name)] for name in names.tolist()})
+    return respelled(ids, {name: commonest[folded(name)] for name in names.tolist() if len(name) >= shortest})
 
 
 def typed_column(name: str, cells: Texts) -> "pl.Series":

@@ -74,6 +74,8 @@ class Settings(Record):
     """The world's unit of length, for labels only."""
     up: _Axis = "y"
     """The world's axis that points up."""
+    close_viewing: bool = False
+    """Whether observers really were inside an object or right at it, which otherwise suggests a slip in the units."""
     meshes: dict[str, MeshChoices] = Field(default_factory=dict)
     scenes: tuple[Scene, ...] = ()
     placements: tuple[PlacementRule, ...] = ()

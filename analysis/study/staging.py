@@ -10,8 +10,9 @@ from gazecast.analysis.core.arrays import Floats, Ints, groups
 from gazecast.analysis.core.errors import FileError, listed
 from gazecast.analysis.geometry.placement import Placement, Poses
 from gazecast.analysis.study.fixations import Fixations, TrialKey
-from gazecast.analysis.study.ids import folded, ranks, spelled_as
+from gazecast.analysis.study.ids import distinct, folded, ranks, spelled_as
 from gazecast.analysis.study.motion import Motion
+from gazecast.analysis.study.plausibility import near_miss
 from gazecast.analysis.study.settings import Settings
 
 
@@ -28,6 +29,22 @@ class Staging:
 
     def placement(self, object_name: str, shown: str, view: str) -> Placement:
         return self.settings.placement(object_name, view, shown if shown in self.scenes else "")
+
+    def view_fault(self, object_name: str, fixations: Fixations) -> str:
+        """A view that has no placement, while one that is spelled nearly alike has."""
+        rules = [
+            rule
+            for rule in self.settings.placements
+            if folded(rule.object or object_name) == folded(object_name)
+        ]
+        placed = {rule.view for rule in rules if rule.view}
+        for view in distinct(fixations.view):
+            if meant := near_miss(view, placed):
+                return (
+                    f"the view '{view}' of '{object_name}' has no placement, but '{meant}' has one; "
+                    "correct the spelling here or in study.toml, or give it a placement of its own"
+                )
+        return ""
 
     def moves(self, object_name: str, key: TrialKey) -> bool:
         return self.motion.track_for(object_name, key) is not None

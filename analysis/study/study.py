@@ -28,10 +28,11 @@ from gazecast.analysis.study.factors import (
 )
 from gazecast.analysis.study.fixation_file import read_fixations
 from gazecast.analysis.study.fixations import Fixations
-from gazecast.analysis.study.folder import IMPORTED_MOTION, StudyFiles, files_in
+from gazecast.analysis.study.folder import IMPORTED_MOTION, StudyFiles, files_in, refuse_misnamed
 from gazecast.analysis.study.ids import distinct, respelled, spelled_as
 from gazecast.analysis.study.map_files import gaze_lies_inside
 from gazecast.analysis.study.motion import Motion, read_motion
+from gazecast.analysis.study.plausibility import distance_fault
 from gazecast.analysis.study.repeats import with_trials
 from gazecast.analysis.study.settings import Changes, MeshChoices, Settings, read_settings, update_settings
 from gazecast.analysis.study.staging import Staging, scenes_of
@@ -57,6 +58,7 @@ class Study:
     file_notes: tuple[str, ...] = ()
     had_repeats: bool = False
     """Whether `fixations.csv` has conditions such as 'grasp repeat 2', which were read as trials."""
+    timing_fault: str = ""
 
     @property
     def name(self) -> str:
@@ -179,6 +181,25 @@ class Study:
             lambda: self.poses(object_name, self.fixations[self.rows_of(object_name)]),
         )
 
+    def check_plausible(self, object_name: str) -> None:
+        """Raise `FileError` if numbers about the gaze on this object would rest on a slip."""
+        if len(rows := self.rows_of(object_name)) == 0:
+            return
+
+        def first_fault() -> str:
+            fixations = self.fixations[rows]
+            if fault := self.timing_fault or self.staging.view_fault(object_name, fixations):
+                return fault
+            if self.settings.close_viewing:
+                return ""
+            return distance_fault(
+                object_name, self.mesh_file(object_name).mesh, self.poses(object_name), fixations
+            )
+
+        key = ("fault", self.fingerprint, self.timing_fault, self.settings.close_viewing, object_name)
+        if fault := cache.remembered(key, first_fault):
+            raise FileError(self.fixations_path, fault)
+
     def resolve(self, kind: type[Chosen], given: Parameters | None = None) -> Chosen:
         """Parameters from, in this order: what was set in `given`, `study.toml`, and the defaults."""
         saved: dict[str, Any] = {}
@@ -240,7 +261,7 @@ class Study:
                 self.fixations_path, f"{cause}, nor study.toml a scene; there are {listed(known)}"
             )
         recorded = dataclasses.replace(fixations, object=respelled(fixations.object, spellings))
-        return dataclasses.replace(self, recorded=recorded)
+        return dataclasses.replace(self, recorded=recorded, timing_fault="")
 
     def input_paths(self) -> list[Path]:
         """Every file that results are computed from."""
@@ -310,6 +331,7 @@ def open_study(path: Path | str) -> Study:
 
 def _open_folder(folder: Path) -> Study:
     files, settings = files_in(folder), read_settings(entry_named(folder, "study.toml"))
+    refuse_misnamed(folder, files)
     tables = files.tables
     study = Study(
         folder,
@@ -320,13 +342,14 @@ def _open_folder(folder: Path) -> Study:
         motion=read_motion([tables[name] for name in (IMPORTED_MOTION, "motion") if name in tables]),
     )
     if "fixations" in tables:
-        fixations, notes, had_repeats = read_fixations(tables["fixations"])
+        fixations, notes, had_repeats, fault = read_fixations(tables["fixations"])
         study = dataclasses.replace(
             study.with_fixations(fixations),
             settings=with_trials(settings) if had_repeats else settings,
             trial_factors=read_trial_factors(tables["trials"]) if "trials" in tables else None,
             file_notes=tuple(notes),
             had_repeats=had_repeats,
+            timing_fault=fault,
         )
     study.notes  # noqa: B018  Tables that contradict each other fail now, and not in the middle of an analysis.
     return study
