@@ -3,18 +3,21 @@
 import textwrap
 from pathlib import Path
 
+from gazecast.analysis.core.catalogue import CATALOGUE
 from gazecast.analysis.core.errors import GazecastError
 from gazecast.analysis.files.input import visible_entries
 from gazecast.analysis.gaze.overview import overview, summary
 from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES
-from gazecast.analysis.study.study import open_study
+from gazecast.analysis.study.study import Study, open_study
 from gazecast.analysis.tracking.importing.outputs import refuse_as_output
-from gazecast.cli.common import Output, deliver, progress_bar, say
+from gazecast.cli.common import OfTheMesh, Output, deliver, progress_bar, say, with_mesh_options
 
 _WIDTH = 110
 
 
-def info(path: Path, /, *, output: Output = None, columns: Path | None = None) -> None:
+def info(
+    path: Path, /, *, output: Output = None, columns: Path | None = None, mesh: OfTheMesh = None
+) -> None:
     """Say what a mesh, recording or study holds, and what is wrong with it.
 
     Parameters
@@ -35,18 +38,34 @@ def info(path: Path, /, *, output: Output = None, columns: Path | None = None) -
         return
     if columns is not None:
         raise GazecastError("--columns is for a table of samples; a study names its mapping as columns_file.")
-    study = open_study(path)
+    study = with_mesh_options(open_study(path), mesh)
     if output is not None:
         refuse_as_output(study, output)
     with progress_bar() as progress:
         found = overview(study, progress)
     if len(found.table):
-        say(f"{study.name}{' (simulated data)' * study.settings.simulated}: {summary(study)}")
+        say(f"{study.name}{' (simulated data)' if study.settings.simulated else ''}: {summary(study)}")
         deliver(found.table, output, most_rows=len(found.table))
     for note in found.notes:
         say(f"Note: {note}")
-    if found.errors:
-        raise GazecastError("\n".join(found.errors))
+    if errors := found.errors + _bad_parameters(study):
+        raise GazecastError("\n".join(errors))
+
+
+def _bad_parameters(study: Study) -> list[str]:
+    """A table of `[parameters]` is otherwise checked only when its analysis runs."""
+    if not study.settings.parameters:
+        return []
+    from gazecast.analysis.stats.analysis import analysis_of
+    from gazecast.analysis.tracking.eye.detection import FixationParameters
+
+    errors = []
+    for kind in (FixationParameters, *(analysis_of(entry).parameters for entry in CATALOGUE)):
+        try:
+            study.resolve(kind)
+        except GazecastError as error:
+            errors.append(str(error))
+    return list(dict.fromkeys(errors))
 
 
 def _has_mesh(folder: Path) -> bool:

@@ -33,7 +33,7 @@ window.close()
 @pytest.mark.skipif(not has_display(), reason="needs a display: run scripts/test")
 def test_the_example_of_the_architecture_page(tmp_path):
     module, line = re.findall(
-        "(?s)```python\n(.*?)```", (ROOT / "docs" / "architecture.md").read_text("utf-8")
+        "(?s)```(?:python|text)\n(.*?)```", (ROOT / "docs" / "architecture.md").read_text("utf-8")
     )
     for part in ("analysis", "viewer", "cli", "assets"):
         shutil.copytree(ROOT / part, tmp_path / "gazecast" / part)
@@ -46,7 +46,8 @@ def test_the_example_of_the_architecture_page(tmp_path):
     rows = [
         look((0, 0, 0), onset_s=at, duration_s=duration_s) for at, duration_s in enumerate((0.05, 0.2, 0.4))
     ]
-    make_study(tmp_path / "study", sphere(50, 2), rows, "[parameters.length]\nshortest_s = 0.1\n")
+    make_study(tmp_path / "study", sphere(50, 2), rows)
+    (tmp_path / "study" / "study.toml").write_text("[parameters.length]\nshortest_s = 0.1\n")
 
     def run(script):
         environment = os.environ | {"PYTHONPATH": str(tmp_path), "GAZECAST_HOME": str(tmp_path / "home")}

@@ -83,7 +83,7 @@ class Dataset:
 
     @property
     def title(self) -> str:
-        return self.folder.resolve().name + " (simulated)" * self.simulated
+        return self.folder.resolve().name + (" (simulated)" if self.simulated else "")
 
     @property
     def box_counts(self) -> dict[str, int]:
@@ -122,7 +122,7 @@ class Dataset:
             for why, own in skipped.items()
             if own
         ]
-        return ["Simulated data."] * self.simulated + notes
+        return (["Simulated data."] if self.simulated else []) + notes
 
 
 def usable(samples: Iterable[Sample], with_gaze: bool) -> list[Sample]:

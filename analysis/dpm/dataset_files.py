@@ -22,6 +22,12 @@ _YES, _NO = ["1", "1.0", "1,0", "true", "yes", "y", "x"], ["", "0", "0.0", "0,0"
 
 
 def read_dataset(folder: Path | str, progress: Progress = silent) -> Dataset:
+    """List a folder's images with their boxes and fixations, in pixels. The images are read when they are needed.
+
+    The folder holds `images/`, `boxes.csv` and `fixations.csv`, or POET's own files.
+
+    >>> read_dataset("keys").box_counts
+    """
     if not (folder := Path(folder)).is_dir():
         raise FileError(folder, "it is not a folder")
     if entry_named(folder, "boxes.csv").exists():

@@ -47,7 +47,10 @@ class Detections:
 
 
 def picture_for(model: Model, image: Array, fixations: ImageFixations | None = None) -> Picture:
-    """An RGB image with the gaze channel that the model was trained with."""
+    """Join an RGB image of shape (height, width, 3) with the gaze channel that the model was trained with.
+
+    >>> picture_for(model, read_image(sample.path), sample.fixations)
+    """
     if not model.gaze_channels:
         return Picture.plain(image)
     if not fixations:
@@ -63,7 +66,12 @@ def picture_for(model: Model, image: Array, fixations: ImageFixations | None = N
 def detect(
     model: Model, picture: Picture, threshold: float | None = None, progress: Progress = silent
 ) -> Detections:
-    """All detections that score above the threshold, which is the model's own unless given."""
+    """Find the model's class in a picture: all detections above the threshold, which is the model's own unless given.
+
+    The result has boxes of shape (n, 4) as x1, y1, x2, y2 in pixels, 1-based and inclusive, best first.
+
+    >>> detect(model, picture_for(model, read_image(sample.path), sample.fixations)).table
+    """
     least = model.threshold if threshold is None else threshold
     scanner = Scanner(model, INTERVAL)
     _check_channels(model, picture)

@@ -95,7 +95,12 @@ def evaluate(
     progress: Progress = silent,
     gaze_maps: GazeMaps | None = None,
 ) -> Evaluation:
-    """Models of one class on the same held-out images. `gaze_maps` replaces the fixation density."""
+    """Score models of one class on the same held-out images, by average precision from 0 to 1.
+
+    `gaze_maps` replaces the fixation density.
+
+    >>> evaluate([plain_model, gaze_model], read_dataset("keys")).verdict
+    """
     label = dataset.class_named(models[0].label)
     if any(model.label.casefold() != label.casefold() for model in models):
         raise NotComputable("Only models of one class can be compared.")

@@ -17,7 +17,10 @@ LEAST_SIDE_PX = 16
 
 
 def read_image(path: Path | str) -> Array:
-    """RGB bytes (height, width, 3), upright as a viewer shows them."""
+    """Read RGB bytes of shape (height, width, 3), upright as a viewer shows them.
+
+    >>> read_image("keys/images/001.png").shape
+    """
     content = read_bytes(path := Path(path))
     try:
         with Image.open(io.BytesIO(content), formats=["JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM"]) as image:

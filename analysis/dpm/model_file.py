@@ -24,7 +24,10 @@ _VIEW_FIELDS = [field.name for field in fields(View)]
 
 
 def load_model(source: Path | str) -> Model:
-    """One of ours (`.npz`), one of voc-release5 (`.mat`), or one that is `SHIPPED`, by its name."""
+    """Read one of Gazecast's models (`.npz`), one of voc-release5 (`.mat`), or a shipped one by its name.
+
+    >>> load_model("cat")
+    """
     path = Path(source)
     if not path.is_file():
         if str(source) not in SHIPPED:
@@ -48,6 +51,10 @@ def shipped_path(name: str) -> Path:
 
 
 def save_model(path: Path | str, model: Model) -> None:
+    """Write a model as `.npz`. An earlier file stays whole if the writing fails.
+
+    >>> save_model("key.npz", train(read_dataset("keys"), "key"))
+    """
     suffix_among(path := Path(path), (".npz",))
     with replacing(path) as temporary, temporary.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **_arrays_of(model))

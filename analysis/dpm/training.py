@@ -48,6 +48,8 @@ def train(
 
     `samples` replaces the data set's training half, and `gaze_maps` the fixation density. `on_round` gets
     the objective's history so far.
+
+    >>> train(read_dataset("keys"), "key", TrainingParameters(clusters=1, parts=3))
     """
     parameters = parameters or TrainingParameters()
     label = dataset.class_named(label)

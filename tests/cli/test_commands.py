@@ -51,7 +51,7 @@ def test_info_reports_every_bad_file(gazecast, tmp_path):
 
 
 def test_failures_are_one_message_and_inputs_are_never_overwritten(gazecast, tmp_path):
-    make_study(tmp_path, plane(np.arange(3.0)), [look((900, 0, 0))])
+    make_study(tmp_path, plane(np.arange(0.0, 90, 30)), [look((900, 0, 0))])
     assert "1 of 1 rays miss 'thing'" in gazecast("map", tmp_path)
     for arguments, cause in (
         (["map", tmp_path, "-o", tmp_path / "fixations.csv"], "never overwritten"),

@@ -44,12 +44,25 @@ def look(target, observer="p1", object="thing", view="front", onset_s=0.0, durat
     return ",".join(map(str, [observer, object, view, onset_s, duration_s, *ray]))
 
 
+def _one_after_the_other(rows):
+    """Looks that were all left at the onset 0 follow each other within their trial."""
+    ends_s, spaced = {}, []
+    for row in rows:
+        observer, shown, view, onset_s, duration_s, rest = row.split(",", 5)
+        if float(onset_s) == 0:
+            onset_s = ends_s.get((observer, shown, view), 0.0)
+            ends_s[observer, shown, view] = onset_s + float(duration_s)
+        spaced.append(",".join([observer, shown, view, str(onset_s), duration_s, rest]))
+    return spaced
+
+
 def make_study(folder, shapes, rows=(), settings=""):
     """`shapes` is one shape, which is called 'thing', or several by name."""
     (folder / "meshes").mkdir(parents=True, exist_ok=True)
     for name, shape in (shapes if isinstance(shapes, dict) else {"thing": shapes}).items():
         (folder / "meshes" / f"{name}.ply").write_bytes(ply_bytes(*shape))
     if len(rows):
+        rows = _one_after_the_other(rows)
         (folder / "fixations.csv").write_text("\n".join([HEADER, *rows]) + "\n", encoding="utf-8")
     if settings:
         (folder / "study.toml").write_text(settings, encoding="utf-8")

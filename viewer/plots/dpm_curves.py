@@ -43,6 +43,6 @@ def draw_precision_recall(figure: Figure, evaluation: Evaluation) -> None:
         title = f"{kind}\nAP {100 * curve.ap:.1f} ({100 * low:.1f} to {100 * high:.1f})"
         recall, precision = np.append(0, curve.recall), np.append(curve.precision[:1].sum(), curve.precision)
         axes.plot(recall, precision, color=_COLOURS[kind], label=title, clip_on=False)
-    title = evaluation.label + " (simulated data)" * evaluation.simulated
+    title = evaluation.label + (" (simulated data)" if evaluation.simulated else "")
     axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1), title=title)
     axes.legend(loc="upper left", bbox_to_anchor=(1.02, 1), labelspacing=1)

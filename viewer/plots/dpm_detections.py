@@ -51,7 +51,9 @@ def draw_detections(
             legend[style["label"]] = style
     if inspection.fixations:
         axes, size = panels[-1], (len(inspection.image), inspection.image.shape[1])
-        _photograph(axes, inspection.image, "Fixation density" + " (simulated)" * inspection.simulated)
+        _photograph(
+            axes, inspection.image, "Fixation density" + (" (simulated)" if inspection.simulated else "")
+        )
         extent = (0, size[1], size[0], 0)
         axes.imshow(
             inspection.density,

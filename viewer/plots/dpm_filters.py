@@ -86,7 +86,7 @@ def glyphs(weights: Floats) -> Floats:
 def _columns(model: Model, rows: list[int]) -> list[_Column]:
     views, training = [model.components[row] for row in rows], model.training
     channels = range(model.gaze_channels)
-    names = [f" {channel + 1}" * (len(channels) > 1) for channel in channels]
+    names = [(f" {channel + 1}" if len(channels) > 1 else "") for channel in channels]
     columns = []
     for channel in channels if training else ():
         assert training

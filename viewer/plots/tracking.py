@@ -77,7 +77,7 @@ def draw_calibrations(figure: Figure, results: Mapping[str, Validated], limit_de
         _draw_errors(axes, results[title], title, limit_deg)
     for axes in grid[len(titles) :]:
         axes.set_axis_off()
-    more = f" · the first {len(titles)} of {len(results)}" * (len(results) > len(titles))
+    more = f" · the first {len(titles)} of {len(results)}" if len(results) > len(titles) else ""
     figure.supxlabel(f"degrees · + target, ● gaze, orange beyond {limit_deg:g}°{more}", size="medium")
 
 

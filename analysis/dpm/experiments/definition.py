@@ -80,7 +80,10 @@ def shipped_experiments() -> dict[str, Path]:
 
 
 def read_experiment(source: Path | str) -> Experiment:
-    """From a file, or by the name of one that comes along."""
+    """Read an experiment's conditions from a TOML file, or by the name of one that comes along.
+
+    >>> read_experiment("table-1")
+    """
     path, shipped = Path(source), shipped_experiments()
     if not path.is_file():
         if str(source) not in shipped:

@@ -96,7 +96,12 @@ def run_experiment(
     parameters: ExperimentParameters | None = None,
     progress: Progress = silent,
 ) -> ExperimentResult:
-    """Every condition on every class, all on the same images. After an interruption it goes on from there."""
+    """Train and score every condition on every class, all on the same images.
+
+    After an interruption it goes on from there.
+
+    >>> run_experiment(read_dataset("keys"), read_experiment("keys.toml")).verdict
+    """
     parameters = parameters or ExperimentParameters()
     progress(0.0, "Reading the images")
     entries = experiment.only(parameters.conditions).entries

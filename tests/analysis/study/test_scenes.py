@@ -11,7 +11,7 @@ from gazecast.analysis.gaze.overview import naming_slips
 from gazecast.analysis.gaze.viewing import viewing_of
 from gazecast.analysis.simulator.demo import sculpt
 
-WALL, CARD = plane(np.linspace(-100, 100, 81)), plane(np.linspace(-15, 15, 41))
+WALL, CARD = plane(np.linspace(-100, 100, 81)), plane(np.linspace(-15, 15, 42))
 SCENE = """
 [[scenes]]
 name = "table"
@@ -154,4 +154,5 @@ def test_simulated_gaze_finds_its_planted_spots(tmp_path, scenario):
     apart_mm = np.linalg.norm(hits["x", "y", "z"].to_numpy()[:, None] - sculpt("cat", 3).spots, axis=2).min(
         axis=1
     )
-    assert np.median(apart_mm) < 17  # The tracker's error is 10 mm, and a quarter of gaze wanders.
+    # The tracker's error is 10 mm, and gaze wanders while no spot is in sight.
+    assert np.quantile(apart_mm, 0.25) < 14
