@@ -1,127 +1,257 @@
-"""False positives and power of the tests at α = 0.05: `levels.py [STUDIES] [WORD IN THE SETTING'S NAME]`.
+"""False positives and power of the tests at α = 0.05: `levels.py [ROWS] [PATTERN IN THE SETTING'S NAME] [SEED]`.
 
-Each study is drawn anew and run through the public function. One row of it is counted, in turn.
+A simulated study has eight objects with gaze drawn independently on each, and each of its rows is counted. Consistency
+and comparisons run through their public functions. The permutation test runs from its samples on, so that one draw of
+gaze can meet every shipped model.
 """
 
+import dataclasses
+import functools
 import itertools
+import re
 import sys
+import time
+from collections import defaultdict
 
 import null_studies as made
 import numpy as np
+from null_studies import NAMES, Habits
 from timing import scratch, shared_data
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import divide
+from gazecast.analysis.core.parallel import single_threaded_blas
+from gazecast.analysis.gaze.viewing import viewing_of
+from gazecast.analysis.saliency.models import BUILT_IN, saliency_field
+from gazecast.analysis.stats.cases import cases_of
 from gazecast.analysis.stats.comparison import ComparisonParameters, compare
 from gazecast.analysis.stats.consistency import ConsistencyParameters, consistency_test
-from gazecast.analysis.stats.permutation import PermutationParameters, permutation_test
+from gazecast.analysis.stats.permutation import PermutationParameters, Sample, sound_null, sound_sample
+from gazecast.analysis.stats.pooled_exposure import pooled_exposure
+from gazecast.analysis.stats.pvalues import ALPHA, sampled_p
+from gazecast.analysis.study.fixations import Fixations
 from gazecast.analysis.study.study import open_study
 
-DRAWS = 999
+DRAWS = 199
+TRACKED = Habits(noise_deg=0.5)
+ALL_ROUND = tuple(range(0, 360, 45))
 
 
-def consistency(study, gaze):
-    def run(rng, name, seed):
-        drawn = made.with_gaze(study, gaze, rng) if gaze else made.relabelled(study, rng)
-        return consistency_test(drawn, ConsistencyParameters(object=(name,), relabellings=DRAWS, seed=seed))
-
-    return study, run
+def stage(folder, habits, kind="plain"):
+    views = {one.view for one in habits} - {"still"}
+    return made.stimuli(folder, views.pop() if views else kind)
 
 
-def permutation(study, gaze, draw_map, path):
-    def run(rng, name, seed):
-        mesh = study.mesh_file(name).mesh
-        if isinstance(draw_map, float):  # The width of bumps that are planted where the gaze goes.
-            spots = rng.choice(made.picture_points(mesh), 3)
-            values = made.bumps(mesh, spots, draw_map) + 0.1 * made.smooth_map(rng, mesh)
-            drawn = made.with_gaze(study, made.shared_spots(3, 0.8, spots), rng, [name])
+def drawn(study, habits, taste_of, rng, design=None):
+    """Objects take the habits in turn. With a `design`, who fixates when and from where comes from that."""
+    offsets, parts = rng.normal(size=(100, 3)), []
+    for name, own in zip(NAMES, itertools.cycle(habits)):
+        planned = made.schedule(name, own, design or rng)
+        parts.append(made.aimed(study, name, planned, taste_of(study, name, rng), own, rng, offsets))
+    return study.with_fixations(Fixations.joined(parts))
+
+
+def no_taste(study, name, rng):
+    return made.anywhere
+
+
+def own_spots(study, name, rng):
+    return made.near(made.spots_on(study, name, rng, 10, 2))
+
+
+def three_spots(study, name, rng):
+    return made.near(made.spots_on(study, name, rng, 3))
+
+
+def spots_all_round(study, name, rng):
+    return made.near(made.spots_on(study, name, rng, 8, all_round=True), 0.9)
+
+
+# Each of the following returns a function that draws a study and yields its rows' p-values by name.
+
+
+def consistency(*habits, taste=no_taste, kind="plain"):
+    def run(folder, rng, seed):
+        if kind == "osie-flat":
+            study = made.relabelled(real_study(kind), rng)
         else:
-            values, drawn = draw_map(rng, mesh), made.with_gaze(study, gaze, rng, [name]) if gaze else study
-        parameters = PermutationParameters(
-            model="map", object=(name,), permutations=DRAWS, surrogates=DRAWS, seed=seed
-        )
-        return permutation_test(made.with_map(drawn, name, values, path), parameters)
+            study = drawn(stage(folder, habits, kind), habits, taste, rng)
+        objects = NAMES if "post" in study.objects else ()
+        table = consistency_test(
+            study, ConsistencyParameters(object=objects, relabellings=DRAWS, seed=seed)
+        ).table
+        yield from table.select("p", "p_paper").iter_rows(named=True)
 
-    return study, run
-
-
-def comparison(study, paired, planted):
-    def run(rng, name, seed):
-        same = made.shared_spots(3, 0.8)(rng, study.mesh_file(name).mesh)
-        sides = [
-            made.with_gaze(study, made.shared_spots(3, 0.8) if planted else lambda *_: same, rng, [name])
-            for _ in "ab"
-        ]
-        parameters = ComparisonParameters(object=(name,), permutations=DRAWS // 5, seed=seed)
-        return compare(made.as_conditions(*sides, paired), parameters)
-
-    return study, run
+    return run
 
 
-def settings(folder):
-    plain, uneven, sizes, off_centre, untidy = (
-        made.stimuli(folder, kind) for kind in ("plain", "uneven", "sizes", "off-centre", "untidy")
-    )
-    osie, sal3d = (open_study(shared_data() / name) for name in ("osie-flat", "sal3d"))
-    three, eight, path = made.shared_spots(3), made.shared_spots(8), folder / "map.npy"
-    return {
-        "consistency, null: clusters of each observer's own": consistency(plain, made.own_clusters),
-        "consistency, null: uneven meshes, uniform gaze": consistency(uneven, made.uniform_with_error),
-        "consistency, null: differing silhouettes, uniform gaze": consistency(sizes, made.uniform),
-        "consistency, null: differing silhouettes, fixed centre bias": consistency(
-            sizes, made.fixed_centre_bias
-        ),
-        "consistency, null: differing silhouettes, relative centre bias": consistency(
-            sizes, made.relative_centre_bias
-        ),
-        "consistency, null: objects off centre, gaze fixed in the room": consistency(
-            off_centre, made.fixed_centre_bias
-        ),
-        "consistency, null: osie-flat relabelled": consistency(osie, None),
-        "consistency, power: 80% of fixations on three shared spots": consistency(
-            plain, made.shared_spots(3, 0.8)
-        ),
-        "permutation, null: three clusters, smooth maps": permutation(plain, three, made.smooth_map, path),
-        "permutation, null: eight clusters, skewed maps": permutation(plain, eight, made.skewed_map, path),
-        "permutation, null: eight clusters, mostly zero maps": permutation(
-            plain, eight, made.sparse_map, path
-        ),
-        "permutation, null: uneven meshes": permutation(uneven, three, made.smooth_map, path),
-        "permutation, null: differing silhouettes, uniform gaze": permutation(
-            sizes, made.uniform, made.smooth_map, path
-        ),
-        "permutation, null: open and many-part meshes": permutation(untidy, three, made.smooth_map, path),
-        "permutation, null: osie-flat's observers": permutation(osie, None, made.smooth_map, path),
-        "permutation, null: sal3d's pooled gaze": permutation(sal3d, None, made.smooth_map, path),
-        "permutation, power: 80% on three bumps 4% wide": permutation(plain, None, 0.04, path),
-        "permutation, power: 80% on three bumps 8% wide": permutation(plain, None, 0.08, path),
-        "permutation, power: 80% on three bumps 16% wide": permutation(plain, None, 0.16, path),
-        "comparison, null: two groups of ten": comparison(plain, False, False),
-        "comparison, null: ten observers, paired, uneven meshes": comparison(uneven, True, False),
-        "comparison, power: each group has three spots of its own": comparison(plain, False, True),
-    }
+def comparison(a, b, *, taste=three_spots, paired=False, differing=False, kind="plain"):
+    def run(folder, rng, seed):
+        study, parts = stage(folder, (a, b), kind), []
+        for name in NAMES:
+            common = taste(study, name, rng)
+            for side, habits in zip("ab", (a, b), strict=True):
+                planned = made.schedule(name, habits, rng, side, "p" if paired else side)
+                own = taste(study, name, rng) if differing else common
+                parts.append(made.aimed(study, name, planned, own, habits, rng, rng.normal(size=(100, 3))))
+        parameters = ComparisonParameters(object=NAMES, permutations=DRAWS, seed=seed)
+        table = compare(study.with_fixations(Fixations.joined(parts)), parameters).table
+        yield from table.unique("object", keep="first").select("p").iter_rows(named=True)
+
+    return run
 
 
-def p_values(study, run, setting):
-    """p and p_paper of one study after another. One that cannot be tested, as with a constant map, is skipped."""
+def permutation(habits, *, taste=no_taste, kind="plain", bump_width=None):
+    """The models' maps are those for the first study's viewpoints, and all studies keep its schedule."""
+    maps, parameters = {}, PermutationParameters()
+
+    def run(folder, rng, seed):
+        spots = {}
+
+        def planted(study, name, rng):
+            spots[name] = made.spots_on(study, name, rng, 3)
+            return made.near(spots[name])
+
+        if kind == "osie-flat":
+            study = real_study(kind)
+        else:
+            bare = stage(folder, [habits], kind)
+            study = drawn(bare, [habits], planted if bump_width else taste, rng, np.random.default_rng(0))
+        for case in cases_of(
+            study, [name for name in study.objects if name != "post"], parameters.selection, parameters
+        ):
+            name, mesh = case.object_name, case.mesh
+            if bump_width:
+                tested = {"p": made.bumps(mesh, spots[name], bump_width) + 0.1 * made.smooth_map(rng, mesh)}
+            else:
+                if name not in maps:
+                    maps[name] = {} if kind == "osie-flat" else shipped_maps(study, name)
+                tested = maps[name] | {"random": made.random_map(rng, mesh)}
+            yield p_values(
+                sound_sample(case, case.landed, mesh.vertices[:, 0], parameters), tested, rng, False
+            )
+
+    return run
+
+
+def pooled(eyes_of, fixations):
+    """Pooled gaze that is uniform over the pictures from eyes that the test does not know."""
+    maps = {}
+
+    def run(folder, rng, seed):
+        study = made.stimuli(folder)
+        for name in NAMES:
+            viewing = viewing_of(study, name)
+            mesh, dwell = viewing.mesh, made.pooled_dwell(study, name, eyes_of(rng), fixations, rng)
+            if name not in maps:
+                maps[name] = shipped_maps(study, name)
+            everywhere = np.arange(len(mesh))
+            sample = Sample(everywhere, mesh.vertices, None, pooled_exposure(viewing, dwell), dwell)
+            yield p_values(sample, maps[name] | {"random": made.random_map(rng, mesh)}, rng, True)
+
+    return run
+
+
+def shipped_maps(study, name):
+    return {model: saliency_field(study, name, model).values for model in BUILT_IN}
+
+
+def p_values(sample, maps, rng, is_pooled):
+    found = {}
+    for model, values in maps.items():
+        if np.ptp(values[sample.vertices]):
+            own = sample._replace(values=values[sample.vertices])
+            scores, null = sound_null(own, DRAWS, rng, is_pooled=is_pooled)
+            found[model] = sampled_p(np.average(scores, weights=own.weights), null)
+    return found
+
+
+@functools.cache
+def real_study(name):
+    return open_study(shared_data() / name)
+
+
+def like(**changes):
+    return dataclasses.replace(TRACKED, **changes)
+
+
+FEW, MANY = like(fixations=(2, 4)), like(fixations=(12, 18))
+SETTINGS = {
+    "consistency: number and length of fixations": consistency(FEW, like(fixations=(7, 11)), taste=own_spots),
+    "consistency: noise and offset": consistency(like(noise_deg=0.2), like(noise_deg=1.2, offset_deg=1)),
+    "consistency: data loss": consistency(TRACKED, like(lost_share=0.4)),
+    "consistency: distance": consistency(like(distance_mm=450), like(distance_mm=1200)),
+    "consistency: sides seen": consistency(TRACKED, like(sides_deg=(0, 90, 180))),
+    "consistency: walking": consistency(like(walk_deg=180), like(walk_deg=340)),
+    "consistency: turning": consistency(like(view="turning")),
+    "consistency: occlusion in a scene": consistency(like(view="screened"), TRACKED),
+    "consistency: repeats": consistency(TRACKED, like(repeats=2), taste=own_spots),
+    "consistency: unequal groups": consistency(like(observers=4), like(observers=14)),
+    "consistency: sizes, centre bias": consistency(TRACKED, taste=lambda *_: made.central(), kind="sizes"),
+    "consistency: gaze fixed in the room": consistency(
+        TRACKED, taste=lambda *_: made.central(25), kind="off-centre"
+    ),
+    "consistency: osie-flat relabelled": consistency(kind="osie-flat"),
+    "consistency: power": consistency(TRACKED, taste=three_spots),
+    "permutation: number and length of fixations": permutation(like(observers=30, fixations=(2, 18))),
+    "permutation: noise and offset": permutation(like(noise_deg=1, offset_deg=1)),
+    "permutation: data loss": permutation(like(lost_share=0.4)),
+    "permutation: distance": permutation(like(distance_mm=300)),
+    "permutation: sides seen": permutation(Habits(sides_deg=(0, 0, 0, 90, 180))),
+    "permutation: walking": permutation(Habits(walk_deg=340)),
+    "permutation: turning": permutation(Habits(view="turning")),
+    "permutation: occlusion in a scene": permutation(like(view="screened")),
+    "permutation: repeats, shared spots": permutation(like(repeats=2), taste=three_spots),
+    "permutation: uneven meshes": permutation(TRACKED, kind="uneven"),
+    "permutation: osie-flat's observers": permutation(None, kind="osie-flat"),
+    "permutation: pooled, all round": pooled(made.all_round, 5000),
+    "permutation: pooled, one side": pooled(made.one_side, 5000),
+    "permutation: power, narrow": permutation(TRACKED, bump_width=0.04),
+    "permutation: power, broad": permutation(TRACKED, bump_width=0.12),
+    "compare: number and length of fixations": comparison(FEW, MANY),
+    "compare: noise and offset": comparison(
+        like(fixations=(6, 10)), like(fixations=(6, 10), noise_deg=1.2, offset_deg=0.8)
+    ),
+    "compare: data loss, paired": comparison(MANY, like(fixations=(12, 18), lost_share=0.45), paired=True),
+    "compare: distance": comparison(
+        like(fixations=(6, 10), distance_mm=450), like(fixations=(6, 10), distance_mm=1200)
+    ),
+    "compare: sides seen": comparison(MANY, like(fixations=(12, 18), sides_deg=(60,)), taste=spots_all_round),
+    "compare: walking": comparison(MANY, like(fixations=(12, 18), walk_deg=340), taste=spots_all_round),
+    "compare: turning, paired": comparison(
+        MANY, like(fixations=(12, 18), view="turning"), taste=spots_all_round, paired=True
+    ),
+    "compare: occlusion in a scene": comparison(MANY, like(fixations=(12, 18), view="screened")),
+    "compare: repeats": comparison(TRACKED, like(repeats=3)),
+    "compare: unequal groups": comparison(like(observers=5), like(observers=20, fixations=(12, 18))),
+    "compare: power": comparison(TRACKED, TRACKED, differing=True),
+}
+
+
+def rejections(run, folder, rows, seed):
+    """For each name of a p-value, whether each of the first `rows` that could be computed is significant."""
+    found, done = defaultdict(list), 0
     for at in itertools.count():
-        name = study.objects[at % len(study.objects)]
-        row = run(np.random.default_rng([1, setting, at]), name, at).table.row(0, named=True)
-        if row["p"] is not None:
-            yield row["p"], row.get("p_paper")
+        for row in run(folder, np.random.default_rng([seed, at]), at):
+            known = {name: p for name, p in row.items() if p is not None}
+            for name, p in known.items():
+                found[name].append(p <= ALPHA)
+            done += bool(known)
+            if done == rows:
+                return found
 
 
-def main(studies=1000, word=""):
-    with scratch() as folder:
-        cache.cache_folder().touch()  # A file in the folder's place: no result is needed twice.
-        for index, (title, (study, run)) in enumerate(settings(folder).items()):
-            if word in title:
-                p = np.array(list(itertools.islice(p_values(study, run, index), int(studies))), float)
-                sound, paper = divide((p <= 0.05).sum(axis=0), np.isfinite(p).sum(axis=0), np.nan)
-                print(
-                    f"{title:<68} p {sound:6.1%}   p_paper {paper:6.1%}   ({np.isfinite(p[:, 0]).sum()} studies)",
-                    flush=True,
+def main(rows=1000, pattern="", seed=1):
+    cache.stored = cache.remembered  # No result is needed in another run.
+    with scratch() as folder, single_threaded_blas():
+        for index, (title, run) in enumerate(SETTINGS.items()):
+            if re.search(pattern, title):
+                start = time.process_time()
+                found = rejections(run, folder, int(rows), 1000 * int(seed) + index)
+                rates = "  ".join(
+                    f"{name} {np.mean(own):.1%}" + (f" of {len(own)}" if len(own) < int(rows) else "")
+                    for name, own in found.items()
                 )
+                print(f"{title:<46}{rows} rows, {time.process_time() - start:3.0f} s:  {rates}", flush=True)
 
 
 if __name__ == "__main__":

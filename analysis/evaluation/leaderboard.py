@@ -127,7 +127,7 @@ def _finding(table: pl.DataFrame, by: str) -> str:
     sentence = f"{first['title']} leads with {score} {first[by]:z.2f}"
     if first["low"] is not None:
         sentence += f" (95% interval {first['low']:z.2f} to {first['high']:z.2f})"
-    rivals = {"other observers": table.filter(kind="ceiling")}
+    rivals = {"the human ceiling": table.filter(kind="ceiling")}
     if first["kind"] != "baseline":
         rivals = {"the best baseline": ranked.filter(kind="baseline")} | rivals
     if versus := [f"{rows[by][0]:z.2f} for {name}" for name, rows in rivals.items() if rows[by].count()]:

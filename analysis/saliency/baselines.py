@@ -10,6 +10,8 @@ from gazecast.analysis.geometry.silhouette import silhouette
 
 _FLOOR = 0.01  # A baseline rules no place out, so that information gain against it is finite.
 _CURVATURE_SIGMA = 0.01  # In diagonals.
+TOUR_EYES, TOUR_ELEVATION_DEG, TOUR_DISTANCE = 12, 12.0, 1.1
+"""Of someone who walks around the object, and looks at it from a little above."""
 
 
 def centre_bias(viewing: Viewing) -> Floats:
@@ -38,6 +40,28 @@ def curvature(viewing: Viewing) -> Floats:
     bend, areas = mean_curvature(mesh)
     nearby = gaussian_mean(mesh.vertices, np.abs(bend), areas, _CURVATURE_SIGMA * mesh.diagonal)
     return np.round(np.maximum(nearby * mesh.diagonal, 0), 3) + _FLOOR  # Rounding noise is no curvature.
+
+
+def visibility(viewing: Viewing) -> Floats:
+    """Gaze that is uniform over the pictures, as a multiple of its mean. Without viewpoints, over those of a tour."""
+    mesh = viewing.mesh
+    if not viewing.viewpoints:
+        viewing = Viewing.of(
+            mesh, viewing.up, eyes_around(viewing, TOUR_EYES, TOUR_ELEVATION_DEG, TOUR_DISTANCE)
+        )
+    return np.asarray(viewing.exposure() * mesh.vertex_areas.sum() + _FLOOR)
+
+
+def visible_curvature(viewing: Viewing) -> Floats:
+    return np.asarray(curvature(viewing) * visibility(viewing))
+
+
+def eyes_around(viewing: Viewing, count: int, elevation_deg: float, distance: float) -> Floats:
+    """Evenly around the up axis, starting in front. The distance from the centre is in diagonals."""
+    turn, rise = np.arange(count) * 2 * np.pi / count, np.full(count, np.radians(elevation_deg))
+    directions = np.column_stack([np.sin(turn) * np.cos(rise), np.sin(rise), np.cos(turn) * np.cos(rise)])
+    axes = np.array([np.cross(viewing.up, viewing.front), viewing.up, viewing.front])
+    return np.asarray(viewing.mesh.centre + distance * viewing.mesh.diagonal * directions @ axes)
 
 
 def _with_an_eye(viewing: Viewing) -> Viewing:

@@ -13,12 +13,12 @@ from gazecast.analysis.core.parallel import in_threads, single_threaded_blas
 from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.gaze.viewing import Viewing
 from gazecast.analysis.geometry.visibility import nearby_eyes
+from gazecast.analysis.saliency.baselines import TOUR_DISTANCE, TOUR_ELEVATION_DEG, TOUR_EYES
 from gazecast.analysis.saliency.patches import Patches, patches_of
 from gazecast.analysis.saliency.shape_features import shape_features
 from gazecast.analysis.saliency.view_features import view_from
 
-_VIEWPOINTS = 12
-_TOUR_DISTANCE, _TOUR_ELEVATION_RAD = 1.1, np.radians(12)
+_TOUR_ELEVATION_RAD = np.radians(TOUR_ELEVATION_DEG)
 _LIMIT = 5.0  # In spreads. An unusual shape cannot drive a feature further.
 
 Kind = Literal["shape", "picture", "viewpoint"]
@@ -148,19 +148,17 @@ def _views(patches: Patches, viewing: Viewing, progress: Progress) -> cache.Arra
 
 def _tour() -> tuple[Floats, Floats, Floats]:
     """Eyes, shares and features of someone who walks around the object, and looks at it from a little above."""
-    turns = np.arange(_VIEWPOINTS) * 2 * np.pi / _VIEWPOINTS
-    rise = np.full(_VIEWPOINTS, np.tan(_TOUR_ELEVATION_RAD))
-    eyes = (
-        np.column_stack([np.sin(turns), rise, np.cos(turns)]) * _TOUR_DISTANCE * np.cos(_TOUR_ELEVATION_RAD)
-    )
+    turns = np.arange(TOUR_EYES) * 2 * np.pi / TOUR_EYES
+    rise = np.full(TOUR_EYES, np.tan(_TOUR_ELEVATION_RAD))
+    eyes = np.column_stack([np.sin(turns), rise, np.cos(turns)]) * TOUR_DISTANCE * np.cos(_TOUR_ELEVATION_RAD)
     # Tripled, because so few numbers need less restraint than the other features.
-    return eyes, np.ones(_VIEWPOINTS), 3 * np.column_stack([np.cos(turns), np.exp(4 * (np.cos(turns) - 1))])
+    return eyes, np.ones(TOUR_EYES), 3 * np.column_stack([np.cos(turns), np.exp(4 * (np.cos(turns) - 1))])
 
 
 def _recorded(patches: Patches, viewing: Viewing) -> tuple[Floats, Floats, Floats]:
     """The same for the observers' own eyes. Close ones are merged."""
     for tolerance in 0.1 * 1.4 ** np.arange(20):
-        if len(merged := nearby_eyes(viewing.mesh, viewing.eyes, tolerance)) <= _VIEWPOINTS:
+        if len(merged := nearby_eyes(viewing.mesh, viewing.eyes, tolerance)) <= TOUR_EYES:
             break
     eyes = np.array([np.average(viewing.eyes[rows], 0, viewing.shares[rows]) for _, rows in merged])
     shares = np.array([viewing.shares[rows].sum() for _, rows in merged])

@@ -89,8 +89,8 @@ BUILT_IN = {
     "lee": Model(
         "Mesh saliency (Lee)", lambda seen, progress: lee_saliency(seen.mesh, progress=progress).saliency
     ),
-    "song": Model("Spectral saliency (Song)", _song),
-    "wu": Model("Global rarity (Wu)", _wu),
+    "song": Model("Spectral saliency after Song et al.", _song),
+    "wu": Model("Global rarity after Wu et al.", _wu),
     **{f"lee-{scale}": _lee_scale(row) for row, scale in enumerate(SCALES)},
     "lee-paper": Model(
         "Lee, unweighted",
@@ -106,6 +106,8 @@ BUILT_IN = {
     "centre-bias": _baseline("Centre bias", baselines.centre_bias),
     "facing": _baseline("Facing the viewer", baselines.facing_viewer),
     "sideways": _baseline("Facing sideways", baselines.sideways, needs_up=True),
+    "visibility": _baseline("Visibility alone", baselines.visibility, needs_up=True),
+    "visible-curvature": _baseline("Curvature × visibility", baselines.visible_curvature, needs_up=True),
 }
 OTHER_OBSERVERS = "others"
 """In the permutation test: the heat map of half of the observers, tested on the rest."""

@@ -2,24 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 import polars as pl
 
 from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Array
 from gazecast.analysis.core.errors import NotComputable, joined
 from gazecast.analysis.core.parameters import Several, parameter
 from gazecast.analysis.core.progress import Progress, silent, steps
 from gazecast.analysis.gaze.mapping import ObjectGaze, mapped_gaze
-from gazecast.analysis.gaze.viewing import Viewing, viewing_of
+from gazecast.analysis.gaze.viewing import Viewing, typical, viewing_of
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.stats.pvalues import Row, table_of
+from gazecast.analysis.stats.sampling import viewing_during
 from gazecast.analysis.study.hit_table import with_shared_factors
 from gazecast.analysis.study.hits import MappingParameters
 from gazecast.analysis.study.ids import distinct
 from gazecast.analysis.study.selection import WHERE_HELP, Selection, Where
 from gazecast.analysis.study.study import Study
+
+ByObserver = Mapping[str, Array]
+"""One case's observers under 'observer', and equally long columns about them. Empty if it has none."""
 
 
 class CaseParameters(MappingParameters):
@@ -65,13 +71,25 @@ class Case:
     gaze: ObjectGaze | None
     """Those that land on the object or on nothing. None for a pooled map."""
 
-    @property
+    @cached_property
     def mesh(self) -> Mesh:
         return self.study.surface(self.object_name).mesh
 
     @property
     def viewing(self) -> Viewing:
         return viewing_of(self.study, self.object_name, self.selection)
+
+    @cached_property
+    def landed(self) -> ObjectGaze:
+        """Its fixations on the object."""
+        assert self.gaze is not None
+        return self.gaze[self.gaze.points.landed]
+
+    @cached_property
+    def in_view(self) -> Viewing:
+        """During `landed`, whereas `viewing` is during the whole trials."""
+        up = typical(self.landed.up) if len(self.landed) else self.viewing.up
+        return viewing_during(self.mesh, up, self.landed)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -118,6 +136,24 @@ def case_table(cases: Sequence[Case], rows: Sequence[Row], **kinds: type[pl.Data
         table = table.with_columns(scene=pl.Series([case.scene or None for case in cases], dtype=pl.String))
     members = [np.zeros(0, int) if case.gaze is None else case.gaze.rows for case in cases]
     return with_shared_factors(table, study.fixations, members)
+
+
+def observer_table(
+    cases: Sequence[Case], parts: Sequence[ByObserver], **kinds: type[pl.DataType]
+) -> pl.DataFrame:
+    """A row for each case and observer: object, view, scene, observer and these columns."""
+    ids: dict[str, type[pl.DataType]] = dict.fromkeys(["object", "view", "scene", "observer"], pl.String)
+    rows = [
+        {
+            "object": case.object_name,
+            "view": case.view,
+            "scene": case.scene,
+            **dict(zip(part, cells, strict=True)),
+        }
+        for case, part in zip(cases, parts, strict=True)
+        for cells in zip(*(column.tolist() for column in part.values()), strict=True)
+    ]
+    return pl.DataFrame(rows, pl.Schema({**ids, **kinds})).fill_nan(None)
 
 
 def _cases_with_fixations(study: Study, name: str, selection: Selection, gaze: ObjectGaze) -> list[Case]:

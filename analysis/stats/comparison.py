@@ -5,29 +5,29 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
-import scipy
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Bools, Floats, Ints, divide
-from gazecast.analysis.core.errors import GazecastError, NotComputable, counted, listed
-from gazecast.analysis.core.parallel import kernel, single_threaded_blas, spans
+from gazecast.analysis.core.arrays import Bools, Floats, Texts, divide
+from gazecast.analysis.core.errors import GazecastError, NotComputable, listed
+from gazecast.analysis.core.parallel import single_threaded_blas
 from gazecast.analysis.core.parameters import Several, parameter
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.files.names import column_key
 from gazecast.analysis.gaze.heatmap import HeatMapParameters, fixation_weights
 from gazecast.analysis.gaze.mapping import selected_gaze
 from gazecast.analysis.gaze.spreading import ray_density
-from gazecast.analysis.geometry.reduction import Reduction, cell_size_for, reduce
 from gazecast.analysis.stats.analysis import Analysis, Result, obstacle_in
+from gazecast.analysis.stats.balancing import CommonView, Side, balanced, viewing_distance
 from gazecast.analysis.stats.cases import CaseParameters
-from gazecast.analysis.stats.pvalues import ALPHA, Row, holm, sampled_p, table_of
+from gazecast.analysis.stats.clusters import patches_of
+from gazecast.analysis.stats.contrasts import differing_clusters, dissimilarity, side_maps
+from gazecast.analysis.stats.pvalues import ALPHA, Row, finding_in, holm, table_of
 from gazecast.analysis.study.hit_table import free_name, with_shared_factors
 from gazecast.analysis.study.ids import distinct
 from gazecast.analysis.study.selection import Selection, column_of
 from gazecast.analysis.study.study import Study
 
 FEWEST_PER_GROUP = 3
-_PATCHES = 2500
 
 
 class ComparisonParameters(CaseParameters, HeatMapParameters):
@@ -49,6 +49,15 @@ class ComparisonParameters(CaseParameters, HeatMapParameters):
     )
     threshold_p: float = parameter(
         0.05, "cluster threshold", "Places whose own t-test is below this p form the clusters.", gt=0, le=0.5
+    )
+    most_blur_deg: float = parameter(
+        2.0,
+        "blur up to",
+        "The most error that is added to the sharper side's rays, so that a noisier tracker is no difference. "
+        "With 0, gaze that is only more concentrated counts as different.",
+        unit="°",
+        ge=0,
+        le=10,
     )
     permutations: int = parameter(2000, "permutations", "Random draws behind p.", ge=99, le=1_000_000)
 
@@ -100,72 +109,65 @@ def columns_to_compare(study: Study) -> list[str]:
 
 class Contrast(NamedTuple):
     difference: Floats
-    """At the surface's vertices: the mean observer's share of gaze per area, in A minus in B."""
+    """At the surface's vertices: the mean observer's share of gaze per area, in A minus in B, at equal exposure."""
     significant: Bools
-    clusters: Floats
-    """Rows p, mass, area, x, y, z of the peak. The mass is negative where B looks more."""
-    observers: Ints
-    """How many are in A only, in B only, and in both."""
+    """The vertices in the clusters whose adjusted p is below 0.05."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ComparisonResult(Result):
-    """`table` has each object's significant clusters, or else its strongest."""
+    """`table` has each object's clusters with p < 0.05, or else its strongest."""
 
     parameters: ComparisonParameters
+    by_observer: pl.DataFrame
+    """For each object, side and observer: `value`, how much more they overlap with their own side than the other."""
 
 
+class _Tested(NamedTuple):
+    """One object's test."""
+
+    clusters: Floats
+    """Rows p, mass, area, and x, y, z of the peak, strongest first. The mass is negative where B looks more."""
+    cluster: Floats
+    """For each patch, its row of `clusters`, or -1."""
+    effect: Floats
+    blur_deg: Floats
+    fixations: Floats
+    people: Texts
+    in_a: Bools
+    values: Floats
+
+
+@single_threaded_blas()
 def compare(
     study: Study, parameters: ComparisonParameters | None = None, progress: Progress = silent
 ) -> ComparisonResult:
     """Find where two sides look differently. They may differ in any factor or participant column.
 
     The table has a row for each cluster, with its `area` on the object as placed and its peak `x, y, z` in the mesh
-    file's frame. `p` holds over the object's whole surface, and `p_adjusted` over the objects too.
+    file's frame. `p` holds over the surface that both sides saw, and `p_adjusted` over the objects too. `effect` is
+    the object's dissimilarity, from 0 to 1, with its 95% interval.
 
     >>> compare(study, ComparisonParameters(by="group", a="expert", b="novice")).verdict
     """
     parameters = study.resolve(ComparisonParameters, parameters).with_sides(study)
-    by_object: list[list[dict[str, object]]] = []
-    for name, share in steps(parameters.objects_of(study), progress, "Comparing on {}"):
-        try:
-            found = contrast(study, name, parameters, share)
-        except NotComputable as reason:
-            by_object.append([{"object": name, "note": str(reason)}])
-            continue
-        sizes = dict(zip(("only_a", "only_b", "paired"), found.observers.tolist(), strict=True))
-        reported = found.clusters[: max(1, int((found.clusters[:, 0] < ALPHA).sum()))].tolist()
-        scale = study.surface(name).scale
-        rows = [
-            {
-                "p": p,
-                "more_in": "A" if mass > 0 else "B",
-                "area": area,
-                "x": x / scale,
-                "y": y / scale,
-                "z": z / scale,
-            }
-            for p, mass, area, x, y, z in reported
-        ]
-        by_object.append([{"object": name, **row, **sizes} for row in rows or [{"p": 1.0}]])
-    strongest = np.array([rows[0].get("p") for rows in by_object], float)
-    # Holm's factor for an object follows from the rank of its strongest cluster.
-    factors, floors = (
-        np.isfinite(strongest).sum() - np.argsort(np.argsort(strongest, kind="stable")),
-        holm(strongest),
-    )
-    flat: list[Row] = [
-        {**row, "over_objects": np.clip(np.array(row.get("p"), float) * factor, floor, 1).item()}
-        for rows, factor, floor in zip(by_object, factors, floors, strict=True)
-        for row in rows
-    ]
+    tests, notes = _tests(study, parameters.objects_of(study), parameters, progress)
+    adjusted = _adjusted(tests)
+    rows: list[Row] = []
+    for name in parameters.objects_of(study):
+        if name in tests:
+            rows += _rows(name, tests[name], adjusted[name], study.surface(name).scale)
+        else:
+            rows.append({"object": name, "note": notes[name]})
     table = table_of(
-        flat,
+        rows,
         p=pl.Float64,
         over_objects=pl.Float64,
         more_in=pl.String,
         **dict.fromkeys(["area", "x", "y", "z"], pl.Float64),
         **dict.fromkeys(["only_a", "only_b", "paired"], pl.Int64),
+        **dict.fromkeys(["effect", "effect_low", "effect_high", "blur_deg"], pl.Float64),
+        fixations=pl.Int64,
     )
     sides = dict(zip("AB", (", ".join(side) for side in (parameters.a, parameters.b)), strict=True))
     table = table.drop("view").rename({"over_objects": "p_adjusted"})
@@ -176,30 +178,22 @@ def compare(
         [side.resolved(study.fixations).takes(study.fixations) for side in parameters.selections()], axis=0
     )
     members = [rows[on_a_side[rows]] for rows in map(study.rows_of, table["object"])]
-    shown = (
-        "view",
-        "condition",
-        "where",
-        "start_s",
-        "end_s",
-        "sigma_deg",
-        "weight",
-        "threshold_p",
-        "permutations",
-        "seed",
-    )
-    tested = table.drop_nulls("p")
-    differing = tested.filter(pl.col("p_adjusted") < ALPHA)["object"].n_unique()
+    shown = "view", "condition", "where", "start_s", "end_s", "sigma_deg", "weight", "most_blur_deg"
+    strongest = table.unique("object", keep="first", maintain_order=True)
     return ComparisonResult(
         parameters=parameters,
         table=with_shared_factors(table, study.fixations, members),
-        finding=f"The two sides look at different places on {differing or 'none'} of "
-        f"{counted(tested['object'].n_unique(), 'object')} (adjusted p < {ALPHA}).",
-        caption=f"{parameters.title} · {parameters.describe(*shown)}",
-        methods=f"Gaze was compared ({parameters.title}) by a cluster-based permutation test over observers, with "
-        f"{parameters.permutations:,} permutations (seed {parameters.seed}), clusters of places with "
-        f"p < {parameters.threshold_p:g}, and Holm's adjustment over the objects.",
+        finding=finding_in(
+            strongest,
+            "the two sides look at different places",
+            "effect",
+            "Their dissimilarity (0 to 1)",
+            "z.2f",
+        ),
+        caption=f"{parameters.title} · {parameters.describe(*shown, 'threshold_p', 'permutations', 'seed')}",
+        methods=_methods(parameters),
         obstacle=obstacle_in(table, "p"),
+        by_observer=_by_observer(tests),
     )
 
 
@@ -207,164 +201,139 @@ def compare(
 def contrast(
     study: Study, object_name: str, parameters: ComparisonParameters, progress: Progress = silent
 ) -> Contrast:
-    """The difference on one object. Each observer counts once on a side, with their gaze scaled to a sum of one."""
-    parameters = parameters.with_sides(study)
-    mesh, selections = study.surface(object_name).mesh, parameters.selections()
-    sides = [selected_gaze(study, object_name, selection, parameters) for selection in selections]
-    weights = [
-        fixation_weights(gaze, parameters, selection)
-        for gaze, selection in zip(sides, selections, strict=True)
+    """The difference on one object. Its outline is adjusted over all the objects compared, as the verdict is."""
+    parameters, object_name = parameters.with_sides(study), study.object_named(object_name)
+    names = list(dict.fromkeys([*parameters.objects_of(study), object_name]))
+    tests, notes = _tests(study, names, parameters, portion(progress, 0, 0.7))
+    if object_name in notes:
+        raise NotComputable(notes[object_name])
+    mesh, sides = study.surface(object_name).mesh, _sides(study, object_name, parameters)
+    common, means = CommonView.of(mesh, sides), []
+    for number, (gaze, observer, weights) in enumerate(sides):
+        weights = weights * common.share_kept(number, gaze)
+        totals = np.bincount(observer, weights)
+        shares = divide(weights, totals[observer] * np.count_nonzero(totals))
+        means.append(ray_density(mesh, gaze, shares, parameters.sigma_deg)[0])
+    significant = np.flatnonzero(_adjusted(tests)[object_name] < ALPHA)
+    outlined = np.isin(tests[object_name].cluster, significant)[patches_of(mesh).reduction.cluster]
+    return Contrast(np.where(common.vertices, means[0] - means[1], np.nan), common.vertices & outlined)
+
+
+def _methods(used: ComparisonParameters) -> str:
+    blur = (
+        f" Up to {used.most_blur_deg:g}° of error was added to the sharper side's rays."
+        if used.most_blur_deg
+        else ""
+    )
+    return (
+        f"Gaze was compared ({used.title}) on the surface that both sides saw, after leaving out fixations at random "
+        f"until the sides had the same exposure and the same number per observer.{blur} The test was a cluster-based "
+        f"permutation test over observers, with {used.permutations:,} permutations (seed {used.seed}), clusters of "
+        f"places with p < {used.threshold_p:g}, and Holm's adjustment over the objects."
+    )
+
+
+def _adjusted(tests: dict[str, _Tested]) -> dict[str, Floats]:
+    """Holm's adjustment of each object's clusters. Its factor follows from the rank of the strongest one."""
+    strongest = np.array([test.clusters[:, 0].min(initial=1) for test in tests.values()])
+    factors = len(tests) - np.argsort(np.argsort(strongest, kind="stable"))
+    return {
+        name: np.clip(test.clusters[:, 0] * factor, floor, 1)
+        for (name, test), factor, floor in zip(tests.items(), factors, holm(strongest), strict=True)
+    }
+
+
+def _rows(name: str, test: _Tested, adjusted: Floats, scale: float) -> list[Row]:
+    paired = len(test.people) - len(np.unique(test.people))
+    of_object = {
+        "object": name,
+        "only_a": int(test.in_a.sum()) - paired,
+        "only_b": int((~test.in_a).sum()) - paired,
+        "paired": paired,
+        **dict(zip(("effect", "effect_low", "effect_high"), test.effect.tolist(), strict=True)),
+        "blur_deg": float(test.blur_deg),
+        "fixations": int(test.fixations),
+    }
+    reported = test.clusters[: max(1, int((test.clusters[:, 0] < ALPHA).sum()))].tolist()
+    clusters = [
+        {"p": p, "over_objects": float(adjusted[at]), "more_in": "A" if mass > 0 else "B", "area": area}
+        | {axis: value / scale for axis, value in zip("xyz", peak, strict=True)}
+        for at, (p, mass, area, *peak) in enumerate(reported)
     ]
-    people = [
-        np.unique(gaze.fixations.observer[weight > 0]) for gaze, weight in zip(sides, weights, strict=True)
+    return [{**of_object, **row} for row in clusters or [{"p": 1.0, "over_objects": 1.0}]]
+
+
+def _by_observer(tests: dict[str, _Tested]) -> pl.DataFrame:
+    rows = [
+        (name, "", "", str(person), "A" if in_a else "B", float(value))
+        for name, test in tests.items()
+        for person, in_a, value in zip(test.people, test.in_a, test.values, strict=True)
+        if np.isfinite(value)
     ]
-    if min(map(len, people)) < FEWEST_PER_GROUP:
+    texts = dict.fromkeys(["object", "view", "scene", "observer", "side"], pl.String)
+    return pl.DataFrame(rows, pl.Schema({**texts, "value": pl.Float64}), orient="row")
+
+
+def _tests(
+    study: Study, objects: list[str], parameters: ComparisonParameters, progress: Progress
+) -> tuple[dict[str, _Tested], dict[str, str]]:
+    """Of the objects that can be tested, and why the others cannot."""
+    tests, notes = {}, {}
+    for name, share in steps(objects, progress, "Comparing on {}"):
+        try:
+            tests[name] = _test(study, name, parameters, share)
+        except NotComputable as reason:
+            notes[name] = str(reason)
+    return tests, notes
+
+
+def _sides(study: Study, object_name: str, parameters: ComparisonParameters) -> list[Side]:
+    sides, sizes = [], []
+    for selection in parameters.selections():
+        gaze = selected_gaze(study, object_name, selection, parameters)
+        weights = fixation_weights(gaze, parameters, selection)
+        gaze, weights = gaze[weights > 0], weights[weights > 0]
+        people, observer = np.unique(gaze.fixations.observer, return_inverse=True)
+        sides.append(Side(gaze, observer, weights))
+        sizes.append(len(people))
+    if min(sizes) < FEWEST_PER_GROUP:
         raise NotComputable(
-            f"Each side needs {FEWEST_PER_GROUP} observers; there are {len(people[0])} and {len(people[1])}."
+            f"Each side needs {FEWEST_PER_GROUP} observers; there are {sizes[0]} and {sizes[1]}."
         )
+    return sides
+
+
+def _test(study: Study, object_name: str, parameters: ComparisonParameters, progress: Progress) -> _Tested:
+    mesh = study.surface(object_name).mesh
 
     def compute() -> cache.Arrays:
-        patches = reduce(mesh, cell_size_for(mesh, _PATCHES))
-        areas = patches.gather(mesh.vertex_areas)
-        means, seen, maps = np.zeros((2, len(mesh))), np.zeros((2, len(mesh)), bool), []
-        members = [(side, person) for side in (0, 1) for person in people[side]]
-        for (side, person), _ in steps(members, portion(progress, 0, 0.6)):
-            own = sides[side].fixations.observer == person
-            density, visible = ray_density(
-                mesh, sides[side][own], weights[side][own] / weights[side][own].sum(), parameters.sigma_deg
-            )
-            means[side] += density / len(people[side])
-            seen[side] |= visible
-            maps.append(divide(patches.gather(density * mesh.vertex_areas), areas))
-        common = seen[0] & seen[1]
-        # The root tames the skew of densities, which are near zero for most observers at most places.
-        roots = np.sqrt(maps) * (patches.gather(common * mesh.vertex_areas) > 0.5 * areas)
-        labels = _relabellings(people, parameters.permutations, parameters.generator(object_name))
-        paired = len(np.intersect1d(people[0], people[1]))
-        clusters, inside = _test(
-            roots,
-            labels,
-            paired == len(people[0]) == len(people[1]),
-            patches,
-            areas,
-            parameters.threshold_p,
-            portion(progress, 0.6, 1),
+        sides, patches = _sides(study, object_name, parameters), patches_of(mesh)
+        people = [np.unique(side.gaze.fixations.observer) for side in sides]
+        common, rng = CommonView.of(mesh, sides), parameters.generator(object_name)
+        sigma = np.radians(parameters.sigma_deg) * max(map(viewing_distance, sides))
+        sides, blur_deg = balanced(sides, common, parameters, sigma, parameters.most_blur_deg, rng)
+        maps = side_maps(patches, common, sides, list(map(len, people)), sigma)
+        found = differing_clusters(
+            maps, patches, people, parameters.permutations, parameters.threshold_p, rng, progress
         )
-        return {
-            "difference": np.where(common, means[0] - means[1], np.nan),
-            "significant": common & inside[patches.cluster],
-            "clusters": clusters,
-            "observers": np.array([len(people[0]) - paired, len(people[1]) - paired, paired]),
-        }
+        numbers = found.number[maps.patches]
+        areas = np.bincount(numbers[numbers >= 0], maps.areas[numbers >= 0], len(found.p))
+        effect, values = dissimilarity(maps, people)
+        return _Tested(
+            clusters=np.column_stack(
+                [found.p, found.mass, areas, patches.reduction.coarse.vertices[found.peak]]
+            ),
+            cluster=found.number,
+            effect=effect,
+            blur_deg=np.array(blur_deg),
+            fixations=maps.counts.sum(),
+            people=np.concatenate(people),
+            in_a=np.arange(len(values)) < len(people[0]),
+            values=values,
+        )._asdict()
 
-    contents = [
-        cache.digest(gaze.fixations.digest, gaze.viewpoint, weight)
-        for gaze, weight in zip(sides, weights, strict=True)
-    ]
-    settings = (
-        parameters.sigma_deg,
-        parameters.threshold_p,
-        parameters.permutations,
-        parameters.seed,
-        object_name,
-    )
-    return Contrast(**cache.stored(("contrast", mesh.digest, contents, settings), compute))
-
-
-def _relabellings(people: list[Floats], count: int, rng: np.random.Generator) -> Bools:
-    """Which maps are in A: as observed, then `count` times at random.
-
-    Someone who is on both sides has their two maps swapped or not. The others are shuffled between the sides.
-    """
-    observed = np.arange(len(people[0]) + len(people[1])) < len(people[0])
-    _, in_a, in_b = np.intersect1d(people[0], people[1], return_indices=True)
-    in_b = in_b + len(people[0])
-    single = np.setdiff1d(np.arange(len(observed)), [*in_a, *in_b])
-    labels = np.tile(observed, (count + 1, 1))
-    labels[1:, single] = rng.permuted(labels[1:, single], axis=1)
-    labels[1:, in_a] = rng.random((count, len(in_a))) < 0.5
-    labels[1:, in_b] = ~labels[1:, in_a]
-    return labels
-
-
-def _test(
-    maps: Floats,
-    labels: Bools,
-    all_paired: bool,
-    patches: Reduction,
-    areas: Floats,
-    threshold_p: float,
-    progress: Progress,
-) -> tuple[Floats, Bools]:
-    """The observed clusters, strongest first, and the patches in the significant ones."""
-    in_a, in_b = int(labels[0].sum()), int((~labels[0]).sum())
-    if all_paired:
-        maps, weights, freedom, scale = (
-            maps[:in_a] - maps[in_a:],
-            (2.0 * labels[:, :in_a] - 1) / in_a,
-            in_a - 1,
-            in_a * 1.0,
-        )
-    else:
-        maps, weights = maps - maps.mean(axis=0), np.where(labels, 1 / in_a, -1 / in_b)
-        freedom, scale = in_a + in_b - 2, in_a * in_b / (in_a + in_b)
-    squares, threshold = (maps**2).sum(axis=0), scipy.special.stdtrit(freedom, 1 - threshold_p / 2)
-    # A floor under the variance keeps the far tails of the Gaussians from forming clusters.
-    floor = 0.02 * squares.max() + 1e-300
-    sides = np.sort(
-        np.stack([patches.coarse.triangles, np.roll(patches.coarse.triangles, 1, axis=1)], axis=-1)
-    )
-    edges = np.unique(sides.reshape(-1, 2), axis=0)
-
-    def t_values(rows: slice) -> Floats:
-        difference = weights[rows] @ maps
-        return np.asarray(
-            difference / np.sqrt((np.maximum(squares - scale * difference**2, 0) + floor) / (freedom * scale))
-        )
-
-    observed = t_values(slice(0, 1))[0]
-    cluster, masses = _clusters(observed, threshold, edges, areas)
-    null = np.concatenate(
-        [
-            _largest_masses(t_values(part), threshold, edges, areas)
-            for part, _ in steps(spans(len(labels), 250), progress)
-        ]
-    )[1:]
-    rows, inside = [], np.zeros(len(areas), bool)
-    for root in sorted(np.flatnonzero(masses), key=lambda root: -abs(masses[root])):
-        members, p = cluster == root, sampled_p(abs(masses[root]), null)
-        peak = patches.coarse.vertices[np.argmax(np.abs(observed) * members)]
-        rows.append([p, masses[root], areas[members].sum(), *peak])
-        inside |= members & (p < ALPHA)
-    return np.array(rows).reshape(-1, 6), inside
-
-
-@kernel
-def _root(parent: Ints, node: int) -> int:
-    while parent[node] != node:
-        parent[node] = parent[parent[node]]
-        node = parent[node]
-    return node
-
-
-@kernel
-def _clusters(t: Floats, threshold: float, edges: Ints, areas: Floats) -> tuple[Ints, Floats]:
-    """Each patch's cluster, named by one of its patches, and under that name the sum of t times area."""
-    parent, masses = np.arange(len(t)), np.zeros(len(t))
-    for edge in range(len(edges)):
-        one, other = edges[edge, 0], edges[edge, 1]
-        if min(t[one], t[other]) > threshold or max(t[one], t[other]) < -threshold:
-            parent[_root(parent, one)] = _root(parent, other)
-    for patch in range(len(t)):
-        if abs(t[patch]) > threshold:
-            parent[patch] = _root(parent, patch)
-            masses[parent[patch]] += t[patch] * areas[patch]
-    return parent, masses
-
-
-@kernel
-def _largest_masses(ts: Floats, threshold: float, edges: Ints, areas: Floats) -> Floats:
-    return np.array([np.abs(_clusters(t, threshold, edges, areas)[1]).max() for t in ts])
+    key = ("contrast", study.fingerprint, object_name, parameters.changed(object=()))
+    return _Tested(**cache.stored(key, compute))
 
 
 ANALYSIS = Analysis(

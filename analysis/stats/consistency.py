@@ -1,6 +1,5 @@
 """The consistency test: do observers look at the same places on an object? (Wang et al. 2016, Eq. 5–8)"""
 
-import math
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -10,19 +9,28 @@ import scipy
 
 from gazecast.analysis.core.arrays import Floats, Ints, divide
 from gazecast.analysis.core.errors import NotComputable
-from gazecast.analysis.core.parallel import kernel, single_threaded_blas
+from gazecast.analysis.core.parallel import kernel, single_threaded_blas, spans
 from gazecast.analysis.core.parameters import parameter
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
-from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.stats.analysis import Analysis, Plot, Result, obstacle_in
-from gazecast.analysis.stats.cases import Case, WindowParameters, case_table, cases_of
-from gazecast.analysis.stats.mocks import Mocks, MockSource, Transfer
-from gazecast.analysis.stats.pvalues import Row, finding_in, sampled_p
+from gazecast.analysis.stats.cases import (
+    ByObserver,
+    Case,
+    WindowParameters,
+    case_table,
+    cases_of,
+    observer_table,
+)
+from gazecast.analysis.stats.matching import count_matches
+from gazecast.analysis.stats.mocks import MockSource, Transfer
+from gazecast.analysis.stats.pvalues import Row, finding_in, jackknife_margin, sampled_p
+from gazecast.analysis.stats.sampling import thinned
 from gazecast.analysis.study.study import Study
 
 FEWEST_OBSERVERS = 3
 # Rays that keep their direction in the room are a fair null only if they land nearly as often as aimed ones.
 _WORLD_MOCKS_LAND = 0.7
+_DRAWS_AT_ONCE = 10_000
 
 
 class ConsistencyParameters(WindowParameters):
@@ -63,6 +71,8 @@ class ConsistencyResult(Result):
     """The `Case.names` of each row."""
     sources: list[tuple[str, ...]]
     """Those of the cases that mocks came from."""
+    by_observer: pl.DataFrame
+    """For each row and observer: `value`, the share of their pairs with others that match, and its `chance` level."""
 
 
 @single_threaded_blas()
@@ -84,13 +94,15 @@ def consistency_test(
         raise NotComputable("The chosen objects have no gaze.")
     rows: list[Row] = []
     pairs: list[Pairs | None] = []
+    parts: list[ByObserver] = []
     for case, _ in steps(reported, portion(progress, 0.3, 1, "Comparing observers")):
         try:
-            numbers, found = _test(case, source, parameters)
+            numbers, found, part = _test(case, source, parameters)
         except NotComputable as reason:
-            numbers, found = {"note": str(reason)}, None
+            numbers, found, part = {"note": str(reason)}, None, {}
         rows.append(numbers)
         pairs.append(found)
+        parts.append(part)
     table = case_table(
         reported,
         rows,
@@ -105,13 +117,20 @@ def consistency_test(
     return ConsistencyResult(
         parameters=parameters,
         table=table,
-        finding=finding_in(table, "Observers agree beyond chance", "Observers do not agree beyond chance"),
+        finding=finding_in(
+            table,
+            "observers agree beyond chance",
+            "effect",
+            "The share of matching pairs above chance",
+            "+z.1%",
+        ),
         caption=parameters.describe(*shown),
         methods=_methods(parameters),
         obstacle=obstacle_in(table, "p"),
         pairs=pairs,
         cases=[case.names for case in reported],
         sources=[case.names for case in source.cases],
+        by_observer=observer_table(reported, parts, value=pl.Float64, chance=pl.Float64),
     )
 
 
@@ -121,8 +140,9 @@ def _methods(used: ConsistencyParameters) -> str:
         f"{used.window_s:g} s, placed {used.methods}. "
         f"Two fixations matched within {used.delta_deg:g}° (Wang et al. 2016). "
         f"The share of matching pairs was compared with {used.relabellings:,} relabellings of the objects within each "
-        f"observer (seed {used.seed}), taking the largest p over the ways of carrying gaze between objects, with "
-        "Holm's adjustment over the rows. p_paper is the binomial p of Wang et al."
+        f"observer (seed {used.seed}), taking the largest p over the ways of carrying gaze between objects, each "
+        "cast from the eyes of the real fixations, with Holm's adjustment over the rows. p_paper is the binomial p of "
+        "Wang et al., on the recorded rays."
     )
 
 
@@ -137,16 +157,15 @@ class _Sequences(NamedTuple):
     matches: Ints
 
 
-def _test(case: Case, source: MockSource, parameters: ConsistencyParameters) -> tuple[Row, Pairs]:
+def _test(case: Case, source: MockSource, parameters: ConsistencyParameters) -> tuple[Row, Pairs, ByObserver]:
     if case.gaze is None:
         raise NotComputable("A pooled map has no single observers to compare.")
-    real = case.gaze[case.gaze.points.landed]
-    if len(real) == 0:
+    if len(case.landed) == 0:
         raise NotComputable(f"No fixation of the first {parameters.window_s:g} s lands on the object.")
-    observers, observer = np.unique(source.observer_index(real), return_inverse=True)
-    if len(observers) < FEWEST_OBSERVERS:
+    names = np.unique(case.landed.fixations.observer)
+    if len(names) < FEWEST_OBSERVERS:
         raise NotComputable(
-            f"It needs {FEWEST_OBSERVERS} observers with a fixation on the object, and has {len(observers)}."
+            f"It needs {FEWEST_OBSERVERS} observers with a fixation on the object, and has {len(names)}."
         )
     # Each way of carrying is fair to another kind of gaze that ignores the object's features.
     transfers: list[Transfer] = ["aimed", "scaled", "fitted"]
@@ -156,35 +175,54 @@ def _test(case: Case, source: MockSource, parameters: ConsistencyParameters) -> 
         > 0
     ):
         transfers.append("world")
-    nulls = [
-        _sequences(real, observer, observers, source.onto(case, how), parameters.delta_deg)
-        for how in transfers
-    ]
+    rng = parameters.generator(*case.names)
+    nulls = [_sequences(case, source, how, parameters.delta_deg, rng) for how in transfers]
     usable = [null for null in nulls if (null.choices > 1).sum() >= FEWEST_OBSERVERS]
     if not usable:
         raise NotComputable(
             f"Mock sequences need {FEWEST_OBSERVERS} observers who also looked at another object."
         )
-    rng = parameters.generator(*case.names)
-    trials, pairs = _paper_trials(nulls[0], source.observers[observers].tolist(), rng)
-    p = max(_relabelling_p(null, parameters.relabellings, rng) for null in usable)
-    effect = min((_effect(null) for null in usable), key=lambda numbers: numbers["effect"])
-    return {"p": p, "observers": len(observers), **trials, **effect}, pairs
+    drawn = [_relabelled(null, parameters.relabellings, rng) for null in usable]
+    recorded = _sequences(case, source, "recorded", parameters.delta_deg, rng)
+    trials, pairs = _paper_trials(recorded, names.tolist(), rng)
+    real = _real_agreement(usable[0])
+    chances = [_chance_agreement(null) for null in usable]
+    strictest = int(np.argmax([chance.overall for chance in chances]))
+    chance = chances[strictest]
+    # A few observers can all have no match, which would give an interval without width.
+    margin = jackknife_margin(real.without - chance.without, float(drawn[strictest].std()))
+    numbers = {
+        "p": max(sampled_p(real.overall, agreements) for agreements in drawn),
+        "observers": len(names),
+        "agreement": real.overall,
+        "chance": chance.overall,
+        "effect": real.overall - chance.overall,
+        "effect_low": max(real.overall - margin, 0) - chance.overall,
+        "effect_high": min(real.overall + margin, 1) - chance.overall,
+    }
+    return {**numbers, **trials}, pairs, {"observer": names, "value": real.own, "chance": chance.own}
 
 
 def _sequences(
-    real: ObjectGaze, observer: Ints, observers: Ints, mocks: Mocks, delta_deg: float
+    case: Case, source: MockSource, transfer: Transfer, delta_deg: float, rng: np.random.Generator
 ) -> _Sequences:
-    kept = np.isin(mocks.observer, observers)
-    owner = np.concatenate([observer, np.searchsorted(observers, mocks.observer[kept])])
-    origin = np.concatenate([np.full(len(real), -1), mocks.source[kept]])
-    span = origin.max() + 2
-    labels, sequence, lengths = np.unique(owner * span + origin + 1, return_inverse=True, return_counts=True)
-    points, eyes = (
-        np.vstack([real.points.point, mocks.point[kept]]),
-        np.vstack([real.fixations.eye, mocks.eye[kept]]),
+    real, mocks, span = case.landed, source.onto(case, transfer), len(source.cases) + 1
+    observers, observer = np.unique(source.observer_index(real), return_inverse=True)
+    mock_labels = np.searchsorted(observers, mocks.observer) * span + mocks.source + 1
+    kept = np.ones(len(mock_labels), bool)
+    if transfer != "recorded" and len(mock_labels):
+        # Longer sequences agree more steadily, so a null made of them would be too narrow.
+        distinct, mock_sequence = np.unique(mock_labels, return_inverse=True)
+        kept = thinned(mock_sequence, (len(real) / len(observers)) / (len(mock_labels) / len(distinct)), rng)
+    labels, sequence, lengths = np.unique(
+        np.concatenate([observer * span, mock_labels[kept]]), return_inverse=True, return_counts=True
     )
-    matches = _count_matches(points, eyes, sequence, len(labels), math.cos(math.radians(delta_deg)))
+    points = np.vstack([real.points.point, mocks.points.point[kept]])
+    eyes = np.vstack([real.fixations.eye, mocks.eye[kept]])
+    # The paper's trials never compare a mock with a mock.
+    matches = count_matches(
+        points, eyes, sequence, delta_deg, len(real if transfer == "recorded" else points)
+    )
     return _Sequences(
         np.flatnonzero(labels % span == 0), np.bincount(labels // span), labels % span - 1, lengths, matches
     )
@@ -217,69 +255,50 @@ def _paper_trials(null: _Sequences, names: list[str], rng: np.random.Generator) 
     return trials, Pairs(names, matches, mock_matches, np.where(mock >= 0, null.source[mock], -1))
 
 
-def _relabelling_p(null: _Sequences, draws: int, rng: np.random.Generator) -> float:
-    """Objects are exchanged within each observer: each contributes any one of their sequences."""
-    agreements = [
-        _agreements(
-            null.matches,
-            null.lengths,
-            null.first + rng.integers(null.choices, size=(min(draws - done, 10_000), len(null.first))),
-        )
-        for done in range(0, draws, 10_000)
-    ]
-    return sampled_p(_agreements(null.matches, null.lengths, null.first[None])[0], np.concatenate(agreements))
+def _relabelled(null: _Sequences, draws: int, rng: np.random.Generator) -> Floats:
+    """The agreement when objects are exchanged within each observer: each contributes any one of their sequences."""
+    sizes = [(part.stop - part.start, len(null.first)) for part in spans(draws, _DRAWS_AT_ONCE)]
+    return np.concatenate(
+        [
+            _agreements(null.matches, null.lengths, null.first + rng.integers(null.choices, size=size))
+            for size in sizes
+        ]
+    )
 
 
-def _effect(null: _Sequences) -> dict[str, float]:
-    """Agreement above its mean under relabelling, with a 95% jackknife interval over observers."""
+class _Agreement(NamedTuple):
+    """Matches per pair of fixations of different observers."""
 
-    def with_each_left_out(matches: Floats, lengths: Floats) -> tuple[float, Floats]:
+    overall: float
+    own: Floats
+    """Among the pairs that each observer is in."""
+    without: Floats
+    """Among the pairs that each observer is not in."""
+
+    @staticmethod
+    def of(matches: Floats, lengths: Floats) -> "_Agreement":
         matches = matches - np.diag(np.diag(matches))
-        pairs = lengths.sum() ** 2 - (lengths**2).sum()
         own_matches, own_pairs = (
             matches.sum(axis=0) + matches.sum(axis=1),
             2 * lengths * (lengths.sum() - lengths),
         )
-        return matches.sum() / pairs, divide(matches.sum() - own_matches, pairs - own_pairs)
-
-    summed = np.add.reduceat(
-        np.add.reduceat(null.matches, null.first, axis=0, dtype=np.int64), null.first, axis=1
-    )
-    agreement, agreements = with_each_left_out(
-        null.matches[np.ix_(null.first, null.first)], null.lengths[null.first]
-    )
-    chance, chances = with_each_left_out(
-        summed / np.outer(null.choices, null.choices),
-        np.add.reduceat(null.lengths, null.first) / null.choices,
-    )
-    freedom, effect = len(null.first) - 1, agreement - chance
-    margin = scipy.special.stdtrit(freedom, 0.975) * np.sqrt(freedom * np.var(agreements - chances))
-    return {
-        "agreement": agreement,
-        "chance": chance,
-        "effect": effect,
-        "effect_low": effect - margin,
-        "effect_high": effect + margin,
-    }
+        pairs = own_pairs.sum() / 2
+        without = divide(matches.sum() - own_matches, pairs - own_pairs)
+        return _Agreement(float(matches.sum() / pairs), own_matches / own_pairs, without)
 
 
-@kernel
-def _count_matches(points: Floats, eyes: Floats, sequence: Ints, sequences: int, cosine: float) -> Ints:
-    """Equation 7 for every two sequences, seen from the eye of the first."""
-    matches = np.zeros((sequences, sequences), np.int32)
-    xs, ys, zs = points[:, 0].copy(), points[:, 1].copy(), points[:, 2].copy()
-    close = np.empty(len(points), np.bool_)
-    for one in range(len(points)):
-        ex, ey, ez = eyes[one, 0], eyes[one, 1], eyes[one, 2]
-        ax, ay, az = xs[one] - ex, ys[one] - ey, zs[one] - ez
-        limit = cosine * cosine * (ax * ax + ay * ay + az * az)
-        for other in range(len(points)):
-            x, y, z = xs[other] - ex, ys[other] - ey, zs[other] - ez
-            along = ax * x + ay * y + az * z
-            close[other] = along * abs(along) > limit * (x * x + y * y + z * z)
-        for other in range(len(points)):
-            matches[sequence[one], sequence[other]] += close[other]
-    return matches
+def _real_agreement(null: _Sequences) -> _Agreement:
+    return _Agreement.of(null.matches[np.ix_(null.first, null.first)], null.lengths[null.first])
+
+
+def _chance_agreement(null: _Sequences) -> _Agreement:
+    """Between the observers' mocks. Whoever has none stays as they are."""
+    weights = np.ones(len(null.lengths))
+    weights[null.first] = null.choices == 1
+    weights /= np.repeat(np.add.reduceat(weights, null.first), null.choices)
+    by_observer = np.add.reduceat(null.matches * weights.astype(np.float32), null.first, axis=1)
+    matches = np.add.reduceat(by_observer * weights[:, None], null.first, axis=0)
+    return _Agreement.of(matches, np.add.reduceat(null.lengths * weights, null.first))
 
 
 @kernel

@@ -1,4 +1,8 @@
-"""Mock sequences: an observer's fixations on other objects, carried onto this one."""
+"""Mock sequences: an observer's fixations on other objects, carried onto this one.
+
+A mock fixation is read in a frame at its own eye. It is cast from the eye that the same observer had on this object at
+the same stage of their sequence. So mocks see the sides that the real gaze saw, past the same neighbours.
+"""
 
 import dataclasses
 from dataclasses import dataclass
@@ -8,18 +12,18 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Bools, Floats, Ints, divide, frame_towards, sum_by
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, frame_towards, groups
 from gazecast.analysis.gaze.mapping import ObjectGaze
-from gazecast.analysis.gaze.viewing import SAME_VIEW
-from gazecast.analysis.geometry.silhouette import silhouette
-from gazecast.analysis.geometry.visibility import Viewpoint, by_viewpoint, shared_viewpoints
+from gazecast.analysis.geometry.silhouette import Silhouette, silhouette
 from gazecast.analysis.stats.cases import Case, CaseParameters
-from gazecast.analysis.study.hits import Hits, MappingParameters, map_rays
+from gazecast.analysis.stats.sampling import hits_in_scene
+from gazecast.analysis.study.hits import Hits, MappingParameters
 from gazecast.analysis.study.study import Study
 
-Transfer: TypeAlias = Literal["aimed", "world", "scaled", "fitted"]
-"""aimed: at the same angles from the object's centre. world: in the same direction in the room.
-scaled: enlarged or shrunk with the silhouette. fitted: at the same place within the silhouette's shape."""
+Transfer: TypeAlias = Literal["recorded", "aimed", "world", "scaled", "fitted"]
+"""recorded: the ray as it was in the room, as in the paper. aimed: at the same angles from the object's centre.
+world: in the same direction in the room. scaled: enlarged or shrunk with the silhouette. fitted: at the same place
+within the silhouette's shape."""
 
 # Bounds the matrix of all sequences against all. A random subset of the other objects is as fair.
 _MOST_SEQUENCES, _MOST_PER_OBSERVER, _FEWEST_PER_OBSERVER = 3000, 40, 4
@@ -33,9 +37,8 @@ class Mocks(NamedTuple):
     source: Ints
     """Index into `MockSource.cases`."""
     eye: Floats
-    point: Floats
-    vertex: Ints
-    landed_share: Floats
+    points: Hits
+    landed_share: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,18 +57,24 @@ class MockSource:
         return np.searchsorted(self.observers, gaze.fixations.observer)
 
     def onto(self, case: Case, transfer: Transfer) -> Mocks:
-        key = ("mocks", self._digest, case.names, transfer)
-        return Mocks(**cache.stored(key, lambda: self._land(case, transfer)._asdict()))
+        found = cache.stored(
+            ("mocks", self._digest, case.names, transfer), lambda: self._land(case, transfer)
+        )
+        points = Hits(**{field.name: found[field.name] for field in dataclasses.fields(Hits)})
+        return Mocks(found["observer"], found["source"], found["eye"], points, float(found["landed_share"]))
 
     def sequence(self, case: Case, source: Case, observer: str) -> ObjectGaze:
-        """One observer's sequence from `source` on `case`, aimed as in the paper's test."""
+        """One observer's sequence from `source` on `case`, with its recorded rays as in the paper's test."""
         own = _gaze(source).fixations.observer == observer
         rows = np.flatnonzero(self._pool["source"] == self.cases.index(source))[own]
-        eye, direction = self._rays(case, rows, "aimed")
-        fixations = dataclasses.replace(_gaze(source).fixations[own], eye=eye, direction=direction)
-        viewer = _gaze(case)[np.full(len(eye), np.argmax(_gaze(case).fixations.observer == observer))]
-        hits = self._hits(case, np.full(len(eye), np.searchsorted(self.observers, observer)), eye, direction)
-        return dataclasses.replace(viewer, rows=_gaze(source).rows[own], fixations=fixations, points=hits)
+        hosts = self._hosts(case, rows)
+        eye, direction = self._rays(case, rows, hosts, "recorded")
+        return dataclasses.replace(
+            case.landed[hosts],
+            rows=_gaze(source).rows[own],
+            fixations=dataclasses.replace(_gaze(source).fixations[own], eye=eye, direction=direction),
+            points=hits_in_scene(case.mesh, eye, direction, case.landed.viewpoint[hosts], self._mapping),
+        )
 
     @cached_property
     def _mapping(self) -> MappingParameters:
@@ -82,14 +91,18 @@ class MockSource:
         parts = []
         for index, case in enumerate(self.cases):
             gaze = _gaze(case)
-            rays = gaze.fixations
+            rays, observer = gaze.fixations, self.observer_index(gaze)
             aim = frame_towards(case.mesh.centre - rays.eye, gaze.up)
+            order, lengths = _in_sequence(gaze, observer), np.bincount(observer)
+            stage = np.empty(len(gaze))
+            stage[order] = np.arange(len(gaze)) - (lengths.cumsum() - lengths)[observer[order]] + 0.5
             parts.append(
                 {
+                    "row": gaze.rows,
                     "source": np.full(len(gaze), index),
-                    "observer": self.observer_index(gaze),
+                    "observer": observer,
+                    "stage": stage / lengths[observer],
                     "aimed": np.einsum("nij,nj->ni", aim, rays.direction),
-                    "world": self.study.fixations.direction[gaze.rows],
                     "landed": gaze.points.landed,
                 }
             )
@@ -100,91 +113,82 @@ class MockSource:
         """Each fixation's coordinates and offsets in the silhouette that it was made on."""
         places = []
         for case in self.cases:
-            gaze = _gaze(case)
-            places.append(np.full((len(gaze), 4), np.nan))
-            for viewpoint, rows in self._viewpoints(case):
-                rows = rows[gaze.points.landed[rows]]
-                shape, points = silhouette(case.mesh, viewpoint, self._up(case)), gaze.points.point[rows]
-                places[-1][rows] = np.hstack([shape.coordinates(points), shape.offsets(points)])
+            places.append(np.full((len(_gaze(case)), 4), np.nan))
+            landed = np.flatnonzero(_gaze(case).points.landed)
+            for shape, rows in _silhouettes(case, np.arange(len(landed))):
+                points = case.landed.points.point[rows]
+                places[-1][landed[rows]] = np.hstack([shape.coordinates(points), shape.offsets(points)])
         return np.concatenate(places)
 
-    def _up(self, case: Case) -> Floats:
-        return case.viewing.up
+    def _land(self, case: Case, transfer: Transfer) -> cache.Arrays:
+        pool, rows = self._pool, self._carried(case)
+        if transfer in ("scaled", "fitted"):
+            rows = rows[pool["landed"][rows]]
+        hosts = self._hosts(case, rows)
+        eye, direction = self._rays(case, rows, hosts, transfer)
+        points = hits_in_scene(case.mesh, eye, direction, case.landed.viewpoint[hosts], self._mapping)
+        landed = points.landed
+        return vars(points[landed]) | {
+            "observer": pool["observer"][rows[landed]],
+            "source": pool["source"][rows[landed]],
+            "eye": eye[landed],
+            "landed_share": np.array(landed.mean() if len(rows) else 0.0),
+        }
 
-    def _viewpoints(self, case: Case) -> list[tuple[Viewpoint, Ints]]:
-        gaze = _gaze(case)
-        index = self.observer_index(gaze)
-        surroundings = np.array(
-            [viewpoint.surroundings for viewpoint in gaze.viewpoint[self._first_rows(case)[index]]]
-        )
-        return by_viewpoint(
-            shared_viewpoints(case.mesh, self._own_eyes(case)[index], surroundings, SAME_VIEW)
-        )
-
-    def _first_rows(self, case: Case) -> Ints:
-        """Each observer's first fixation on this case."""
-        first = np.zeros(len(self.observers), int)
-        present, rows = np.unique(self.observer_index(_gaze(case)), return_index=True)
-        first[present] = rows
-        return first
-
-    def _hits(self, case: Case, observer: Ints, eyes: Floats, directions: Floats) -> Hits:
-        """A ray that another object of the scene would stop is a miss."""
-        hits = map_rays(case.mesh, eyes, directions, self._mapping)
-        hidden = np.zeros(len(eyes), bool)
-        if case.scene:
-            for viewpoint, rows in by_viewpoint(_gaze(case).viewpoint[self._first_rows(case)[observer]]):
-                rows = rows[hits.landed[rows]]
-                hidden[rows] = viewpoint.surroundings.hide(hits.point[rows], eyes[rows])
-        return hits.missing(hidden)
-
-    def _own_eyes(self, case: Case) -> Floats:
-        """Each observer's mean eye on this case."""
-        index, count = self.observer_index(_gaze(case)), len(self.observers)
-        return divide(
-            sum_by(index, _gaze(case).fixations.eye, count), np.bincount(index, minlength=count)[:, None]
-        )
-
-    def _land(self, case: Case, transfer: Transfer) -> Mocks:
-        pool, present = self._pool, np.unique(self.observer_index(_gaze(case)))
-        elsewhere = np.array([other.object_name != case.object_name for other in self.cases])
+    def _carried(self, case: Case) -> Ints:
+        """The rows of the pool that serve as mocks: this case's observers on other objects, for as long as here."""
+        pool, present = self._pool, np.unique(self.observer_index(case.landed))
         available = np.zeros((len(self.observers), len(self.cases)), bool)
         available[pool["observer"], pool["source"]] = True
-        available &= elsewhere & np.isin(np.arange(len(self.observers)), present)[:, None]
+        available &= np.array([other.object_name != case.object_name for other in self.cases])
+        available &= np.isin(np.arange(len(self.observers)), present)[:, None]
         most = np.clip(_MOST_SEQUENCES // max(len(present), 1), _FEWEST_PER_OBSERVER, _MOST_PER_OBSERVER)
         available = _drawn_without_replacement(available, most, self.parameters.generator(*case.names))
-        rows = np.flatnonzero(
-            available[pool["observer"], pool["source"]] & (pool["landed"] | (transfer in ("aimed", "world")))
-        )
-        eye, direction = self._rays(case, rows, transfer)
-        points = self._hits(case, pool["observer"][rows], eye, direction)
-        landed = points.landed
-        share = np.array(landed.mean() if len(rows) else 0.0)
-        rows, points = rows[landed], points[landed]
-        return Mocks(
-            pool["observer"][rows], pool["source"][rows], eye[landed], points.point, points.vertex, share
-        )
+        # Gaze starts in the middle and then spreads, so the later part of a longer trial would agree less.
+        own = _gaze(case).fixations
+        in_time = self.study.fixations.onset_s[pool["row"]] <= (own.onset_s + own.duration_s).max(initial=0)
+        return np.flatnonzero(available[pool["observer"], pool["source"]] & in_time)
 
-    def _rays(self, case: Case, rows: Ints, transfer: Transfer) -> tuple[Floats, Floats]:
-        observer = self._pool["observer"][rows]
-        eyes = self._own_eyes(case)[observer]
-        if transfer == "world":
-            poses = self.study.poses(case.object_name, _gaze(case).fixations)[
-                self._first_rows(case)[observer]
-            ]
-            return eyes, poses.directions_to_object(self._pool["world"][rows])
+    def _hosts(self, case: Case, rows: Ints) -> Ints:
+        """For rows of the pool: which of `case.landed` is the same observer's, and as far into their sequence."""
+        index = self.observer_index(case.landed)
+        lengths, observer = np.bincount(index, minlength=len(self.observers)), self._pool["observer"][rows]
+        along = (self._pool["stage"][rows] * lengths[observer]).astype(int)
+        return np.asarray(_in_sequence(case.landed, index)[(lengths.cumsum() - lengths)[observer] + along])
+
+    def _rays(self, case: Case, rows: Ints, hosts: Ints, transfer: Transfer) -> tuple[Floats, Floats]:
+        eyes = case.landed.fixations.eye[hosts]
+        if transfer in ("recorded", "world"):
+            among_object = np.searchsorted(self.study.rows_of(case.object_name), case.landed.rows[hosts])
+            poses, in_study = self.study.poses(case.object_name)[among_object], self._pool["row"][rows]
+            if transfer == "recorded":
+                eyes = poses.to_object(self.study.fixations.eye[in_study])
+            return eyes, poses.directions_to_object(self.study.fixations.direction[in_study])
         if transfer == "aimed":
-            aim = frame_towards(case.mesh.centre - eyes, self._up(case))
+            aim = frame_towards(case.mesh.centre - eyes, case.landed.up[hosts])
             return eyes, np.einsum("nij,ni->nj", aim, self._pool["aimed"][rows])
-        directions, present = np.zeros_like(eyes), self.observer_index(_gaze(case))
-        for viewpoint, group in self._viewpoints(case):
-            there = np.isin(observer, present[group])
-            eyes[there] = viewpoint.eye
-            shape, places = silhouette(case.mesh, viewpoint, self._up(case)), self._places[rows[there]]
+        directions = np.zeros_like(eyes)
+        for shape, there in _silhouettes(case, hosts):
+            eyes[there], places = shape.eye, self._places[rows[there]]
             directions[there] = (
                 shape.directions(places[:, :2]) if transfer == "fitted" else shape.towards(places[:, 2:])
             )
         return eyes, directions
+
+
+def _silhouettes(case: Case, fixations: Ints) -> list[tuple[Silhouette, Ints]]:
+    """The silhouettes that these rows of `case.landed` saw, each with the positions in `fixations` that saw it."""
+    viewing, found = case.in_view, []
+    for there in groups(viewing.stands_for[fixations]):
+        number = viewing.stands_for[fixations[there[0]]]
+        up = case.landed.up[np.argmax(viewing.stands_for == number)]
+        found.append((silhouette(case.mesh, viewing.viewpoints[number], up), there))
+    return found
+
+
+def _in_sequence(gaze: ObjectGaze, observer: Ints) -> Ints:
+    """The order by observer and then by time in the trial. Repeated trials interleave."""
+    return np.lexsort((gaze.fixations.onset_s, observer))
 
 
 def _drawn_without_replacement(available: Bools, most: int, rng: np.random.Generator) -> Bools:

@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Floats, Ints, is_constant
-from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.core.arrays import Floats, Ints, divide, is_constant
+from gazecast.analysis.core.errors import NotComputable, joined
 from gazecast.analysis.core.parallel import single_threaded_blas
 from gazecast.analysis.core.parameters import parameter
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.gaze.heatmap import SmoothingParameters, count_density, pooled_gaze
+from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.gaze.viewing import COSINE_FLOOR
 from gazecast.analysis.saliency.models import (
     OTHER_OBSERVERS,
@@ -22,8 +23,17 @@ from gazecast.analysis.saliency.models import (
     saliency_field,
 )
 from gazecast.analysis.stats.analysis import Analysis, Choices, Plot, Result, obstacle_in
-from gazecast.analysis.stats.cases import Case, WindowParameters, case_table, cases_of
-from gazecast.analysis.stats.pvalues import Row, finding_in, sampled_p
+from gazecast.analysis.stats.cases import (
+    ByObserver,
+    Case,
+    WindowParameters,
+    case_table,
+    cases_of,
+    observer_table,
+)
+from gazecast.analysis.stats.pooled_exposure import ASSUMED_VIEWS, ASSUMED_VIEWS_BRIEFLY, pooled_exposure
+from gazecast.analysis.stats.pvalues import ALPHA, Row, finding_in, sampled_p
+from gazecast.analysis.stats.sampling import interpolation, viewing_during
 from gazecast.analysis.stats.shuffling import permuted_map, permuted_scores
 from gazecast.analysis.stats.surrogates import Surrogates, basis_for
 from gazecast.analysis.study.selection import Selection
@@ -32,6 +42,9 @@ from gazecast.analysis.study.study import Study
 FEWEST_VERTICES = 12
 OTHERS_TITLE = "Other observers' heat map"
 _BINS = 60
+# How far chance itself may be off, in normal scores. Rays beside the outline land on it and shadows end at vertices;
+# pooled gaze has assumed viewpoints besides. Without this, enough fixations would make any such bias significant.
+CHANCE_ERROR, POOLED_CHANCE_ERROR = 0.03, 0.06
 
 
 class PermutationParameters(WindowParameters, SmoothingParameters):
@@ -45,16 +58,23 @@ class PermutationParameters(WindowParameters, SmoothingParameters):
         "A built-in model, a folder under saliency/, or 'others': the heat map of half of the observers, "
         "tested on the rest.",
     )
-    adjust: Literal["area", "projected"] = parameter(
-        "area", "adjusted for", "Whether chance gaze is uniform over the surface or over the picture."
+    adjust: Literal["exposure", "area", "projected"] = parameter(
+        "exposure",
+        "adjusted for",
+        "What chance gaze follows. exposure: what was in view during the fixations (p_paper then takes area, as the "
+        "paper does). area: the surface. projected: the paper's projected area.",
     )
     over: Literal["visible", "whole"] = parameter(
-        "visible", "over", "Compare with the visible part or the whole object. Pooled maps use the whole."
+        "visible", "over", "Compare with what could be seen, or with the whole object by its area."
     )
     permutations: int = parameter(
         100_000, "permutations", "Random draws behind p_paper.", ge=99, le=10_000_000
     )
     surrogates: int = parameter(10_000, "surrogates", "Random draws behind p.", ge=99, le=10_000_000)
+
+    @property
+    def by_exposure(self) -> bool:
+        return self.adjust == "exposure" and self.over == "visible"
 
 
 class Null(NamedTuple):
@@ -71,10 +91,12 @@ class PermutationResult(Result):
     model_title: str
     nulls: list[tuple[Null, Null] | None]
     """For each row of the table: of the surrogates, and of the paper's permutations."""
+    by_observer: pl.DataFrame
+    """For each row and observer: `value`, the mean normal score at their fixations, and its `chance` level of 0."""
 
 
-class _Sample(NamedTuple):
-    """The vertices that take part, and at each the map, its area B and the gaze."""
+class Sample(NamedTuple):
+    """The vertices that take part, and at each the map, its share of chance and the gaze."""
 
     vertices: Ints
     points: Floats
@@ -90,7 +112,8 @@ def permutation_test(
     """Test whether a model's map is higher where people look than an unrelated map like it would be.
 
     The table has a row for each object and view, with `p`, `p_adjusted`, the paper's `p_paper`, and `score`: the map's
-    mean normal score at the fixations. A row that cannot be tested has a note and no numbers.
+    mean normal score at the fixations, which is 0 by chance, with its 95% interval.
+    A row that cannot be tested has a note and no numbers.
 
     >>> permutation_test(study, PermutationParameters(model="learned", object="cat")).table
     """
@@ -102,45 +125,67 @@ def permutation_test(
     )
     rows: list[Row] = []
     nulls: list[tuple[Null, Null] | None] = []
+    parts: list[ByObserver] = []
     for case, share in steps(cases, portion(progress, 0.1, 1)):
         try:
-            numbers, found = _test(study, case, parameters, portion(share, 0, 1, f"Testing {case.label}"))
+            numbers, found, part = _test(
+                study, case, parameters, portion(share, 0, 1, f"Testing {case.label}")
+            )
         except NotComputable as reason:
-            numbers, found = {"note": str(reason)}, None
+            numbers, found, part = {"note": str(reason)}, None, {}
         rows.append({"note": model_note(study, case.object_name, parameters.model) or None, **numbers})
         nulls.append(found)
-    numbers_named = ["p", "p_adjusted", "p_paper", "score", "fixated_mean", "surface_mean"]
+        parts.append(part)
+    numbers_named = [
+        "p",
+        "p_adjusted",
+        "p_paper",
+        "score",
+        "score_low",
+        "score_high",
+        "fixated_mean",
+        "surface_mean",
+    ]
     table = case_table(cases, rows, **dict.fromkeys(numbers_named, pl.Float64), fixations=pl.Int64)
     title, has_rays = model_titles(study).get(parameters.model, OTHERS_TITLE), table["fixations"].count() > 0
+    has_pooled = any(case.gaze is None for case in cases)
     shown = ["model"]
     if has_rays:
-        shown += ["window_s", "condition", "where", "over", "rule", "cone_deg"]
+        shown += ["window_s", "condition", "where", "rule", "cone_deg"]
     if parameters.model == OTHER_OBSERVERS:
         shown.append("sigma_deg")
+    caption = parameters.describe(*shown, "over", "adjust", "permutations", "surrogates", "seed")
     return PermutationResult(
         parameters=parameters,
         table=table,
         finding=finding_in(
-            table, f"{title} predicts gaze beyond chance", f"{title} does not predict gaze beyond chance"
+            table, f"{title} predicts gaze beyond chance", "score", "Its normal score at the gaze"
         ),
-        caption=parameters.describe(*shown, "adjust", "permutations", "surrogates", "seed"),
-        methods=_methods(parameters, title, has_rays),
+        caption=joined(caption, ASSUMED_VIEWS_BRIEFLY if has_pooled and parameters.by_exposure else ""),
+        methods=_methods(parameters, title, has_rays, has_pooled),
         obstacle=obstacle_in(table, "p"),
         model_title=title,
         nulls=nulls,
+        by_observer=observer_table(cases, parts, value=pl.Float64, chance=pl.Float64),
     )
 
 
-def _methods(used: PermutationParameters, title: str, has_rays: bool) -> str:
+def _methods(used: PermutationParameters, title: str, has_rays: bool, has_pooled: bool) -> str:
     gaze = (
         f"the fixations of the first {used.window_s:g} s, placed {used.methods}"
         if has_rays
         else "the pooled dwell"
     )
     part = "visible surface" if has_rays and used.over == "visible" else "whole surface"
+    chance = (
+        f"over the {part} and adjusted for {'projected' if used.adjust == 'projected' else 'surface'} area."
+    )
+    if used.by_exposure:
+        chance = "with chance gaze uniform over the object's picture from each fixation's eye."
+        if has_pooled:
+            chance += f" Pooled gaze has no recorded eyes, so {ASSUMED_VIEWS}."
     return (
-        f"{title} was tested against {gaze}, over the {part} and adjusted for "
-        f"{'projected' if used.adjust == 'projected' else 'surface'} area. "
+        f"{title} was tested against {gaze}, {chance} "
         f"p comes from {used.surrogates:,} surrogate maps with the same spatial spectrum, with Holm's adjustment, "
         f"and p_paper from {used.permutations:,} permutations over the vertices (seed {used.seed})."
     )
@@ -158,7 +203,9 @@ def null_map(
     """For the selection's first case: the 'tested' map, or a 'permuted' or 'surrogate' one. NaN takes no part."""
     selection = parameters.selection.choosing(selection.chosen)
     case = cases_of(study, [study.object_named(object_name)], selection, parameters)[0]
-    sample, rng = _sample(study, case, parameters, progress), parameters.generator(*case.names)
+    gaze, tested = _gaze_and_map(study, case, parameters, progress)
+    sample = (_paper_sample if kind == "permuted" else sound_sample)(case, gaze, tested, parameters)
+    rng = parameters.generator(*case.names)
     values = np.full(len(case.mesh), np.nan)
     if kind == "surrogate":
         values[sample.vertices] = Surrogates(basis_for(sample.points, sample.areas), sample.values).sample(
@@ -171,37 +218,67 @@ def null_map(
     return values
 
 
+def sound_null(
+    sample: Sample, draws: int, rng: np.random.Generator, *, is_pooled: bool
+) -> tuple[Floats, Floats]:
+    """The map's normal scores at the sample's vertices, and their mean under the gaze for unrelated maps like it."""
+    surrogates = Surrogates(basis_for(sample.points, sample.areas), sample.values)
+    null = surrogates.test(sample.weights, draws, rng)[1]
+    return surrogates.scores, null + rng.normal(0, POOLED_CHANCE_ERROR if is_pooled else CHANCE_ERROR, draws)
+
+
 def _test(
     study: Study, case: Case, parameters: PermutationParameters, progress: Progress
-) -> tuple[Row, tuple[Null, Null]]:
-    _, points, values, areas, weights = _sample(study, case, parameters, portion(progress, 0, 0.4))
+) -> tuple[Row, tuple[Null, Null], ByObserver]:
+    gaze, values = _gaze_and_map(study, case, parameters, portion(progress, 0, 0.4))
+    sample, paper = (
+        sound_sample(case, gaze, values, parameters),
+        _paper_sample(case, gaze, values, parameters),
+    )
 
     def compute() -> cache.Arrays:
         sound_rng, paper_rng = parameters.generator(*case.names).spawn(2)
-        score, surrogate_scores = Surrogates(basis_for(points, areas), values).test(
-            weights, parameters.surrogates, sound_rng
-        )
-        shares = weights / weights.sum()
+        scores, null = sound_null(sample, parameters.surrogates, sound_rng, is_pooled=gaze is None)
+        shares = paper.weights / paper.weights.sum()
         permuted = permuted_scores(
-            values, areas, shares, parameters.permutations, paper_rng, portion(progress, 0.5, 1)
+            paper.values, paper.areas, shares, parameters.permutations, paper_rng, portion(progress, 0.5, 1)
         )
-        return _summary("sound", score, surrogate_scores) | _summary("paper", shares @ values, permuted)
+        return (
+            _summary("sound", np.average(scores, weights=sample.weights), null)
+            | _summary("paper", shares @ paper.values, permuted)
+            | {"margin": np.quantile(np.abs(null), 1 - ALPHA), "fixated_scores": scores[sample.weights > 0]}
+        )
 
     draws = parameters.permutations, parameters.surrogates, parameters.seed, case.names
-    found = cache.stored(("permutation", points, values, areas, weights, draws), compute)
-    sound, paper = (
+    found = cache.stored(("permutation", sample, paper, draws, gaze is None), compute)
+    nulls = [
         Null(float(found[f"{kind}_observed"]), found[f"{kind}_counts"], found[f"{kind}_edges"])
         for kind in ("sound", "paper")
-    )
+    ]
+    score = nulls[0].observed
     numbers = {
         "p": float(found["sound_p"]),
         "p_paper": float(found["paper_p"]),
-        "score": sound.observed,
-        "fixated_mean": paper.observed,
-        "surface_mean": float(np.average(values, weights=areas)),
-        "fixations": None if case.gaze is None else round(weights.sum()),
+        "score": score,
+        "score_low": score - float(found["margin"]),
+        "score_high": score + float(found["margin"]),
+        "fixated_mean": nulls[1].observed,
+        "surface_mean": float(np.average(paper.values, weights=paper.areas)),
+        "fixations": None if gaze is None else round(paper.weights.sum()),
     }
-    return numbers, (sound, paper)
+    part = {} if gaze is None else _by_observer(case, gaze, sample, found["fixated_scores"])
+    return numbers, (nulls[0], nulls[1]), part
+
+
+def _by_observer(case: Case, gaze: ObjectGaze, sample: Sample, fixated_scores: Floats) -> ByObserver:
+    fixated, scores = np.zeros(len(case.mesh), bool), np.zeros(len(case.mesh))
+    fixated[sample.vertices[sample.weights > 0]] = True
+    scores[fixated] = fixated_scores
+    to_hits = interpolation(case.mesh, gaze.points, fixated)
+    names, observer = np.unique(gaze.fixations.observer, return_inverse=True)
+    means = divide(np.bincount(observer, to_hits @ scores), np.bincount(observer, to_hits @ fixated), np.nan)
+    known = np.isfinite(means)
+    return {"observer": names[known], "value": means[known], "chance": np.zeros(known.sum())}
 
 
 def _summary(kind: str, observed: float, null: Floats) -> cache.Arrays:
@@ -212,31 +289,66 @@ def _summary(kind: str, observed: float, null: Floats) -> cache.Arrays:
     return {f"{kind}_{name}": np.asarray(value) for name, value in found.items()}
 
 
-def _sample(study: Study, case: Case, parameters: PermutationParameters, progress: Progress) -> _Sample:
-    mesh, gaze, is_check = case.mesh, case.gaze, parameters.model == OTHER_OBSERVERS
-    if gaze is not None and len(gaze := gaze[gaze.points.landed]) == 0:
+def _gaze_and_map(
+    study: Study, case: Case, parameters: PermutationParameters, progress: Progress
+) -> tuple[ObjectGaze | None, Floats]:
+    """The fixations to test on, or None for pooled gaze, and the map to test."""
+    gaze = None if case.gaze is None else case.landed
+    if gaze is not None and len(gaze) == 0:
         raise NotComputable(f"No fixation of the first {parameters.window_s:g} s lands on the object.")
-    if not is_check:
-        values = saliency_field(study, case.object_name, parameters.model, case.selection, progress).values
-    elif gaze is None or len(observers := np.unique(gaze.fixations.observer)) < 2:
+    if parameters.model != OTHER_OBSERVERS:
+        return gaze, saliency_field(
+            study, case.object_name, parameters.model, case.selection, progress
+        ).values
+    if gaze is None or len(observers := np.unique(gaze.fixations.observer)) < 2:
         raise NotComputable("A heat map can be tested only on other observers, and there are none.")
-    else:
-        half = parameters.generator(*case.names, "halves").permutation(observers)[::2]
-        in_map = np.isin(gaze.fixations.observer, half)
-        values, gaze = count_density(mesh, gaze[in_map], parameters.sigma_deg), gaze[~in_map]
+    half = parameters.generator(*case.names, "halves").permutation(observers)[::2]
+    in_map = np.isin(gaze.fixations.observer, half)
+    return gaze[~in_map], count_density(case.mesh, gaze[in_map], parameters.sigma_deg)
+
+
+def sound_sample(
+    case: Case, gaze: ObjectGaze | None, values: Floats, parameters: PermutationParameters
+) -> Sample:
+    """For `p`. Fixations count at their very points."""
+    mesh = case.mesh
     if gaze is None:
-        weights = pooled_gaze(study, case.object_name).as_kind("amount")
+        if not parameters.by_exposure:
+            return _paper_sample(case, gaze, values, parameters)
+        dwell = pooled_gaze(case.study, case.object_name).as_kind("amount")
+        return _sample(case, values, pooled_exposure(case.viewing, dwell), dwell)
+    if parameters.by_exposure:
+        in_view = case.in_view if gaze is case.landed else viewing_during(mesh, case.in_view.up, gaze)
+        areas = mesh.vertex_areas * in_view.exposure()
     else:
-        weights = np.bincount(gaze.points.vertex, minlength=len(mesh)).astype(float)
-    viewing, only_visible = case.viewing, parameters.over == "visible"
-    if parameters.adjust == "projected":
-        shown = viewing.facing(occlusion=only_visible)
+        areas = mesh.vertex_areas * _paper_factor(case, parameters)
+    counts = interpolation(mesh, gaze.points, (areas > 0) & np.isfinite(values)).sum(axis=0)
+    return _sample(case, values, areas, counts)
+
+
+def _paper_sample(
+    case: Case, gaze: ObjectGaze | None, values: Floats, parameters: PermutationParameters
+) -> Sample:
+    """For `p_paper`. Fixations count at their nearest vertices."""
+    if gaze is None:
+        weights = pooled_gaze(case.study, case.object_name).as_kind("amount")
     else:
-        shown = 1.0 * viewing.visible() if only_visible else np.ones(len(mesh))
+        weights = np.bincount(gaze.points.vertex, minlength=len(case.mesh)).astype(float)
+    factor = _paper_factor(case, parameters)
     # A fixation's nearest vertex can lie just behind a contour.
-    areas = mesh.vertex_areas * np.where(
-        (weights > 0) & (shown == 0), COSINE_FLOOR if parameters.adjust == "projected" else 1, shown
-    )
+    factor[(weights > 0) & (factor == 0)] = COSINE_FLOOR if parameters.adjust == "projected" else 1
+    return _sample(case, values, case.mesh.vertex_areas * factor, weights)
+
+
+def _paper_factor(case: Case, parameters: PermutationParameters) -> Floats:
+    """The paper's B for each unit of area."""
+    only_visible = parameters.over == "visible"
+    if parameters.adjust == "projected":
+        return case.viewing.facing(occlusion=only_visible)
+    return case.viewing.visible().astype(float) if only_visible else np.ones(len(case.mesh))
+
+
+def _sample(case: Case, values: Floats, areas: Floats, weights: Floats) -> Sample:
     vertices = np.flatnonzero((areas > 0) & np.isfinite(values) & np.isfinite(weights))
     if not weights[vertices].any():
         raise NotComputable("There is no gaze where the map is known.")
@@ -244,7 +356,9 @@ def _sample(study: Study, case: Case, parameters: PermutationParameters, progres
         raise NotComputable("The map is constant, so it predicts nothing.")
     if len(vertices) < FEWEST_VERTICES:
         raise NotComputable(f"It needs {FEWEST_VERTICES} vertices to permute, and has {len(vertices)}.")
-    return _Sample(vertices, mesh.vertices[vertices], values[vertices], areas[vertices], weights[vertices])
+    return Sample(
+        vertices, case.mesh.vertices[vertices], values[vertices], areas[vertices], weights[vertices]
+    )
 
 
 def testable_models(study: Study) -> Choices:

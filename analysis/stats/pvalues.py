@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
+import scipy
 
 from gazecast.analysis.core.arrays import Floats
 from gazecast.analysis.core.errors import counted
@@ -41,11 +42,30 @@ def table_of(rows: Sequence[Row], **kinds: type[pl.DataType]) -> pl.DataFrame:
     return table.fill_nan(None)
 
 
-def finding_in(table: pl.DataFrame, claim: str, claim_if_none: str) -> str:
-    """One sentence. `claim` says what a significant row means, as in 'Observers agree'."""
+def jackknife_margin(left_out: Floats, least_error: float = 0.0) -> float:
+    """Half the width of a 95% interval, from an estimate's values with each observer left out in turn."""
+    freedom = len(left_out) - 1
+    error = max(float(np.sqrt(freedom * np.var(left_out))), least_error)
+    return float(scipy.special.stdtrit(freedom, 1 - ALPHA / 2) * error)
+
+
+def finding_in(table: pl.DataFrame, claim: str, effect: str, effect_title: str, style: str = "+z.2f") -> str:
+    """`claim` says what a significant row means, as in 'observers agree'.
+
+    Where no row is, that is no evidence against the claim, so the column `effect` follows with its interval.
+    """
     tested = table.filter(pl.col("p").is_not_null())
+    if tested.is_empty():
+        return ""
     found = int((tested["p_adjusted"] < ALPHA).sum())
     among = counted(len(tested), "object" if tested["object"].is_unique().all() else "object view")
-    sentence = f"{claim} on {found} of {among}" if found else f"{claim_if_none} on any of {among}"
     untested = f"; {len(table) - len(tested)} more could not be tested" if len(tested) < len(table) else ""
-    return f"{sentence} (adjusted p < {ALPHA}){untested}."
+    if found:
+        return f"{claim[0].upper()}{claim[1:]} on {found} of {among} (adjusted p < {ALPHA}){untested}."
+    widest = tested.sort(f"{effect}_high").row(-1, named=True)
+    value, low, high = (format(widest[effect + end], style) for end in ("", "_low", "_high"))
+    size = "is" if len(tested) == 1 else f"may be highest on {widest['object']}, at"
+    return (
+        f"There is too little evidence that {claim} on {'any of ' if len(tested) > 1 else ''}{among} "
+        f"(adjusted p ≥ {ALPHA}){untested}. {effect_title} {size} {value} (95% interval {low} to {high})."
+    )

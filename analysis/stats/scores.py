@@ -8,13 +8,12 @@ import numpy as np
 import polars as pl
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Bools, Floats, groups, is_constant
+from gazecast.analysis.core.arrays import Bools, Floats, divide, is_constant
 from gazecast.analysis.core.errors import NotComputable, joined
 from gazecast.analysis.core.parallel import single_threaded_blas
 from gazecast.analysis.core.parameters import parameter
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.gaze.heatmap import SmoothingParameters, count_density, pooled_gaze, pooled_heat_map
-from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.saliency.models import (
     BUILT_IN,
     check_model,
@@ -24,15 +23,24 @@ from gazecast.analysis.saliency.models import (
 )
 from gazecast.analysis.stats import metrics
 from gazecast.analysis.stats.analysis import Analysis, Plot, Result, Sheet, obstacle_in
-from gazecast.analysis.stats.cases import Case, CaseParameters, case_table, cases_of
+from gazecast.analysis.stats.cases import (
+    ByObserver,
+    Case,
+    CaseParameters,
+    case_table,
+    cases_of,
+    observer_table,
+)
+from gazecast.analysis.stats.ceiling import human_ceiling
 from gazecast.analysis.stats.mocks import MockSource
 from gazecast.analysis.stats.pvalues import Row
+from gazecast.analysis.stats.sampling import interpolation
 from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 
 SCORES = ("cc", "sim", "kl", "nss", "auc", "sauc", "ig")
-CEILING_TITLE = "Other observers"
-_UNIFORM_SHARE = 0.1  # Of the ceiling's density, since a few observers leave most of the surface empty.
+CEILING_TITLE = "Human ceiling"
+_PER_OBSERVER = ("nss", "auc", "sauc", "ig", "baseline_nss", "baseline_auc")
 Scores = dict[str, float]
 
 
@@ -65,6 +73,8 @@ class ScoreResult(Result):
     parameters: ScoreParameters
     summary: pl.DataFrame
     """Means over the scored rows, for the model, the baseline and the ceiling."""
+    by_observer: pl.DataFrame
+    """For each row and observer, the scores that are means over fixations."""
 
 
 @single_threaded_blas()
@@ -82,25 +92,27 @@ def score_model(
     check_model(study, parameters.model)
     scorers = scorers_of(study, parameters, portion(progress, 0, 0.1))
     rows: list[Row] = []
+    parts: list[ByObserver] = []
     for scorer, share in steps(scorers, portion(progress, 0.1, 1)):
         row: dict[str, object] = {}
+        part: ByObserver = {}
         try:
             values = scorer.map_of(parameters.model, portion(share, 0, 0.5, f"Scoring {scorer.case.label}"))
             known = np.isfinite(values)
             row |= scorer.scores(values, known)
             row |= {f"baseline_{name}": value for name, value in scorer.baseline_scores(known).items()}
             row |= {f"ceiling_{name}": value for name, value in scorer.ceiling(known).items()}
+            part = scorer.by_observer(values, known)
             notes = model_note(study, scorer.case.object_name, parameters.model), scorer.reasons(values)
             row["note"] = "; ".join(filter(None, notes)) or None
         except NotComputable as reason:
             row["note"] = str(reason)
         rows.append(row)
+        parts.append(part)
     prefixes = ("", "baseline_", "ceiling_")
-    table = case_table(
-        [scorer.case for scorer in scorers],
-        rows,
-        **{prefix + name: pl.Float64 for prefix in prefixes for name in SCORES},
-    )
+    cases = [scorer.case for scorer in scorers]
+    table = case_table(cases, rows, **{prefix + name: pl.Float64 for prefix in prefixes for name in SCORES})
+    by_observer = observer_table(cases, parts, model=pl.String, **dict.fromkeys(_PER_OBSERVER, pl.Float64))
     baselines = " or ".join(sorted({BUILT_IN[scorer.baseline].title for scorer in scorers}))
     titles = model_titles(study)[parameters.model], baselines, CEILING_TITLE
     means = (
@@ -115,9 +127,11 @@ def score_model(
         table=table,
         finding=_finding(summary),
         caption=caption,
-        methods=f"Scores were weighted by area and limited to the visible surface where views are known ({caption}).",
+        methods=f"Scores were weighted by area and limited to the visible surface where views are known ({caption}). "
+        "The human ceiling estimates the score of the observers' true map on the same fixations.",
         obstacle=obstacle_in(table, "nss"),
         summary=summary,
+        by_observer=by_observer.with_columns(model=pl.lit(parameters.model)),
     )
 
 
@@ -128,7 +142,7 @@ def _finding(summary: pl.DataFrame) -> str:
     versus = (
         "" if baseline_cc is None else f", against {baseline_cc:z.2f} for the baseline ({baseline.lower()})"
     )
-    ceiling = "" if ceiling_cc is None else f" and {ceiling_cc:z.2f} between observers"
+    ceiling = "" if ceiling_cc is None else f" and a human ceiling of {ceiling_cc:z.2f}"
     return f"{title} correlates with gaze at {cc:z.2f} on average{versus}{ceiling}."
 
 
@@ -156,7 +170,7 @@ class Scorer:
 
     @property
     def baseline(self) -> str:
-        return "sideways" if self.case.gaze is None else "centre-bias"
+        return "visibility" if self.case.gaze is None else "centre-bias"
 
     def map_of(self, model: str, progress: Progress = silent) -> Floats:
         return saliency_field(self.study, self.case.object_name, model, self.case.selection, progress).values
@@ -164,13 +178,34 @@ class Scorer:
     def scores(self, values: Floats, known: Bools) -> Scores:
         """Of a map at the surface's vertices, over those that are `known`."""
         inside = self._domain & known
-        if not self._counts[inside].any():
+        gaze = self._counts[inside]
+        if not gaze.any():
             raise NotComputable("No gaze lands on the object where the map is known.")
         if is_constant(values[inside]):
             raise NotComputable("The map is constant, so it predicts nothing.")
-        return self._map_scores(values, self._density, inside) | self._point_scores(
-            values, self._counts, inside
-        )
+        at_gaze = self._at_gaze(values, inside)
+        return self._map_scores(values, inside) | {
+            name: float(np.average(scores, weights=gaze[gaze > 0])) for name, scores in at_gaze.items()
+        }
+
+    def by_observer(self, values: Floats, known: Bools) -> ByObserver:
+        """Each observer's mean scores of a map that has `scores`, and the baseline's."""
+        if self.case.gaze is None:
+            return {}
+        inside = self._domain & known
+        at_gaze = self._at_gaze(values, inside)
+        if not is_constant(self._baseline_map[inside]):
+            at_gaze |= {
+                f"baseline_{name}": own for name, own in self._at_gaze(self._baseline_map, inside).items()
+            }
+        names, observer = np.unique(self.case.landed.fixations.observer, return_inverse=True)
+        to_hits = interpolation(self.case.mesh, self.case.landed.points, self._domain)
+        to_hits = to_hits[:, np.flatnonzero(inside & (self._counts > 0))]
+        counts = np.bincount(observer, to_hits.sum(axis=1))
+        return {"observer": names} | {
+            name: divide(np.bincount(observer, to_hits @ scores), counts, np.nan)
+            for name, scores in at_gaze.items()
+        }
 
     def baseline_scores(self, known: Bools) -> Scores:
         return (
@@ -180,21 +215,17 @@ class Scorer:
         )
 
     def ceiling(self, known: Bools) -> Scores:
-        """Each observer predicted from all the others. CC, SIM and KL compare two halves of the observers."""
-        if self.case.gaze is None or len(np.unique(self._landed.fixations.observer)) < 2:
+        """What the true map of these observers' kind would score on their gaze."""
+        if self.case.gaze is None or len(np.unique(self.case.landed.fixations.observer)) < 2:
             return {}
-        inside = self._domain & known
-        inputs = (
-            self.case.mesh.digest,
-            self._landed.fixations.digest,
-            self._landed.viewpoint,
-            self._counts,
-            self._negatives,
-            self._baseline_map,
-        )
+        mesh, gaze, areas = self.case.mesh, self.case.landed, self._areas * known
+        maps, sigma_deg = (self._density, self._baseline_map, self._negatives), self.parameters.sigma_deg
+        rays = gaze.fixations.digest, gaze.viewpoint, gaze.points.point
         found = cache.stored(
-            ("ceiling", *inputs, inside, self.parameters.sigma_deg, self.parameters.seed),
-            lambda: self._ceiling(inside),
+            ("ceiling", mesh, rays, areas, maps, sigma_deg, self.parameters.seed),
+            lambda: human_ceiling(
+                mesh, gaze, areas, *maps, sigma_deg, self.parameters.generator(*self.case.names)
+            ),
         )
         return {name: float(value) for name, value in found.items()}
 
@@ -207,51 +238,50 @@ class Scorer:
             return " ".join([*reasons, "Pooled gaze has no shuffled AUC and no human ceiling."])
         if not self._negatives.any():
             reasons.append("Shuffled AUC needs the same observers' gaze on another object.")
-        if len(np.unique(self._landed.fixations.observer)) < 2:
+        if len(np.unique(self.case.landed.fixations.observer)) < 2:
             reasons.append("The human ceiling needs two observers.")
         return " ".join(reasons) or None
-
-    @cached_property
-    def _landed(self) -> ObjectGaze:
-        assert self.case.gaze is not None
-        return self.case.gaze[self.case.gaze.points.landed]
 
     @cached_property
     def _counts(self) -> Floats:
         if self.case.gaze is None:
             return pooled_gaze(self.study, self.case.object_name).as_kind("amount")
-        return self._per_vertex(self._landed.points.vertex)
+        return self.case.landed.points.counts(self.case.mesh)
 
     @cached_property
     def _density(self) -> Floats:
         if self.case.gaze is None:
             return pooled_heat_map(self.study, self.case.object_name, self.parameters).field.values
-        return count_density(self.case.mesh, self._landed, self.parameters.sigma_deg)
+        return count_density(self.case.mesh, self.case.landed, self.parameters.sigma_deg)
+
+    @cached_property
+    def _areas(self) -> Floats:
+        """Each vertex's part of the area that is scored: of the triangles that were seen, or hit."""
+        mesh = self.case.mesh
+        if self.case.gaze is None:
+            return np.asarray(mesh.vertex_areas * np.isfinite(self._counts))
+        seen = np.asarray(self.case.in_view.visible()[mesh.triangles].all(axis=1))
+        seen[self.case.landed.points.triangle] = True
+        return mesh.share_among_corners(mesh.triangle_areas * seen)
 
     @cached_property
     def _domain(self) -> Bools:
-        visible = self.case.viewing.visible()
-        return np.asarray(
-            (visible | (self._counts > 0)) & np.isfinite(self._counts) & (self.case.mesh.vertex_areas > 0)
-        )
+        return np.asarray(self._areas > 0)
 
     @cached_property
     def _negatives(self) -> Floats:
         """Where the same observers' gaze on other objects would land."""
-        return self._per_vertex(
-            np.zeros(0, int) if self.case.gaze is None else self.mocks.onto(self.case, "aimed").vertex
-        )
+        if self.case.gaze is None or len(self.case.landed) == 0:
+            return np.zeros(len(self.case.mesh))
+        return self.mocks.onto(self.case, "aimed").points.counts(self.case.mesh)
 
     @cached_property
     def _baseline_map(self) -> Floats:
         return self.map_of(self.baseline)
 
-    def _per_vertex(self, vertices: Floats) -> Floats:
-        return np.bincount(vertices, minlength=len(self.case.mesh)).astype(float)
-
-    def _map_scores(self, values: Floats, human: Floats, inside: Bools) -> Scores:
-        model, human, areas = values[inside], human[inside], self.case.mesh.vertex_areas[inside]
-        if is_constant(human) or is_constant(model):
+    def _map_scores(self, values: Floats, inside: Bools) -> Scores:
+        model, human, areas = values[inside], self._density[inside], self._areas[inside]
+        if is_constant(human):
             return {}
         scores = {"cc": metrics.correlation(model, human, areas)}
         if model.min() >= 0:
@@ -261,53 +291,24 @@ class Scorer:
             }
         return scores
 
-    def _point_scores(self, values: Floats, counts: Floats, inside: Bools) -> Scores:
-        model, gaze, areas = values[inside], counts[inside], self.case.mesh.vertex_areas[inside]
-        scores = {"nss": metrics.nss(model, gaze, areas), "auc": metrics.auc(model, gaze, areas)}
-        if (negatives := self._negatives[inside]).any():
-            scores["sauc"] = metrics.auc(model, gaze, negatives)
-        if model.min() >= 0:
-            scores["ig"] = metrics.information_gain(model, self._baseline_map[inside], gaze, areas)
-        return scores
-
-    def _ceiling(self, inside: Bools) -> cache.Arrays:
-        mesh, gaze, areas = self.case.mesh, self._landed, self.case.mesh.vertex_areas * inside
-
-        def as_model(density: Floats) -> Floats:
-            density = np.maximum(density, 0)  # A difference of sums can round below zero.
-            return np.asarray(
-                (1 - _UNIFORM_SHARE) * density + _UNIFORM_SHARE * (density @ areas) / areas.sum()
-            )
-
-        observers = groups(np.unique(gaze.fixations.observer, return_inverse=True)[1])
-        halves = self.parameters.generator(*self.case.names).permutation(len(observers)) % 2
-        half_maps, each, weights = np.zeros((2, len(mesh))), [], []
-        for rows, half in zip(observers, halves, strict=True):
-            own, counts = (
-                count_density(mesh, gaze[rows], self.parameters.sigma_deg),
-                self._per_vertex(gaze.points.vertex[rows]),
-            )
-            half_maps[half] += own
-            others = self._density - own
-            others[others < 1e-5 * own] = 0
-            if counts[inside].any() and not is_constant(others[inside]):
-                each.append(self._point_scores(as_model(others), counts, inside))
-                weights.append(counts[inside].sum())
-        both_ways = [
-            self._map_scores(as_model(one), other, inside) for one, other in (half_maps, half_maps[::-1])
-        ]
-        return {
-            name: np.asarray(np.average([scores[name] for scores in found], weights=by))
-            for found, by in ((each, weights), (both_ways, None))
-            for name in SCORES
-            if found and all(name in scores for scores in found)
+    def _at_gaze(self, values: Floats, inside: Bools) -> dict[str, Floats]:
+        """The scores of a single fixation, at each vertex `inside` that has gaze."""
+        model, areas, fixated = values[inside], self._areas[inside], self._counts[inside] > 0
+        scores = {
+            "nss": metrics.standardised(model, areas)[fixated],
+            "auc": metrics.ranks(model, model[fixated], areas),
         }
+        if (negatives := self._negatives[inside]).any():
+            scores["sauc"] = metrics.ranks(model, model[fixated], negatives)
+        if model.min() >= 0:
+            scores["ig"] = metrics.bits_gained(model, self._baseline_map[inside], areas)[fixated]
+        return scores
 
 
 ANALYSIS = Analysis(
     ScoreParameters,
     score_model,
-    "How well does a model predict gaze, beside a simple baseline and the other observers?",
+    "How well does a model predict gaze, beside a simple baseline and the human ceiling?",
     plots=(Plot("Scores", "scores", "summary"),),
     sheets=(Sheet("Means", "summary"),),
     brief=lambda result: [result.table.select(pl.exclude("^(baseline|ceiling)_.*$")), result.summary],

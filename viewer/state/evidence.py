@@ -10,6 +10,7 @@ from gazecast.analysis.stats.comparison import ComparisonParameters, contrast
 from gazecast.analysis.stats.consistency import ConsistencyParameters, ConsistencyResult
 from gazecast.analysis.stats.mocks import MockSource
 from gazecast.analysis.stats.permutation import OTHERS_TITLE, PermutationParameters, null_map
+from gazecast.analysis.stats.pvalues import ALPHA
 from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.state.map_choice import MapChoice, SurfaceMap
@@ -68,7 +69,9 @@ def evidence_map(study: Study, object_name: str, choice: MapChoice, progress: Pr
             "not seen by both",
             signed=True,
             outlined=found.significant,
-            caption="outlined: p < 0.05" if found.significant.any() else "no significant cluster",
+            caption=f"outlined: adjusted p < {ALPHA}"
+            if found.significant.any()
+            else "no significant cluster",
         )
     parameters = study.resolve(PermutationParameters, PermutationParameters(**choice.options))
     values = null_map(study, object_name, choice.selection, choice.name, parameters, progress)

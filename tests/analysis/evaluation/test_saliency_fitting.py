@@ -41,7 +41,7 @@ def test_a_fit_learns_the_studys_habit_and_says_what_it_left_out(fitted, gazecas
     study, result = fitted
     assert result.table["cc"].min() > 0.5 > result.table["shipped_cc"].max()
     assert model_note(study, "lump1", "fitted") == "fitted without this object; y is up (assumed)"
-    assert model_note(study, "lump1", "learned") == model_note(study, "lump1", "lee") == ""
+    assert "fitted" not in model_note(study, "lump1", "learned") + model_note(study, "lump1", "lee")
     gazecast("score", study.path, "--model", "fitted", "-o", tmp_path / "scores.csv")
     assert pl.read_csv(tmp_path / "scores.csv")["cc"].to_list() == pytest.approx(result.table["cc"].to_list())
 

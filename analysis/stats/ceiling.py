@@ -1,0 +1,115 @@
+"""The human ceiling: an estimate of what the observers' true map would score on their gaze.
+
+A heat map is the true map plus the noise of a finite sample. Other observers' maps have that noise too, so they
+predict worse than the true map does. Here the noise is measured, from halves of the observers, and taken out.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats, divide, groups, is_constant
+from gazecast.analysis.gaze.heatmap import count_density
+from gazecast.analysis.gaze.mapping import ObjectGaze
+from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.stats import metrics
+from gazecast.analysis.stats.sampling import interpolation
+
+_SPLITS = 6
+_UNIFORM_SHARE = 0.1  # Of a predicted density, since a few observers leave most of the surface empty.
+# Smoothing once more lowers a map's variance by a factor that tends to 2 for spots without width. Near 2, undoing
+# the smoothing would magnify the noise without bound.
+_MOST_SMOOTHING_LOSS = 1.6
+
+
+class _Sample(NamedTuple):
+    """All densities are multiples of their mean."""
+
+    with_own: Floats
+    """The heat map at each fixation."""
+    without_own: Floats
+    """The same without that fixation's observer."""
+    halves: list[tuple[float, Floats]]
+    """For some random halves of the observers: their share of the gaze, and their heat map."""
+
+
+def human_ceiling(
+    mesh: Mesh,
+    gaze: ObjectGaze,
+    areas: Floats,
+    heat: Floats,
+    baseline: Floats,
+    negatives: Floats,
+    sigma_deg: float,
+    rng: np.random.Generator,
+) -> cache.Arrays:
+    """Scores by name, over the vertices with an area. `heat` is the `count_density` of the landed `gaze`."""
+    inside = np.flatnonzero(areas)
+    gaze = gaze[areas[mesh.triangles[gaze.points.triangle]].sum(axis=1) > 0]
+    if len(np.unique(gaze.fixations.observer)) < 2 or is_constant(heat[inside]):
+        return {}
+    to_hits = interpolation(mesh, gaze.points, areas > 0)[:, inside]
+    sample = _sample(mesh, gaze, areas, heat, sigma_deg, rng)
+    areas, negatives = areas[inside] / areas.sum(), negatives[inside]
+    heat, baseline = (values[inside] / (values[inside] @ areas) for values in (heat, baseline))
+    noise, similarity, divergence = np.mean([_noise(heat, *half, areas) for half in sample.halves], axis=0)
+    variance = (heat - 1) ** 2 @ areas
+    signal = max(variance - noise, 0)
+    # The map with an observer's own gaze scores too high on it by as much as the map without scores too low.
+    both = np.concatenate([sample.with_own, sample.without_own])
+    predicted = (1 - _UNIFORM_SHARE) * both + _UNIFORM_SHARE
+    scores = {
+        "cc": np.sqrt(signal / variance),
+        "sim": similarity,
+        "kl": divergence,
+        "nss": _true_nss(float(sample.without_own.mean() - 1), signal),
+        "auc": metrics.ranks(heat, both, areas).mean(),
+        "ig": np.log2(predicted).mean() - (to_hits @ np.log2(baseline)).mean(),
+    }
+    if negatives.any():
+        scores["sauc"] = metrics.ranks(heat, both, negatives).mean()
+    return {name: np.asarray(score) for name, score in scores.items()}
+
+
+def _sample(
+    mesh: Mesh, gaze: ObjectGaze, areas: Floats, heat: Floats, sigma_deg: float, rng: np.random.Generator
+) -> _Sample:
+    inside, to_hits = np.flatnonzero(areas), interpolation(mesh, gaze.points, areas > 0)
+    observers, areas = groups(np.unique(gaze.fixations.observer, return_inverse=True)[1]), areas / areas.sum()
+    in_half = rng.permuted(np.tile(np.arange(len(observers)) % 2 == 0, (_SPLITS, 1)), axis=1)
+    halves, total = np.zeros((_SPLITS, len(inside))), heat @ areas
+    at_hits, without_own = to_hits @ heat, np.empty(len(gaze))
+    for rows, chosen in zip(observers, in_half.T, strict=True):
+        own = count_density(mesh, gaze[rows], sigma_deg)
+        halves[chosen] += own[inside]
+        without_own[rows] = divide(np.maximum(at_hits - to_hits @ own, 0)[rows], total - own @ areas)
+    sums = halves @ areas[inside]
+    return _Sample(
+        at_hits / total, without_own, list(zip(sums / total, divide(halves, sums[:, None]), strict=True))
+    )
+
+
+def _noise(heat: Floats, share: float, half: Floats, areas: Floats) -> tuple[float, float, float]:
+    """The variance of the heat map's noise, and the SIM and KL between it and the true map that follow from it."""
+    other = np.maximum(divide(heat - share * half, 1 - share), 0)
+    # This is distributed as the heat map minus the true map is.
+    noise = np.sqrt(max(share * (1 - share), 0)) * (half - other)
+    divergence = sum(
+        weight * metrics.kl_divergence(heat, part, areas)
+        for weight, part in ((share, half), (1 - share, other))
+        if part.any()
+    )
+    return float(noise**2 @ areas), float(1 - np.abs(noise) @ areas / 2), float(divergence)
+
+
+def _true_nss(smoothed_once: float, smoothed_twice: float) -> float:
+    """The true map's NSS is the root of its variance, as a multiple of its mean.
+
+    What can be measured is that variance after smoothing once (the others' heat map at the fixations) and twice (the
+    heat map's own, without its noise). For Gaussian spots, its inverse grows by the same step each time.
+    """
+    if smoothed_once <= 0:
+        return 0.0
+    loss = np.clip(divide(smoothed_once, smoothed_twice, 1), 1, _MOST_SMOOTHING_LOSS)
+    return float(np.sqrt(smoothed_once / (2 - loss)))

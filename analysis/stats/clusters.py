@@ -1,0 +1,151 @@
+"""A cluster-based permutation test of two sides' maps (Maris and Oostenveld 2007)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, Texts
+from gazecast.analysis.core.parallel import kernel, spans
+from gazecast.analysis.core.progress import Progress, steps
+from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.geometry.reduction import Reduction, cell_size_for, reduce
+from gazecast.analysis.stats.pvalues import sampled_p
+
+_PATCHES = 2500
+_DRAWS_AT_ONCE = 250
+# Added to every patch's sum of squares, as a share of the largest, so that the Gaussians' far tails form no clusters.
+_VARIANCE_FLOOR = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    reduction: Reduction
+    areas: Floats
+    edges: Ints
+    """Pairs of neighbours."""
+
+
+def patches_of(mesh: Mesh) -> Patches:
+    def assemble() -> Patches:
+        reduction = reduce(mesh, cell_size_for(mesh, _PATCHES))
+        triangles = reduction.coarse.triangles
+        sides = np.sort(np.stack([triangles, np.roll(triangles, 1, axis=1)], axis=-1))
+        return Patches(
+            reduction, reduction.gather(mesh.vertex_areas), np.unique(sides.reshape(-1, 2), axis=0)
+        )
+
+    return cache.remembered(("compared patches", mesh), assemble)
+
+
+class Clusters(NamedTuple):
+    """Strongest first."""
+
+    p: Floats
+    mass: Floats
+    """The sum of t times area: above zero where A's maps are higher."""
+    peak: Ints
+    number: Ints
+    """For each patch, that of its cluster, or -1."""
+
+
+def relabellings(people: list[Texts], count: int, rng: np.random.Generator) -> Bools:
+    """Which maps are in A: as observed, then `count` times at random.
+
+    Someone who is on both sides has their two maps swapped or not. The others are shuffled between the sides.
+    """
+    observed = np.arange(len(people[0]) + len(people[1])) < len(people[0])
+    _, in_a, in_b = np.intersect1d(people[0], people[1], return_indices=True)
+    in_b = in_b + len(people[0])
+    single = np.setdiff1d(np.arange(len(observed)), [*in_a, *in_b])
+    labels = np.tile(observed, (count + 1, 1))
+    labels[1:, single] = rng.permuted(labels[1:, single], axis=1)
+    labels[1:, in_a] = rng.random((count, len(in_a))) < 0.5
+    labels[1:, in_b] = ~labels[1:, in_a]
+    return labels
+
+
+def paired_t(maps: Floats, labels: Bools, floor: float = 0.0) -> Floats:
+    """Student's t at each column of `maps`, for each row of `labels`. Map i of A and map i of B are one observer's."""
+    pairs = len(maps) // 2
+    differences = maps[:pairs] - maps[pairs:]
+    means = np.where(labels[:, :pairs], 1 / pairs, -1 / pairs).astype(maps.dtype) @ differences
+    return _t(means, (differences**2).sum(axis=0), pairs, pairs - 1, floor)
+
+
+def two_sample_t(maps: Floats, labels: Bools, floor: float = 0.0) -> Floats:
+    """The same for independent sides, with their variance pooled."""
+    in_a, in_b = int(labels[0].sum()), int((~labels[0]).sum())
+    centred = maps - maps.mean(axis=0)
+    means = np.where(labels, 1 / in_a, -1 / in_b).astype(maps.dtype) @ centred
+    return _t(means, (centred**2).sum(axis=0), in_a * in_b / len(maps), len(maps) - 2, floor)
+
+
+def _t(means: Floats, squares: Floats, size: float, freedom: int, floor: float) -> Floats:
+    """From the mean differences, the total sums of squares, and the number of maps that a mean is worth."""
+    residual = np.maximum(squares - size * means**2, 0) + floor * squares.max() + np.finfo(means.dtype).tiny
+    return np.asarray(means * (freedom * size) ** 0.5 / np.sqrt(residual))
+
+
+def cluster_test(
+    maps: Floats,
+    labels: Bools,
+    areas: Floats,
+    edges: Ints,
+    threshold_p: float,
+    progress: Progress,
+    *,
+    is_paired: bool,
+) -> Clusters:
+    """Neighbouring patches with one sign and a p below the threshold form a cluster.
+
+    Its p is the share of relabellings whose largest cluster is as heavy, so it holds over all patches.
+    """
+    t_test, freedom = (paired_t, len(maps) // 2 - 1) if is_paired else (two_sample_t, len(maps) - 2)
+    threshold = float(scipy.special.stdtrit(freedom, 1 - threshold_p / 2))
+    largest = []
+    for part, _ in steps(spans(len(labels), _DRAWS_AT_ONCE), progress):
+        ts = t_test(maps, labels[part], _VARIANCE_FLOOR)
+        largest.append(_largest_masses(ts, threshold, edges, areas))
+        if part.start == 0:
+            observed = ts[0]
+    null, (root, masses) = np.concatenate(largest)[1:], _clusters(observed, threshold, edges, areas)
+    roots = np.argsort(-np.abs(masses), kind="stable")[: np.count_nonzero(masses)]
+    number = np.full(len(areas), -1)
+    number[roots] = np.arange(len(roots))
+    return Clusters(
+        np.array([sampled_p(abs(mass), null) for mass in masses[roots]]),
+        masses[roots],
+        np.array([np.argmax(np.abs(observed) * (root == one)) for one in roots], int),
+        number[root],
+    )
+
+
+@kernel
+def _root(parent: Ints, node: int) -> int:
+    while parent[node] != node:
+        parent[node] = parent[parent[node]]
+        node = parent[node]
+    return node
+
+
+@kernel
+def _clusters(t: Floats, threshold: float, edges: Ints, areas: Floats) -> tuple[Ints, Floats]:
+    """Each patch's cluster, named by one of its patches, and under that name the sum of t times area."""
+    parent, masses = np.arange(len(t)), np.zeros(len(t))
+    for edge in range(len(edges)):
+        one, other = edges[edge, 0], edges[edge, 1]
+        if min(t[one], t[other]) > threshold or max(t[one], t[other]) < -threshold:
+            parent[_root(parent, one)] = _root(parent, other)
+    for patch in range(len(t)):
+        if abs(t[patch]) > threshold:
+            parent[patch] = _root(parent, patch)
+            masses[parent[patch]] += t[patch] * areas[patch]
+    return parent, masses
+
+
+@kernel
+def _largest_masses(ts: Floats, threshold: float, edges: Ints, areas: Floats) -> Floats:
+    return np.array([np.abs(_clusters(t, threshold, edges, areas)[1]).max() for t in ts])

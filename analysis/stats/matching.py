@@ -1,0 +1,46 @@
+"""Which fixations are at the same place (Wang et al. 2016, Eq. 7)."""
+
+import math
+
+import numpy as np
+
+from gazecast.analysis.core.arrays import Floats, Ints, unit
+from gazecast.analysis.core.parallel import kernel
+
+# The paper's eyes are all at one place. From sides further apart than this, two points on one line of sight are the
+# object's front and its back, or the like, so their distance in depth counts too.
+SAME_SIDE_DEG = 30.0
+
+
+def count_matches(points: Floats, eyes: Floats, sequence: Ints, delta_deg: float, rows: int) -> Ints:
+    """For every two sequences, the pairs of fixations within δ as seen from the eye of the first.
+
+    Only the leading `rows` fixations serve as a pair's first.
+    """
+    columns = np.vstack([points.T, unit(points - eyes).T]).copy()
+    cosines = (math.cos(math.radians(degrees)) for degrees in (delta_deg, SAME_SIDE_DEG))
+    return _count(columns, eyes[:rows].copy(), sequence, int(sequence.max()) + 1, *cosines)
+
+
+@kernel
+def _count(
+    columns: Floats, eyes: Floats, sequence: Ints, sequences: int, cosine: float, same_side: float
+) -> Ints:
+    matches = np.zeros((sequences, sequences), np.int32)
+    xs, ys, zs, us, vs, ws = columns[0], columns[1], columns[2], columns[3], columns[4], columns[5]
+    close = np.empty(len(xs), np.bool_)
+    for one in range(len(eyes)):
+        px, py, pz, u, v, w = xs[one], ys[one], zs[one], us[one], vs[one], ws[one]
+        distance = (px - eyes[one, 0]) * u + (py - eyes[one, 1]) * v + (pz - eyes[one, 2]) * w
+        tangent2 = 1 / cosine**2 - 1
+        for other in range(len(xs)):
+            x, y, z = xs[other] - px, ys[other] - py, zs[other] - pz
+            depth, apart2 = x * u + y * v + z * w, x * x + y * y + z * z
+            along = distance + depth
+            if u * us[other] + v * vs[other] + w * ws[other] > same_side:
+                apart2 -= depth * depth
+            close[other] = apart2 < tangent2 * along * abs(along)
+        for other in range(len(xs)):
+            if close[other]:
+                matches[sequence[one], sequence[other]] += 1
+    return matches
