@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gazecast.analysis.core.catalogue import CATALOGUE
 from gazecast.analysis.core.errors import GazecastError
+from gazecast.analysis.core.parameters import Parameters
 from gazecast.analysis.files.input import visible_entries
 from gazecast.analysis.gaze.overview import overview, summary
 from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES
@@ -60,7 +61,11 @@ def _bad_parameters(study: Study) -> list[str]:
     from gazecast.analysis.tracking.eye.detection import FixationParameters
 
     errors = []
-    for kind in (FixationParameters, *(analysis_of(entry).parameters for entry in CATALOGUE)):
+    kinds: list[type[Parameters]] = [
+        FixationParameters,
+        *(analysis_of(entry).parameters for entry in CATALOGUE),
+    ]
+    for kind in kinds:
         try:
             study.resolve(kind)
         except GazecastError as error:

@@ -20,9 +20,12 @@ from gazecast.analysis.simulator.scenario_names import SCENARIOS, Scenario
 from gazecast.analysis.simulator.scenarios import SIMULATIONS
 from gazecast.analysis.simulator.sculptures import SCULPTURES
 from gazecast.analysis.study.fixation_file import write_fixations
+from gazecast.analysis.study.regions import save_regions
 from gazecast.analysis.study.settings import PlacementRule, update_settings
+from gazecast.analysis.study.study import Study, open_study
 
 CELL_MM = 1.3
+_REGION_RADIUS_MM = 16.0
 
 
 def sculpt(name: str, cell_mm: float = CELL_MM) -> Stimulus:
@@ -88,3 +91,19 @@ def write_simulated_study(
             PlacementRule(view=view, rotation_deg=own.rotation_deg) for view, own in VIEWS.items()
         ]
     update_settings(folder / "study.toml", {(name,): value for name, value in settings.items()})
+    if scenario:
+        _paint_spots(open_study(folder), stimuli)
+
+
+def _paint_spots(study: Study, stimuli: dict[str, Stimulus]) -> None:
+    """A region around the spots that draw novices more, and one around those that draw experts more."""
+    for name, (_, spots, pulls) in stimuli.items():
+        surface = study.surface(name)
+        is_near = length(surface.mesh.vertices / surface.scale - spots[:, None]) < _REGION_RADIUS_MM
+        for_looking = pulls[:, 0] >= pulls[:, 1]
+        if len(spots):
+            save_regions(
+                study,
+                name,
+                {"details": is_near[for_looking].any(axis=0), "grips": is_near[~for_looking].any(axis=0)},
+            )

@@ -12,10 +12,10 @@ from gazecast.analysis.files.input import entry_named, visible_entries
 from gazecast.analysis.files.names import TABLE_SUFFIXES, table_named
 from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES
 from gazecast.analysis.study.ids import distinct, spelled_as
+from gazecast.analysis.study.motion import IMPORTED_MOTION
 from gazecast.analysis.study.plausibility import near_miss
 
 MAP_SUFFIXES = (*TABLE_SUFFIXES, ".txt", ".npy")
-IMPORTED_MOTION = "motion.imported"
 TABLES = ("fixations", "participants", "trials", "motion", IMPORTED_MOTION)
 _OWN_ENTRIES = ("study.toml", "import.json", "recordings")
 

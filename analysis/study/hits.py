@@ -68,12 +68,16 @@ class Hits:
             np.where(rows, np.nan, self.offset_deg),
         )
 
-    def counts(self, mesh: Mesh) -> Floats:
-        """The hits at each vertex. Each is shared among its triangle's corners, so that no edge length matters."""
+    def corner_shares(self, mesh: Mesh) -> tuple[Ints, Floats]:
+        """For each ray that landed, its triangle's corners and its barycentric weights: both of shape (n, 3)."""
         corners = mesh.triangles[self.triangle[self.landed]]
         to_corners = mesh.vertices[corners] - self.point[self.landed, None]
         opposite_areas = length(np.cross(np.roll(to_corners, 1, axis=1), np.roll(to_corners, 2, axis=1)))
-        shares = divide(opposite_areas, opposite_areas.sum(axis=1, keepdims=True), 1 / 3)
+        return corners, divide(opposite_areas, opposite_areas.sum(axis=1, keepdims=True), 1 / 3)
+
+    def counts(self, mesh: Mesh) -> Floats:
+        """The hits at each vertex. Each is shared among its triangle's corners, so that no edge length matters."""
+        corners, shares = self.corner_shares(mesh)
         return sum_by(corners.ravel(), shares.ravel(), len(mesh))
 
 

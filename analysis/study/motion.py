@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
     from gazecast.analysis.files.tables import Table
 
+IMPORTED_MOTION = "motion.imported"
+"""The table in which an import keeps the poses that it found."""
 NARROWING = ("observer", "view", "condition", "trial", "scene")
 TRANSLATION_COLUMNS = ("translation_x", "translation_y", "translation_z")
 ROTATION_COLUMNS = ("rotation_x", "rotation_y", "rotation_z")
@@ -114,24 +116,20 @@ class Motion:
         return Motion(tracks, (*self.notes, *notes))
 
     def track_for(self, object_name: str, key: TrialKey) -> Track | None:
-        """The most narrowly named track that holds for this trial. Of equal ones, the last."""
-        named = key._asdict() | {"scene": key.object}
-        found = (
-            tracks.get((object_name, *(named[column] for column in columns)))
-            for columns, tracks in self._index.items()
-        )
+        """The track that holds for this trial: the user's before an import's, then the most narrowly named."""
+        named, fitting = key._asdict() | {"scene": key.object}, []
+        for columns, tracks in self._index.items():
+            if track := tracks.get((object_name, *(named[column] for column in columns))):
+                fitting.append(track)
         return max(
-            filter(None, found), key=lambda entry: (len(entry[1].narrowed), entry[0]), default=(0, None)
-        )[1]
+            fitting, key=lambda track: (track.path.stem != IMPORTED_MOTION, len(track.narrowed)), default=None
+        )
 
     @cached_property
-    def _index(self) -> dict[tuple[str, ...], dict[tuple[str, ...], tuple[int, Track]]]:
-        index: dict[tuple[str, ...], dict[tuple[str, ...], tuple[int, Track]]] = {}
-        for number, track in enumerate(self.tracks):
-            index.setdefault(tuple(track.narrowed), {})[track.object, *track.narrowed.values()] = (
-                number,
-                track,
-            )
+    def _index(self) -> dict[tuple[str, ...], dict[tuple[str, ...], Track]]:
+        index: dict[tuple[str, ...], dict[tuple[str, ...], Track]] = {}
+        for track in self.tracks:
+            index.setdefault(tuple(track.narrowed), {})[track.object, *track.narrowed.values()] = track
         return index
 
 

@@ -28,10 +28,10 @@ from gazecast.analysis.study.factors import (
 )
 from gazecast.analysis.study.fixation_file import read_fixations
 from gazecast.analysis.study.fixations import Fixations
-from gazecast.analysis.study.folder import IMPORTED_MOTION, StudyFiles, files_in, refuse_misnamed
+from gazecast.analysis.study.folder import StudyFiles, files_in, refuse_misnamed
 from gazecast.analysis.study.ids import distinct, respelled, spelled_as
 from gazecast.analysis.study.map_files import gaze_lies_inside
-from gazecast.analysis.study.motion import Motion, read_motion
+from gazecast.analysis.study.motion import IMPORTED_MOTION, Motion, read_motion
 from gazecast.analysis.study.plausibility import distance_fault
 from gazecast.analysis.study.repeats import with_trials
 from gazecast.analysis.study.settings import Changes, MeshChoices, Settings, read_settings, update_settings

@@ -62,7 +62,7 @@ def _time_left(done: float, elapsed_s: float) -> str:
     if elapsed_s < 10 or not 0 < done < 1:
         return ""
     hours, minutes = divmod(max(round(elapsed_s * (1 - done) / done / 60), 1), 60)
-    return f", about {f'{hours} h ' * (hours > 0)}{minutes} min left"
+    return f", about {f'{hours} h ' if hours else ''}{minutes} min left"
 
 
 @contextlib.contextmanager
