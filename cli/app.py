@@ -48,6 +48,7 @@ _COMMANDS = {
         "fixations": ("recordings:fixations", "Detect fixations in a recording."),
         "calibrate": ("recordings:calibrate", "Fit and validate a calibration."),
         "import": ("tracking:import_", "Turn a study's recordings into fixations.csv."),
+        "samples": ("samples:samples", "Find where each gaze sample lands, with the pupil's size."),
         "quality": ("tracking:quality", "Report accuracy, precision and data loss."),
     },
     "Publishing": {

@@ -1,13 +1,15 @@
 """Commands that take recordings to a study."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-import polars as pl
+from cyclopts import Parameter
 
 from gazecast.analysis.core.errors import FileError, GazecastError, counted, listed
 from gazecast.analysis.gaze.diagnosis import miss_warning
-from gazecast.analysis.study.ids import distinct
+from gazecast.analysis.study.fixations import TRIAL_IDS
+from gazecast.analysis.study.ids import distinct, spelled_as
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.settings import Exclusion
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing import quality as measures
@@ -46,11 +48,13 @@ def import_(
         result = import_study(before, meant_detector(parameters), progress, replace=replace)
     after = result.study
     deliver(measures.observer_quality(after), output)
-    warn(result.problems(with_failures=False))
+    warn([*result.problems(with_failures=False), *result.unused, *after.notes])
+    for addition in result.additions:
+        say(addition)
     if result.backup:
         say(f"Kept the earlier file as {result.backup}")
     say(f"Wrote {counted(len(after.fixations), 'fixation')} to {after.fixations_path}")
-    warn(miss_warning(after, name) for name in distinct(after.fixations.object))
+    warn(miss_warning(after, name) for name in after.objects if len(after.rows_of(name)))
     if result.failures:
         causes = [f"{name}: {cause}" for name, cause in result.failures.items()]
         raise GazecastError(
@@ -93,7 +97,9 @@ def quality(
     by: Literal["observer", "trial"] = "observer",
     exclude: tuple[str, ...] = (),
     include: tuple[str, ...] = (),
-    object: str | None = None,
+    object: Annotated[str | None, Parameter(name=["--object", "--scene"])] = None,
+    trial: str | None = None,
+    where: tuple[str, ...] = (),
     reason: str = "",
     max_error_deg: float | None = None,
     max_loss: float | None = None,
@@ -109,7 +115,11 @@ def quality(
     include
         An observer to take back in.
     object
-        Exclude or include only the trials on this object.
+        Only the trials on this object or scene.
+    trial
+        Only the trials with this name or number.
+    where
+        Only the trials with COLUMN=VALUE, for any factor or participant column; may be repeated.
     reason
         Why, to be saved with the exclusion.
     max_error_deg
@@ -123,22 +133,31 @@ def quality(
     check_sources(input_paths(current), output)
     if measures.trial_quality(current).is_empty():
         raise FileError(study, "it has no trials yet; run `gazecast import` first")
-    taken_back, left_out = (_rules(current, names, object, reason) for names in (include, exclude))
+    named = {name: value for name, value in {"object": object, "trial": trial}.items() if value is not None}
+    selection = Selection(where=where)
+    narrowed = selection.choosing({name: (value,) for name, value in named.items()})
+    taken_back, left_out = (_rules(current, names, narrowed, reason) for names in (include, exclude))
     if taken_back:
         current = measures.including(current, taken_back)
-    if rules := left_out + measures.over_limits(current, max_error_deg, max_loss):
+    if rules := left_out + measures.over_limits(current, max_error_deg, max_loss, narrowed):
         current = measures.excluding(current, rules)
-    table: pl.DataFrame = (
-        measures.observer_quality(current) if by == "observer" else measures.trial_quality(current)
-    )
+    measure = measures.observer_quality if by == "observer" else measures.trial_quality
+    table = measure(current, selection if taken_back or rules else narrowed)
     deliver(table, output, most_rows=len(table))
 
 
-def _rules(study: Study, observers: tuple[str, ...], object_name: str | None, reason: str) -> list[Exclusion]:
-    known = distinct(measures.trial_quality(study)["observer"].to_list())
-    if unknown := set(observers) - set(known):
-        raise FileError(
-            study.path, f"it has no observer {listed(sorted(unknown))}; it has {listed(known, 30)}"
-        )
-    named = study.object_named(object_name) if object_name else None
-    return [Exclusion(observer=observer, object=named, reason=reason) for observer in observers]
+def _rules(study: Study, observers: tuple[str, ...], selection: Selection, reason: str) -> list[Exclusion]:
+    """For each observer, one rule if its own fields can say what is selected, and else one for each trial."""
+    rules: list[Exclusion] = []
+    for name in observers:
+        known = distinct(measures.trial_quality(study)["observer"].to_list())
+        if (observer := spelled_as(name, known)) is None:
+            raise FileError(study.path, f"it has no observer '{name}'; it has {listed(known, 30)}")
+        trials = measures.trial_rules(study, selection.choosing({"observer": (observer,)}), reason)
+        if not trials:
+            raise GazecastError(f"'{observer}' has no trial with {selection.caption()}.")
+        if all(column in TRIAL_IDS and len(values) == 1 for column, values in selection.chosen.items()):
+            ids = {column: trials[0].named[column] for column in ("observer", *selection.chosen)}
+            trials = [Exclusion(**ids, reason=reason)]
+        rules += trials
+    return rules

@@ -3,9 +3,11 @@
 Regions are tested beside their other tests.
 """
 
+import shutil
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from dpm_scenes import write_keys
 
@@ -16,7 +18,9 @@ from gazecast.analysis.dpm.model_file import load_model
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
 from gazecast.analysis.saliency.weights import read_weights
 from gazecast.analysis.study.study import open_study
-from gazecast.analysis.tracking.importing.import_log import current_trials
+from gazecast.analysis.tracking.importing.import_log import current_trials, is_foreign
+from gazecast.analysis.tracking.importing.importer import import_study
+from gazecast.analysis.tracking.importing.quality import trial_quality
 from gazecast.analysis.tracking.importing.settings import tracking_settings
 from gazecast.analysis.tracking.readers.columns import read_columns
 from gazecast.viewer.state.figure_spec import saved_figure
@@ -54,3 +58,34 @@ def test_a_column_mapping_and_an_experiment():
     assert (columns.time_unit, columns.mirror, columns.head_rotation) == ("ms", "z", ("QX", "QY", "QZ", "QW"))
     experiment = read_experiment(STORED / "experiment-1.toml")
     assert len(experiment.entries) == 12 and experiment.named("Error 1.5σ").condition.error_sigmas == 1.5
+
+
+def left_out(study):
+    trials = zip(study.fixations.observer, study.fixations.trial, study.included, strict=True)
+    return {(observer, trial) for observer, trial, included in trials if not included}
+
+
+def test_repeats_open_as_trials_with_their_exclusions_and_their_import():
+    study = open_study(STORED / "study-1-repeats")
+    assert set(study.fixations.condition) == {"grasp"} and len(study.fixations) == 12
+    assert left_out(study) == {("p01", "2"), ("p02", "1")} and not is_foreign(study)
+    quality = trial_quality(study)
+    assert quality["trial"].to_list() == ["1", "2", "3"] * 2 and quality["data_loss"].null_count() == 0
+    assert quality["reason"].to_list() == [None, "sneezed", None, "not ready", None, None]
+
+
+@pytest.mark.parametrize("names", [None, ["7", "1", "2"]])
+def test_repeats_import_again_with_the_same_exclusions(tmp_path, names):
+    folder = shutil.copytree(STORED / "study-1-repeats", tmp_path / "study")
+    before = open_study(folder)
+    if names:  # A column that the first import passed over now names the trials.
+        table = pl.read_csv(folder / "trials.csv").with_columns(trial=pl.Series(names * 2))
+        table.write_csv(folder / "trials.csv")
+    for _ in range(2):
+        result = import_study(open_study(folder))
+        after = result.study
+        assert result.backup is None and not result.problems()
+        assert after.fixations.observer.tolist() == before.fixations.observer.tolist()
+        assert after.included.tolist() == before.included.tolist()
+        np.testing.assert_allclose(after.fixations.direction, before.fixations.direction, atol=1e-8)
+    assert "repeat 2" not in (folder / "study.toml").read_text() + (folder / "fixations.csv").read_text()

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from PIL import Image
 
-from gazecast.analysis.core.arrays import dot
+from gazecast.analysis.core.arrays import Floats, angle_deg, dot
 from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.core.output import new_folder, write_text
 from gazecast.analysis.core.parallel import in_threads
@@ -24,6 +24,10 @@ from gazecast.analysis.study.hits import DIRECT
 from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing.study_links import has_recordings, trial_video
+
+_SAME_SIDE_DEG = 30.0
+_Picture = tuple[Shot, Floats]
+"""With the place that it was taken from, in the object's frame."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,41 +81,46 @@ def _trials(study: Study, object_name: str, number: int, parameters: StudyImageP
     ]
 
 
-def _rendered(study: Study, trial: _Trial) -> Shot | None:
-    return rendered_shot(
-        trial.mesh, trial.gaze.fixations.eye.mean(axis=0), trial.gaze.up[0], np.random.default_rng(trial.seed)
-    )
+def _rendered(study: Study, trial: _Trial) -> _Picture | None:
+    """From the eye of the trial's middle fixation: the mean of a walk round an object lies inside it."""
+    middle, random = len(trial.gaze) // 2, np.random.default_rng(trial.seed)
+    shot = rendered_shot(trial.mesh, trial.gaze.fixations.eye[middle], trial.gaze.up[middle], random)
+    return (shot, trial.gaze.fixations.eye[middle]) if shot else None
 
 
-def _scene_frame(study: Study, trial: _Trial) -> Shot | None:
+def _scene_frame(study: Study, trial: _Trial) -> _Picture | None:
     """One frame only, from mid-trial: near copies would land in both halves of the split."""
-    video = trial_video(study, trial.gaze.fixations.key(0))
+    video = trial_video(study, study.recorded.key(trial.gaze.rows[0]))
     if video is None:
         return None
     for share in (0.5, 0.3, 0.7):
         image, camera = video.frame(share * video.duration_s)
-        if camera:
+        pose = video.pose_in_frame(trial.object_name, share * video.duration_s)
+        if camera and pose.known[0]:
             break
     else:
         return None
     scale = study.surface(trial.object_name).scale
-    return Shot(image, lambda points: camera.pixels(video.placement.to_world(points / scale)) + 0.5)
+    shot = Shot(image, lambda points: camera.pixels(pose.to_world(points / scale)) + 0.5)
+    return shot, scale * pose.to_object(camera.position)[0]
 
 
-def _write(folder: Path, trial: _Trial, shot: Shot | None) -> tuple[pl.DataFrame, pl.DataFrame] | None:
+def _write(folder: Path, trial: _Trial, picture: _Picture | None) -> tuple[pl.DataFrame, pl.DataFrame] | None:
     """Save the image, and return its rows of boxes and fixations."""
-    if shot is None:
+    if picture is None:
         return None
-    outline, rays = shot.project(trial.mesh.vertices), trial.gaze.fixations
+    shot, camera = picture
+    # What was looked at from another side, or on another object of the scene, is not in this picture.
+    sides_deg = angle_deg(trial.gaze.fixations.eye - trial.mesh.centre, camera - trial.mesh.centre)
+    seen = trial.gaze[(sides_deg <= _SAME_SIDE_DEG) & ~trial.gaze.elsewhere]
+    outline, rays = shot.project(trial.mesh.vertices), seen.fixations
     whole = np.concatenate([np.floor(outline.min(axis=0)) + 1, np.ceil(outline.max(axis=0))])
     box = clipped(whole, (len(shot.image), shot.image.shape[1]))
     if not areas(box) > areas(whole) / 2:
         return None
     # A ray that passes the object is followed to where it comes nearest to the centre.
     passing = rays.eye + rays.direction * dot(trial.mesh.centre - rays.eye, rays.direction)[:, None]
-    x, y = shot.project(
-        np.where(trial.gaze.points.hit[:, None] == DIRECT, trial.gaze.points.point, passing)
-    ).T
+    x, y = shot.project(np.where(seen.points.hit[:, None] == DIRECT, seen.points.point, passing)).T
     Image.fromarray(shot.image).save(folder / "images" / f"{trial.name}.jpg", quality=92)
     box_row = {"image": trial.name, "class": trial.object_name} | dict(
         zip(BOX_COLUMNS, map(int, box), strict=True)

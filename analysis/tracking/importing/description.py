@@ -70,7 +70,13 @@ def unused_in_words(recording: Recording, most: int = 6) -> str:
 
 
 def gaze_of(recording: Recording) -> Samples:
-    """The tracker's gaze, or else the pupil positions under a new fit of its best calibration."""
+    """The tracker's gaze, or else the pupil positions under a new fit of its best calibration.
+
+    `time_s`, shape (samples,), counts from the recording's start. `values`, shape (samples, 3), are unit directions
+    with x to the right, y down and z forward from the scene camera, and NaN where a sample is lost.
+
+    >>> detect_fixations(gaze_of(read_recording("samples.csv"))).table
+    """
     own = recording.gaze if recording.gaze and recording.gaze.valid.any() else None
     if own and not recording.gaze_is_rough:
         return own

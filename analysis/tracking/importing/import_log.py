@@ -1,24 +1,28 @@
 """`import.json`: what the last import wrote, and how each trial fared."""
 
+import contextlib
 import itertools
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.core.output import replacing, write_text
 from gazecast.analysis.core.parameters import Record, explain
 from gazecast.analysis.files.input import check_version, read_bytes, read_text
+from gazecast.analysis.files.tables import write_table
 from gazecast.analysis.study.fixation_file import write_fixations
 from gazecast.analysis.study.fixations import FIRST_TRIAL, Fixations, TrialKey
+from gazecast.analysis.study.motion import Track, motion_table
 from gazecast.analysis.study.repeats import split_repeat
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye.detection import FixationParameters
+from gazecast.analysis.tracking.importing.tracks import MOTION_FILE
 
 FILE_NAME = "import.json"
 FORMAT_VERSION = 1
@@ -32,6 +36,7 @@ class TrialRecord(Record):
     view: str
     condition: str
     trial: str = FIRST_TRIAL
+    factors: dict[str, str] = Field(default_factory=dict)
     recording: str
     start_s: float
     end_s: float
@@ -88,25 +93,45 @@ def current_trials(study: Study) -> list[TrialRecord]:
 
 
 def back_up(study: Study) -> Path:
-    """Copy `fixations.csv` to a new name."""
-    names = (study.path / f"fixations.before-import-{number}.csv" for number in itertools.count(1))
-    backup = next(name for name in names if not name.exists())
-    with replacing(backup) as temporary:
-        shutil.copyfile(study.fixations_path, temporary)
-    return backup
+    """Copy `fixations.csv`, and the imported motion that its rays need, to new names."""
+    source, motion = study.fixations_path, study.path / MOTION_FILE
+    names = (f"before-import-{number}" for number in itertools.count(1))
+    name = next(name for name in names if not any(study.path.glob(f"*.{name}.*")))
+    for path in filter(Path.exists, (motion, source)):
+        with replacing(path.with_name(f"{path.stem}.{name}{path.suffix}")) as temporary:
+            shutil.copyfile(path, temporary)
+    return source.with_name(f"{source.stem}.{name}{source.suffix}")
 
 
 def save(
-    study: Study, fixations: Fixations, trials: Sequence[TrialRecord], detection: FixationParameters
+    study: Study,
+    fixations: Fixations,
+    trials: Sequence[TrialRecord],
+    detection: FixationParameters,
+    tracks: Sequence[Track] = (),
+    save_settings: Callable[[], None] = lambda: None,
 ) -> None:
-    """Write `fixations.csv` and the log."""
-    path = study.fixations_path
-    before = [_digest(path)] if path.exists() and not is_foreign(study) else []
-    with replacing(path) as temporary:
-        write_fixations(temporary, fixations)
+    """Write `fixations.csv`, the imported motion and the log. Nothing changes until all are whole on the disk."""
+    old, motion = study.fixations_path, study.path / MOTION_FILE
+    path = old if old.suffix.lower() == ".csv" else old.with_suffix(".csv")
+    before = [_digest(old)] if old.exists() and not is_foreign(study) else []
+    with contextlib.ExitStack() as stack:
+
+        def draft_of(target: Path) -> Path:
+            """They take their places in reverse order. Writing a draft has synced it already."""
+            return stack.enter_context(replacing(target, durable=False))
+
+        write_fixations(table := draft_of(path), fixations)
+        if tracks:
+            write_table(draft_of(motion), motion_table(tracks))
         # The log goes first and knows both files, so that an interruption leaves neither looking foreign.
-        log = ImportLog(written=(_digest(temporary), *before), detection=detection, trials=tuple(trials))
-        write_text(study.path / FILE_NAME, log.model_dump_json(indent=1) + "\n")
+        log = ImportLog(written=(_digest(table), *before), detection=detection, trials=tuple(trials))
+        write_text(draft_of(study.path / FILE_NAME), log.model_dump_json(indent=1) + "\n")
+        save_settings()
+    if not tracks:
+        motion.unlink(missing_ok=True)
+    if path != old:  # A workbook from elsewhere, which `back_up` has kept.
+        old.unlink()
 
 
 def _digest(path: Path) -> str:

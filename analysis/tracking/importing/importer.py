@@ -1,35 +1,30 @@
 """From a study's recordings to its `fixations.csv`."""
 
 import dataclasses
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from gazecast.analysis.core.errors import FileError, GazecastError, NotComputable, counted, listed
-from gazecast.analysis.core.progress import Progress, portion, silent
-from gazecast.analysis.study.fixations import Fixations
+from gazecast.analysis.core.errors import FileError, NotComputable, counted, listed
+from gazecast.analysis.core.progress import Progress, silent
+from gazecast.analysis.study.fixations import Fixations, TrialKey
+from gazecast.analysis.study.motion import Motion, Track
+from gazecast.analysis.study.settings import Changes, Scene, Settings
+from gazecast.analysis.study.staging import Staging
 from gazecast.analysis.study.study import Study, open_study
 from gazecast.analysis.tracking.eye.detection import FixationParameters
 from gazecast.analysis.tracking.importing import import_log
-from gazecast.analysis.tracking.importing.chain import Chain, TrialGaze
+from gazecast.analysis.tracking.importing.exclusions import carried_over
 from gazecast.analysis.tracking.importing.import_log import TrialRecord
 from gazecast.analysis.tracking.importing.outputs import refuse_inside_recording
-from gazecast.analysis.tracking.importing.settings import Source, located, sources, tracking_settings
-from gazecast.analysis.tracking.importing.trials import Trial, numbered, observers_in
+from gazecast.analysis.tracking.importing.settings import trial_table_path
+from gazecast.analysis.tracking.importing.tracing import Traced, trace
+from gazecast.analysis.tracking.importing.tracks import MOTION_FILE, confined, is_imported, kept_tracks
+from gazecast.analysis.tracking.importing.trial_table import rows_of_no_recording
+from gazecast.analysis.tracking.importing.unused import Ledger, refuse_overlooked_trials
 
 _GONE = "it was imported before, and is no longer among the recordings"
-
-
-@dataclass(eq=False)
-class Traced:
-    """A recording taken as far as rays on the stage. `failure` says why it could not be."""
-
-    source: Source
-    failure: str = ""
-    remarks: list[str] = field(default_factory=list)
-    dropped: list[str] = field(default_factory=list)
-    trials: list[tuple[TrialRecord, TrialGaze | None]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +34,12 @@ class Imported:
     study: Study
     trials: list[TrialRecord]
     failures: dict[str, str]
+    """Why each of these recordings could not be imported."""
     remarks: dict[str, list[str]]
+    additions: list[str] = field(default_factory=list)
+    """Sentences on what the study gains besides fixations: scenes and motion."""
+    unused: list[str] = field(default_factory=list)
+    """Sentences that name the files, columns, events and settings that were not used."""
     backup: Path | None = None
 
     def problems(self, *, with_failures: bool = True) -> list[str]:
@@ -52,88 +52,16 @@ class Imported:
         ]
 
 
-def chains(study: Study, progress: Progress = silent) -> Iterator[tuple[Source, Chain | str, Progress]]:
-    """Each recording's chain, or why it cannot be read, with the rest of its share of the progress."""
-    found = sources(study)
-    if not found:
-        raise FileError(
-            study.path, "it has no recordings: put them in recordings/, or name them in [tracking]"
-        )
-    counts = Counter(source.observer for source in found)
-    for done, source in enumerate(found):
-        share = portion(progress, done / len(found), (done + 1) / len(found), f"Recording {source.name}")
-        share(0.0, "")
-        chain: Chain | str
-        try:
-            chain = Chain(study, source, portion(share, 0, 0.1), shared=counts[source.observer] > 1)
-        except GazecastError as error:
-            chain = cause_of(error, source)
-        yield source, chain, portion(share, 0.1, 1)
-
-
-def cause_of(error: GazecastError, source: Source) -> str:
-    """The message without the recording's own path, which stands beside it."""
-    if not isinstance(error, FileError):
-        return str(error)
-    return error.cause if error.path == source.path else f"{error.path.name}: {error.cause}"
-
-
-def trace(study: Study, progress: Progress = silent) -> Iterator[Traced]:
-    """Each recording's trials as rays on the stage. One that fails does not stop the others."""
-    shown: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
-    for source, chain, share in chains(study, progress):
-        try:
-            if isinstance(chain, str):
-                raise NotComputable(chain)
-            traced = _trace(chain, numbered(chain.trials, shown[source.observer]), share)
-        except GazecastError as error:
-            traced = Traced(source, cause_of(error, source))
-        yield traced
-
-
-def fixations_of(traced: Traced, parameters: FixationParameters) -> tuple[list[Fixations], list[TrialRecord]]:
-    """The recording's fixations, and its trials' records completed with what they show."""
-    parts, records = [], []
-    for record, gaze in traced.trials:
-        if gaze is not None:
-            found, eyes, directions = gaze.fixations(parameters)
-            times = found.onset_s.round(6), found.duration_s.round(6)
-            parts.append(Fixations.of_trial(record.key, *times, eyes.round(5), directions.round(9)))
-            record = record.model_copy(
-                update={"fixations": len(found), "precision_deg": found.precision_deg()}
-            )
-        records.append(record)
-    return parts, records
-
-
 def preview_import(
     study: Study, parameters: FixationParameters | None = None, progress: Progress = silent
 ) -> Imported:
     """The import, in memory only. A recording that fails keeps what an earlier import gave it."""
-    parameters = study.resolve(FixationParameters, parameters)
-    earlier = import_log.current_trials(study)
-    parts: list[Fixations] = []
-    records: list[TrialRecord] = []
-    failures, remarks = {}, {}
-    for traced in trace(study, progress):
-        own, own_records = fixations_of(traced, parameters)
-        name = traced.source.name
-        remarks[name] = traced.remarks
-        if traced.failure:
-            failures[name] = traced.failure
-            # A drive that is unplugged must not take its observers out of the study.
-            if own_records := [r for r in earlier if PurePosixPath(r.recording).is_relative_to(name)]:
-                own = [study.recorded[study.recorded.belong_to(record.key)] for record in own_records]
-                failures[name] += "; its fixations from the last import are kept"
-        parts += own
-        records += own_records
-    present = {record.recording for record in records}
-    for name in dict.fromkeys(r.recording for r in earlier if r.fixations and r.recording not in present):
-        remarks[name] = [_GONE]
-    table = located(study.path, tracking_settings(study).trials or "trials.csv")
-    if strangers := observers_in(table) - {source.observer.lower() for source in sources(study)}:
-        remarks[table.name] = [f"there is no recording of {listed(sorted(strangers))}"]
-    return Imported(study.with_fixations(Fixations.joined(parts)), records, failures, remarks)
+    refuse_overlooked_trials(study)
+    ledger = Ledger(study)
+    result = assembled(study, trace(study, progress, ledger), study.resolve(FixationParameters, parameters))
+    if (table := trial_table_path(study)) and (strangers := rows_of_no_recording(table, ledger.sources)):
+        result.remarks[table.name] = [f"there is no recording of {listed(strangers)}"]
+    return dataclasses.replace(result, failures=result.failures | ledger.unreadable(), unused=ledger.lines())
 
 
 def import_study(
@@ -143,9 +71,14 @@ def import_study(
     *,
     replace: bool = False,
 ) -> Imported:
-    """Import every recording and write `fixations.csv`.
+    """Import every recording, as `[tracking]` in `study.toml` says, and write `fixations.csv` and `import.json`.
 
-    A `fixations.csv` that no import wrote is refused. With `replace` it is kept under another name.
+    Rays are on the stage, in millimetres, and times in seconds from each trial's start. Objects' poses in the
+    recordings go to `motion.imported.csv`, and new scenes to `study.toml`. A recording that fails does not stop the
+    others. A `fixations.csv` that no import wrote is refused; with `replace` it is kept under another name.
+
+    >>> result = import_study(open_study("lab"))
+    >>> result.study.fixations, result.problems(), result.unused
     """
     refuse_inside_recording(study.path)
     if import_log.is_foreign(study) and not replace:
@@ -154,40 +87,79 @@ def import_study(
             "it was not written by an import, or was edited since; "
             "move it away, or pass --replace to keep it under another name",
         )
-    result = preview_import(study, parameters, progress)
-    if not len(result.study.fixations) or all(source.name in result.failures for source in sources(study)):
+    result, earlier = preview_import(study, parameters, progress), import_log.current_trials(study)
+    imported = {record.recording for record in result.trials} - result.failures.keys()
+    if not (len(result.study.fixations) and imported):
         raise NotComputable("\n  ".join(["Nothing was imported.", *result.problems()[:20]]))
-    chosen = study.resolve(FixationParameters, parameters)
     if import_log.is_foreign(study) and not replace:
         raise FileError(study.fixations_path, "it changed while the import ran, and was left as it is")
     # The fixations of a recording that is gone could not be made again.
     keep = import_log.is_foreign(study) or [_GONE] in result.remarks.values()
     backup = import_log.back_up(study) if keep else None
-    if study.had_repeats and study.settings_path.exists():
-        study.save_settings(
-            {}
-        )  # Its exclusions must name trials before the conditions that they name are gone.
-    import_log.save(study, result.study.recorded, result.trials, chosen)
+
+    def changes(saved: Settings) -> Changes:
+        new = [scene for scene in result.study.settings.scenes if scene not in saved.scenes]
+        values = {
+            "scenes": (*saved.scenes, *new),
+            "exclusions": carried_over(saved.exclusions, earlier, result.trials),
+        }
+        return {(name,): value for name, value in values.items() if value != getattr(saved, name)}
+
+    def save_settings() -> None:
+        # Exclusions of 'repeat 2' must name trials before those conditions are gone.
+        if result.study.settings != study.settings or (study.had_repeats and study.settings_path.exists()):
+            study.save_settings(changes)
+
+    tracks = list(filter(is_imported, result.study.motion.tracks))
+    chosen = study.resolve(FixationParameters, parameters)
+    import_log.save(study, result.study.recorded, result.trials, chosen, tracks, save_settings)
     return dataclasses.replace(result, study=open_study(study.path), backup=backup)
 
 
-def _trace(chain: Chain, trials: list[Trial], progress: Progress) -> Traced:
-    if not trials:
-        raise NotComputable("; ".join(chain.trial_remarks()))
-    calibrations = chain.calibrations(portion(progress, 0, 0.3))
-    poses = chain.poses([(trial.start_s, trial.end_s) for trial in trials], portion(progress, 0.3, 1))
-    traced = Traced(chain.source, "", chain.trial_remarks(), chain.recording.remarks())
-    for trial, track in zip(trials, poses, strict=True):
-        validated = chain.in_force(calibrations, trial)
-        values = dataclasses.asdict(trial)
-        values["accuracy_deg"] = validated.accuracy_deg if validated else None
-        gaze = None
-        try:
-            gaze = chain.stage_gaze(trial, chain.head_gaze(trial, validated), track)
-            values |= {"data_loss": gaze.data_loss, "pose_loss": gaze.pose_loss}
-        except GazecastError as error:
-            values["problem"] = cause_of(error, chain.source)
-        traced.trials.append(
-            (TrialRecord(observer=chain.source.observer, recording=chain.source.name, **values), gaze)
+def assembled(study: Study, recordings: Iterable[Traced], parameters: FixationParameters) -> Imported:
+    """The study with these recordings' fixations, scenes and motion, in memory only."""
+    parts: list[Fixations] = []
+    records: list[TrialRecord] = []
+    tracks: list[Track] = []
+    stagings: dict[TrialKey, Staging] = {}
+    failures, remarks = {}, {}
+    for traced in recordings:
+        name, (own_parts, own_records) = traced.source.name, traced.fixations(parameters)
+        parts += own_parts + [study.recorded[study.recorded.belong_to(record.key)] for record in traced.kept]
+        records += own_records + traced.kept
+        tracks += traced.tracks + [
+            track for record in traced.kept for track in kept_tracks(study, record.key)
+        ]
+        stagings |= traced.stagings
+        remarks[name] = traced.remarks
+        if traced.failure:
+            kept = "; its fixations from the last import are kept" if traced.kept else ""
+            failures[name] = traced.failure + kept
+    earlier, present = import_log.current_trials(study), {record.recording for record in records}
+    remarks |= {r.recording: [_GONE] for r in earlier if r.fixations and r.recording not in present}
+    scenes = {
+        key.object: Scene(name=key.object, objects=staging.scenes[key.object])
+        for key, staging in stagings.items()
+        if key.object in staging.scenes and key.object not in study.scenes
+    }
+    settings = study.settings.changed(
+        scenes=(*study.settings.scenes, *scenes.values()),
+        exclusions=carried_over(study.settings.exclusions, earlier, records),
+    )
+    own_tracks = [track for track in study.motion.tracks if not is_imported(track)]
+    motion = Motion([*confined(tracks, stagings), *own_tracks])
+    after = dataclasses.replace(study, settings=settings, motion=motion).with_fixations(
+        Fixations.joined(parts)
+    )
+    after.notes  # noqa: B018  A clash with participants.csv must fail before anything is written.
+    additions = [
+        f"{listed(scene.objects, 30)} are shown together, so study.toml gains the scene '{name}'."
+        for name, scene in scenes.items()
+    ]
+    if moving := sorted({track.object for track in tracks}):
+        additions.append(f"The recordings' poses of {listed(moving)} go to {MOTION_FILE}.")
+    if settings.exclusions != study.settings.exclusions:
+        additions.append(
+            "Some excluded trials have new names, and their exclusions in study.toml follow them."
         )
-    return traced
+    return Imported(after, records, failures, remarks, additions)

@@ -1,42 +1,44 @@
 """Accuracy, precision and data loss for each trial and observer, and the exclusions that follow from them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
-from gazecast.analysis.study.fixations import TRIAL_IDS
-from gazecast.analysis.study.ids import distinct
+from gazecast.analysis.core.arrays import Ints
+from gazecast.analysis.study.fixations import TRIAL_IDS, Fixations, TrialKey
+from gazecast.analysis.study.hit_table import with_factors, with_shared_factors
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.settings import Changes, Exclusion, Settings
 from gazecast.analysis.study.study import Study
+from gazecast.analysis.tracking.importing.exclusions import covers
 from gazecast.analysis.tracking.importing.import_log import current_trials
+from gazecast.analysis.tracking.importing.tracks import one_row_each
 
 MEASURES = ("accuracy_deg", "precision_deg", "data_loss", "pose_loss")
-_RECORDED = dict.fromkeys(TRIAL_IDS, str) | dict.fromkeys(MEASURES, float) | {"problem": str}
+_COLUMNS = (
+    dict.fromkeys(TRIAL_IDS, str)
+    | {"fixations": int}
+    | dict.fromkeys(MEASURES, float)
+    | {"excluded": bool, "reason": str, "problem": str}
+)
 
 
-def trial_quality(study: Study) -> pl.DataFrame:
-    """One row for each trial. Measures come from the last import, and are blank for fixations from elsewhere."""
-    records = [record.model_dump(include=set(_RECORDED)) for record in current_trials(study)]
-    ids = pl.DataFrame({name: getattr(study.recorded, name) for name in TRIAL_IDS}).cast(pl.String)
-    counts = ids.group_by(TRIAL_IDS).len("fixations")
-    table = counts.join(pl.DataFrame(records, _RECORDED), on=TRIAL_IDS, how="full", coalesce=True)
-    excluded = [pl.when(_matches(rule)).then(pl.lit(rule.reason)) for rule in study.settings.exclusions]
-    reason = pl.coalesce(*excluded, pl.lit(None, pl.String))
-    order = [pl.col(name).cast(pl.Enum(distinct(table[name].to_list()))) for name in TRIAL_IDS]
-    return table.sort(order).select(
-        *TRIAL_IDS,
-        pl.col("fixations").fill_null(0),
-        *MEASURES,
-        reason.is_not_null().alias("excluded"),
-        reason.replace("", None).alias("reason"),
-        pl.col("problem").replace("", None),
-    )
+def trial_quality(study: Study, selection: Selection | None = None) -> pl.DataFrame:
+    """One row for each trial, with its factors and its observer's columns.
+
+    Measures come from the last import, and are blank for fixations from elsewhere.
+    """
+    table, trials, rows = _measured(study, selection)
+    return with_factors(table, trials, rows)
 
 
-def observer_quality(study: Study) -> pl.DataFrame:
-    """One row for each observer: the means of their trials' measures."""
-    return (
-        trial_quality(study)
+def observer_quality(study: Study, selection: Selection | None = None) -> pl.DataFrame:
+    """One row for each observer: the means of their trials' measures, and the columns that those trials share."""
+    table, trials, rows = _measured(study, selection)
+    observers = (
+        table.with_columns(rows=rows)
         .group_by("observer", maintain_order=True)
         .agg(
             pl.len().alias("trials"),
@@ -44,15 +46,23 @@ def observer_quality(study: Study) -> pl.DataFrame:
             pl.col(*MEASURES).mean(),
             pl.col("problem").count().alias("failed_trials"),
             pl.col("excluded").sum().alias("excluded_trials"),
+            "rows",
         )
     )
+    return with_shared_factors(observers.drop("rows"), trials, [own.to_numpy() for own in observers["rows"]])
+
+
+def trial_rules(study: Study, selection: Selection | None = None, reason: str = "") -> list[Exclusion]:
+    """An exclusion for each of the selected trials."""
+    ids = trial_quality(study, selection).select(TRIAL_IDS)
+    return [Exclusion(**row, reason=reason) for row in ids.iter_rows(named=True)]
 
 
 def excluding(study: Study, rules: Sequence[Exclusion]) -> Study:
     """Save these exclusions with the others that `study.toml` has by now."""
 
     def changes(saved: Settings) -> Changes:
-        kept = [old for old in saved.exclusions if not any(_covers(new, old) for new in rules)]
+        kept = [old for old in saved.exclusions if not any(covers(new, old) for new in rules)]
         return {("exclusions",): [*kept, *rules] or None}
 
     return study.save_settings(changes)
@@ -60,27 +70,31 @@ def excluding(study: Study, rules: Sequence[Exclusion]) -> Study:
 
 def including(study: Study, rules: Sequence[Exclusion]) -> Study:
     """Take back the exclusion of what these name. A wider exclusion goes on for its other trials."""
-    trials = [Exclusion(**row) for row in trial_quality(study).select(TRIAL_IDS).iter_rows(named=True)]
-    freed = [trial for trial in trials if any(_covers(rule, trial) for rule in rules)]
+    trials = trial_rules(study)
+    freed = [trial for trial in trials if any(covers(rule, trial) for rule in rules)]
 
     def changes(saved: Settings) -> Changes:
         kept = []
         for old in saved.exclusions:
-            if any(_covers(old, trial) for trial in freed):
-                rest = [trial for trial in trials if _covers(old, trial) and trial not in freed]
+            if any(covers(old, trial) for trial in freed):
+                rest = [trial for trial in trials if covers(old, trial) and trial not in freed]
                 kept += [trial.changed(reason=old.reason) for trial in rest]
-            elif not any(_covers(rule, old) for rule in rules):
+            elif not any(covers(rule, old) for rule in rules):
                 kept.append(old)
         return {("exclusions",): kept or None}
 
     return study.save_settings(changes)
 
 
-def over_limits(study: Study, accuracy_deg: float | None, data_loss: float | None) -> list[Exclusion]:
+def over_limits(
+    study: Study, accuracy_deg: float | None, data_loss: float | None, selection: Selection | None = None
+) -> list[Exclusion]:
     """Exclusions for the trials that are still in and are worse than either limit."""
     rules = []
     for row in (
-        trial_quality(study).filter(~pl.col("excluded"), pl.col("fixations") > 0).iter_rows(named=True)
+        trial_quality(study, selection)
+        .filter(~pl.col("excluded"), pl.col("fixations") > 0)
+        .iter_rows(named=True)
     ):
         reasons = []
         if accuracy_deg is not None and (row["accuracy_deg"] or 0) > accuracy_deg:
@@ -92,9 +106,24 @@ def over_limits(study: Study, accuracy_deg: float | None, data_loss: float | Non
     return rules
 
 
-def _matches(rule: Exclusion) -> pl.Expr:
-    return pl.all_horizontal(pl.col(name) == value for name, value in rule.named.items())
-
-
-def _covers(wide: Exclusion, narrow: Exclusion) -> bool:
-    return all(getattr(narrow, name) == value for name, value in wide.named.items())
+def _measured(study: Study, selection: Selection | None) -> tuple[pl.DataFrame, Fixations, Ints]:
+    """The selected trials' measures; all trials with their columns, those without fixations too; and which is which."""
+    records, recorded = {record.key: record for record in current_trials(study)}, study.recorded
+    factors: dict[TrialKey, Mapping[str, str]] = {key: record.factors for key, record in records.items()}
+    counts = {}
+    for own in recorded.trials():
+        key = recorded.key(own[0])
+        counts[key], factors[key] = (
+            len(own),
+            {name: cells[own[0]] for name, cells in recorded.factors.items()},
+        )
+    keys, trials = list(factors), replace(study, recorded=one_row_each(factors)).fixations
+    taken = (selection or Selection()).whole_trials.resolved(trials).takes(trials)
+    rows, lines = np.array([own[0] for own in trials.trials() if taken[own[0]]], int), []
+    for row in rows:
+        key, record = trials.key(row), records.get(keys[row])
+        reasons = [rule.reason for rule in study.settings.exclusions if covers(rule, key)]
+        measures = [getattr(record, name, None) for name in MEASURES]
+        texts = next(iter(reasons), "") or None, record.problem or None if record else None
+        lines.append((*key, counts.get(keys[row], 0), *measures, bool(reasons), *texts))
+    return pl.DataFrame(lines, _COLUMNS, orient="row"), trials, rows

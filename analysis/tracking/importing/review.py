@@ -14,9 +14,9 @@ from gazecast.analysis.study.settings import Settings
 from gazecast.analysis.study.study import Study, open_study
 from gazecast.analysis.tracking.eye.calibration import LIMIT_DEG
 from gazecast.analysis.tracking.eye.validation import Validated, best_eyes, calibration_table, validate
-from gazecast.analysis.tracking.importing.chain import Chain
-from gazecast.analysis.tracking.importing.importer import cause_of, chains
-from gazecast.analysis.tracking.importing.settings import Source, tracking_settings, with_tracking
+from gazecast.analysis.tracking.importing.chain import Chain, chains
+from gazecast.analysis.tracking.importing.settings import tracking_settings, with_tracking
+from gazecast.analysis.tracking.importing.sources import Source
 from gazecast.analysis.tracking.readers import TABLE_SUFFIXES, is_recording
 
 
@@ -55,7 +55,13 @@ class CalibrationReview:
 def calibrations_in(
     path: Path | str, limit_deg: float | None = None, progress: Progress = silent
 ) -> CalibrationReview:
-    """The calibrations of whatever the path leads to."""
+    """Fit and validate the calibrations of a study, of one recording, or of a table of targets.
+
+    The result's `table` has one row for each block and eye, with errors in degrees. `limit_deg` is the median error
+    up to which a calibration passes: by default the study's, or 1.5.
+
+    >>> calibrations_in("lab/recordings/p01").table
+    """
     if (path := Path(path)).is_file() and path.suffix.lower() in TABLE_SUFFIXES:
         table = read_table(path)
         if "pupil_x" in table and ("z" in table or "target_z" in table):
@@ -83,7 +89,7 @@ def study_calibrations(study: Study, progress: Progress = silent, *, refit: bool
                 raise NotComputable(chain)
             results[source.name.removeprefix("recordings/")] = _calibrations(chain, share, refit)
         except GazecastError as error:
-            failures[source.name] = cause_of(error, source)
+            failures[source.name] = source.cause_of(error)
     if not results:
         causes = [f"{name}: {cause}" for name, cause in failures.items()]
         raise NotComputable("\n  ".join(["No recording has a calibration.", *causes[:20]]))

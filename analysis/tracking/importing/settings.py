@@ -1,16 +1,17 @@
 """The `[tracking]` table of `study.toml`, and the recordings that it names."""
 
 import os
-import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.core.parameters import Parameters, explain, parameter
 from gazecast.analysis.files.input import entry_named
+from gazecast.analysis.files.names import table_named
+from gazecast.analysis.study.folder import IMPORTED_MOTION
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye.calibration import LIMIT_DEG
 from gazecast.analysis.tracking.pose.markers import SHEET_MARKER_MM, Family
@@ -66,28 +67,31 @@ class TrackingSettings(Parameters):
     pose_gap_s: float = parameter(
         0.5, "Longest pose gap", "Shorter losses are bridged.", unit="s", ge=0, le=3600
     )
+    pose_unit: Literal["auto", "mm", "cm", "m"] = parameter(
+        "auto",
+        "Unit of Tag Aligner's poses",
+        "The unit in which Tag Aligner was given its tags. 'auto' recognises metres.",
+    )
     min_confidence: float = Field(default=0.6, ge=0, le=1)
     post_hoc: bool = True
     camera: str = ""
     columns: Columns | None = None
     columns_file: str = ""
 
-    def read_options(self, folder: Path) -> ReadOptions:
+    @model_validator(mode="after")
+    def _has_one_mapping(self) -> Self:
+        if self.columns and self.columns_file:
+            raise ValueError("it has both columns and columns_file; keep one of them")
+        return self
+
+    def read_options(self, folder: Path, observer: str = "") -> ReadOptions:
         return ReadOptions(
+            observer=observer,
             min_confidence=self.min_confidence,
             post_hoc=self.post_hoc,
             camera=str(located(folder, self.camera)) if self.camera else "",
             columns=read_columns(located(folder, self.columns_file)) if self.columns_file else self.columns,
         )
-
-
-@dataclass(frozen=True)
-class Source:
-    """A recording of the study. `name` is its path as `study.toml` would give it."""
-
-    name: str
-    path: Path
-    observer: str
 
 
 def tracking_settings(study: Study) -> TrackingSettings:
@@ -111,29 +115,43 @@ def name_within(folder: Path, path: Path) -> str:
         return path.absolute().as_posix()
 
 
-def sources(study: Study) -> list[Source]:
-    """The study's recordings. A path that leads to none is listed too, so that its failure is reported."""
+def trial_table_path(study: Study) -> Path | None:
+    """The table of everyone's trials, if there is one."""
+    stated = tracking_settings(study).trials
+    return located(study.path, stated) if stated else table_named(study.path, "trials")
+
+
+def named_files(study: Study) -> list[Path]:
+    """The tables, and the lens file, that the settings name."""
+    settings = tracking_settings(study)
+    names = filter(None, (settings.stage, settings.camera, settings.columns_file))
+    return [*filter(None, [trial_table_path(study)]), *(located(study.path, name) for name in names)]
+
+
+def recording_paths(study: Study) -> list[tuple[Path, Path]]:
+    """Each recording, and the entry of `recordings` that leads to it.
+
+    An entry that leads to none is listed too, so that its failure is reported.
+    """
     if not study.path.is_dir():
         return []
-    settings = tracking_settings(study)
-    aside = {located(study.path, name) for name in (settings.trials or "trials.csv", settings.stage)}
-    found: dict[Path, Source] = {}
+    settings, aside = tracking_settings(study), named_files(study)
+    found: dict[Path, tuple[Path, Path]] = {}
     for entry in settings.recordings:
         root = located(study.path, entry)
         paths = [path for path in find_recordings(root) if path not in aside and not _is_companion(path)]
-        for path in paths or [root] * ("recordings" in settings.model_fields_set):
-            name = name_within(study.path, path)
-            observer = settings.observers.get(name) or _observer(root, path)
-            found.setdefault(path.resolve(), Source(name, path, observer))
+        if not paths and "recordings" in settings.model_fields_set:
+            paths = [root]
+        for path in paths:
+            found.setdefault(path.resolve(), (path, root))
     return list(found.values())
 
 
 def input_paths(study: Study) -> list[Path]:
     """The recordings and tables that an import reads, and the files that it keeps."""
-    settings = tracking_settings(study)
-    names = (settings.trials or "trials.csv", settings.stage, settings.camera, settings.columns_file)
-    files = [located(study.path, name) for name in (*filter(None, names), "fixations.csv", "import.json")]
-    return files + [source.path for source in sources(study)]
+    kept = ("trials.csv", "fixations.csv", "import.json", f"{IMPORTED_MOTION}.csv")
+    recordings = [path for path, _ in recording_paths(study)]
+    return [*named_files(study), *(located(study.path, name) for name in kept), *recordings]
 
 
 def with_tracking(study: Study, **changes: Any) -> Study:
@@ -144,18 +162,6 @@ def with_tracking(study: Study, **changes: Any) -> Study:
 
 def _is_companion(path: Path) -> bool:
     name = path.stem.lower()
-    return path.is_file() and (name in ("readme", "trials") or name.endswith(("_poses", "_trials")))
-
-
-def _observer(root: Path, path: Path) -> str:
-    """The recording's name. Pupil Capture numbers recordings within a folder named for a person or a day."""
-    if path.is_file():
-        return path.stem
-    path = path.resolve() if path.name in ("", "..") else path
-    if path.parent.name == "exports":
-        path = path.parent.parent
-    if not re.fullmatch(r"\d{3}", path.name) or (path.parent == root and root.name.lower() == "recordings"):
-        return path.name
-    by_day = re.fullmatch(r"\d{4}[_-]\d\d[_-]\d\d", path.parent.name)
-    # Numbered folders straight below the named one may as well be observers, who must not be merged.
-    return f"{path.parent.name}-{path.name}" if by_day or path.parent == root else path.parent.name
+    return path.is_file() and (
+        name in ("readme", "trials", "participants", "motion") or name.endswith(("_poses", "_trials"))
+    )

@@ -1,4 +1,4 @@
-"""The placed mesh's outline, the stage's markers and the gaze, drawn over the scene video."""
+"""The objects' outlines and the gaze, drawn over the scene video."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,11 +9,12 @@ import numpy as np
 from gazecast.analysis.core.arrays import Array, Floats, frame_towards, length, unit
 from gazecast.analysis.core.parallel import kernel
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.geometry.placement import Placement
+from gazecast.analysis.geometry.placement import Placement, Poses
 from gazecast.analysis.geometry.poses import PoseTrack, rotate
 from gazecast.analysis.geometry.raycast import ray_caster
 from gazecast.analysis.geometry.reduction import cell_size_for, reduce
 from gazecast.analysis.tracking.pose.markers import Layout
+from gazecast.analysis.tracking.pose.shown import Shown
 from gazecast.analysis.tracking.recording.lens import Lens
 from gazecast.analysis.tracking.recording.model import Samples
 from gazecast.analysis.tracking.recording.video import FrameCursor, SceneVideo
@@ -50,7 +51,7 @@ def outline_mesh(mesh: Mesh) -> Mesh:
     )
 
 
-def outline(view: View, mesh: Mesh, placement: Placement, size_px: tuple[int, int]) -> list[Floats]:
+def outline(view: View, mesh: Mesh, placement: Placement | Poses, size_px: tuple[int, int]) -> list[Floats]:
     """The closed curves, in pixels, that bound the placed mesh as the camera sees it."""
     pixels = view.pixels(placement.to_world(mesh.vertices))
     if not len(known := pixels[np.isfinite(pixels[:, 0])]):
@@ -84,8 +85,7 @@ class TrialVideo:
     poses: PoseTrack
     start_s: float
     duration_s: float
-    mesh: Mesh
-    placement: Placement
+    shown: Shown
     pose_gap_s: float = 0.5
     rays: Samples | None = None
     """The gaze on the stage."""
@@ -98,14 +98,19 @@ class TrialVideo:
         view = View(self.lens, rotation, position) if np.isfinite(position).all() else None
         return self._cursor.picture(number), view
 
+    def pose_in_frame(self, name: str, time_s: float) -> Poses:
+        """An object's pose when the frame that shows this time was taken."""
+        number = self.video.frame_at(self.start_s + time_s)
+        return self.shown.poses(name, self.video.time_s[[number]] - self.start_s)
+
     def annotated_frame(self, time_s: float) -> Array:
-        """The RGB picture with the mesh's outline and the gaze."""
+        """The RGB picture with each object's outline and the gaze."""
         picture, view = self.frame(time_s)
         picture = picture.copy()
         if view is not None:
-            draw_curves(
-                picture, outline(view, self._outline_mesh, self.placement, self.video.size_px), OUTLINE_RGB
-            )
+            for name, mesh in self._outline_meshes.items():
+                if (pose := self.pose_in_frame(name, time_s)).known[0]:
+                    draw_curves(picture, outline(view, mesh, pose, self.video.size_px), OUTLINE_RGB)
             if (point := self._gazed_point(time_s)) is not None:
                 turns = np.linspace(0, 2 * np.pi, 32, endpoint=False)
                 ring = np.column_stack([np.cos(turns), np.sin(turns)]) * self.lens.focal_px * np.radians(0.8)
@@ -117,22 +122,19 @@ class TrialVideo:
         return FrameCursor(self.video)
 
     @cached_property
-    def _outline_mesh(self) -> Mesh:
-        return outline_mesh(self.mesh)
+    def _outline_meshes(self) -> dict[str, Mesh]:
+        return {name: outline_mesh(mesh) for name, mesh in self.shown.meshes.items()}
 
     def _gazed_point(self, time_s: float) -> Floats | None:
-        """Where the gaze meets the object, or passes it. The eye is beside the camera, so depth matters."""
+        """Where the gaze meets an object, or passes them. The eye is beside the camera, so depth matters."""
         near = self.rays.between(time_s - 0.025, time_s + 0.025) if self.rays else None
         if near is None or near.origins is None or not near.valid.any():
             return None
         eye, direction = near.origins[near.valid].mean(axis=0), near.values[near.valid].mean(axis=0)
-        placed = self.placement
-        (hit,) = (
-            ray_caster(self.mesh).cast(placed.to_mesh(eye), placed.directions_to_mesh(direction[None])).point
-        )
-        return np.asarray(
-            eye + direction * length(placed.to_world(self.mesh.centre if np.isnan(hit[0]) else hit) - eye)
-        )
+        moment = np.array([time_s])
+        (depth,) = self.shown.cast(moment, eye[None], direction[None])[1]
+        passing = length(self.shown.spheres(moment)[0] - eye).mean()
+        return np.asarray(eye + direction * (depth if np.isfinite(depth) else passing))
 
 
 @kernel

@@ -85,16 +85,17 @@ def fit_placement(
 
 
 def placed_rules(
-    study: Study, object_name: str, view: str, placement: Placement
+    study: Study, object_name: str, view: str, scene: str, placement: Placement
 ) -> tuple[PlacementRule, ...]:
-    """The study's placements, with this one for the object and view."""
-    others = [rule for rule in study.settings.placements if (rule.object, rule.view) != (object_name, view)]
+    """The study's placements, with this one for the object and view, in a scene or else alone."""
+    named = object_name, view, scene or None
+    others = [rule for rule in study.settings.placements if (rule.object, rule.view, rule.scene) != named]
     values = placement.model_dump(include=set(Placement.model_fields))
-    return (*others, PlacementRule(object=object_name, view=view, **values))
+    return (*others, PlacementRule(object=object_name, view=view, scene=scene or None, **values))
 
 
-def is_placed(study: Study, object_name: str, view: str) -> bool:
-    return isinstance(study.settings.placement(object_name, view), PlacementRule)
+def is_placed(study: Study, object_name: str, view: str, scene: str = "") -> bool:
+    return isinstance(study.settings.placement(object_name, view, scene), PlacementRule)
 
 
 def _angles_deg(rotation: Floats) -> Triple:

@@ -77,7 +77,11 @@ def test_scene_frames_show_the_object_in_its_box_under_its_fixations(tmp_path):
         video = trial_video(study, TrialKey("p01", name, view))
         image, camera = video.frame(video.duration_s / 2)
         assert np.abs(read_image(sample.path).astype(int) - image).mean() < 3
-        traced = np.concatenate(outline(camera, video.mesh, video.placement, image.shape[1::-1]))
+        traced = np.concatenate(
+            outline(
+                camera, study.file_of(name).mesh, study.settings.placement(name, view), image.shape[1::-1]
+            )
+        )
         assert sample.boxes[0] == pytest.approx([*traced.min(axis=0) + 1, *traced.max(axis=0) + 1], abs=2.5)
         position_px = sample.fixations.position_px
         assert (

@@ -19,9 +19,11 @@ from gazecast.analysis.study.hit_table import map_fixations
 from gazecast.analysis.study.study import open_study
 from gazecast.analysis.tracking.importing import study_links
 from gazecast.analysis.tracking.importing.importer import import_study, preview_import
+from gazecast.analysis.tracking.importing.labels import Vocabulary
 from gazecast.analysis.tracking.importing.quality import trial_quality
-from gazecast.analysis.tracking.importing.settings import sources, with_tracking
-from gazecast.analysis.tracking.importing.trials import Trial, trials_of
+from gazecast.analysis.tracking.importing.settings import with_tracking
+from gazecast.analysis.tracking.importing.sources import sources
+from gazecast.analysis.tracking.importing.trials import Trial, schedule_of
 from gazecast.analysis.tracking.pose.overlay import GAZE_RGB, OUTLINE_RGB
 from gazecast.analysis.tracking.recording.model import Event
 
@@ -110,7 +112,7 @@ def test_links_for_replay_sweep_and_report(raw):
     np.testing.assert_allclose(
         gaze.mean(axis=0), raw_video.pixels_of((point - view.position) @ view.rotation)[0], atol=2
     )
-    vertices = film.placement.to_world(film.mesh.vertices)
+    vertices = study.settings.placement("cat", "left").to_world(study.file_of("cat").mesh.vertices)
     seen = raw_video.pixels_of((vertices - view.position) @ view.rotation)
     np.testing.assert_allclose(
         [edge.min(axis=0), edge.max(axis=0)], [seen.min(axis=0), seen.max(axis=0)], atol=2.5
@@ -248,7 +250,8 @@ def test_trials_from_labels_fields_and_ends():
         Event(41, "owlish"),
         Event(90, "recording.end"),
     ]
-    assert trials_of(events, ["owl", "owl_big"], 5) == (
+    schedule = schedule_of(events, Vocabulary(("owl", "owl_big"), {}), 5)
+    assert (schedule.trials, schedule.unknown_objects) == (
         [
             Trial("owl", "", "", 1, 8),
             Trial("owl_big", "left", "", 10, 12),

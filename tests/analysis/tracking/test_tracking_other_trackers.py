@@ -12,7 +12,8 @@ from tracker_files import write_csv
 from gazecast.analysis.simulator import raw_video
 from gazecast.analysis.simulator.raw_truth import recovery
 from gazecast.analysis.study.study import open_study
-from gazecast.analysis.tracking.importing.importer import chains, preview_import
+from gazecast.analysis.tracking.importing.chain import chains
+from gazecast.analysis.tracking.importing.importer import preview_import
 from gazecast.analysis.tracking.readers import read_recording
 from gazecast.analysis.tracking.recording.model import angles_of
 

@@ -19,6 +19,7 @@ def install(services: Services) -> None:
         command("Samples and fixations", "samples.show_study", needs=names_recordings, starts_group=True),
         command("Calibrations", "calibrations.show_study", needs=names_recordings, icon="target"),
         command("Data quality", "quality.show_quality", needs=has_fixations, icon="clipboard-check-outline"),
+        command("Export samples…", "importing.export_samples", needs=names_recordings),
         command("Open a recording…", "samples.ask_recording", starts_group=True),
         command("Open a table of samples…", "samples.ask_table"),
         command("Markers to print…", "actions.ask_markers", icon="qrcode", starts_group=True),

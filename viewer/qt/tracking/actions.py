@@ -11,7 +11,8 @@ from gazecast.viewer.qt.docks import BOTTOM
 from gazecast.viewer.qt.forms import ParameterDialog
 from gazecast.viewer.qt.services import Services
 
-TABLES = "Tables (*.csv *.tsv *.txt)"
+TABLES = "Tables (*.csv *.tsv *.txt *.xlsx)"
+RECORDING_FILES = "Tables and archives (*.csv *.tsv *.txt *.xlsx *.gz *.zip)"
 
 
 class SheetParameters(Parameters):

@@ -1,9 +1,12 @@
-"""Importing a study's recordings again, and showing what an import gave."""
+"""Importing a study's recordings again, showing what an import gave, and exporting its samples."""
 
-from gazecast.analysis.core.errors import counted
+from gazecast.analysis.core.errors import counted, joined
+from gazecast.analysis.core.progress import Progress
+from gazecast.analysis.files.tables import write_table
 from gazecast.analysis.tracking.importing.importer import Imported, import_study
+from gazecast.analysis.tracking.importing.samples import samples_and_problems
 from gazecast.viewer.qt.services import Services
-from gazecast.viewer.qt.tracking.quality import show_quality
+from gazecast.viewer.qt.tracking.quality import first_few, show_quality
 
 
 def import_again(services: Services) -> None:
@@ -25,3 +28,27 @@ def show_import(services: Services, result: Imported) -> None:
     services.announce(f"Imported {counted(len(result.study.fixations), 'fixation')}{kept}")
     if result.problems():
         show_quality(services, result.problems())
+    elif notes := [*result.additions, *result.unused]:
+        services.banner.say(first_few(notes), "notice")
+
+
+def export_samples(services: Services) -> None:
+    """Write the samples of the trials that are selected."""
+    study, selection = services.study, services.session.look.selection
+    if not (path := services.ask_export_path("samples", (".csv",))):
+        return
+
+    def write(progress: Progress) -> tuple[int, list[str]]:
+        table, problems = samples_and_problems(study, None, progress, selection)
+        write_table(path, table)
+        return len(table), problems
+
+    def report(written: tuple[int, list[str]]) -> None:
+        count, problems = written
+        services.announce(joined(f"Wrote {counted(count, 'sample')} to {path}", selection.caption()))
+        if problems:
+            services.banner.say(first_few(problems))
+
+    services.jobs.start(
+        f"export {path}", "Mapping the samples", write, report, owner=services, outlives_study=True
+    )

@@ -7,15 +7,15 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QGridLayout, QSlider, QWidget
 
 from gazecast.analysis.core.arrays import Array, Floats
-from gazecast.analysis.core.errors import GazecastError
+from gazecast.analysis.core.errors import GazecastError, joined
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.placement import Placement, Triple
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.tracking.importing.chain import Chain
+from gazecast.analysis.tracking.importing.chain import Chain, chains
 from gazecast.analysis.tracking.importing.drafts import with_settings
-from gazecast.analysis.tracking.importing.importer import chains
-from gazecast.analysis.tracking.importing.settings import Source, tracking_settings
+from gazecast.analysis.tracking.importing.settings import tracking_settings
+from gazecast.analysis.tracking.importing.sources import Source
 from gazecast.analysis.tracking.importing.study_links import video_of
 from gazecast.analysis.tracking.importing.trials import Trial
 from gazecast.analysis.tracking.pose.overlay import TrialVideo, View, outline, outline_mesh, portrait
@@ -34,6 +34,14 @@ _POSES = {
     "fixed": "nowhere: a chin rest",
 }
 _STAGES = {"upright": "upright, behind the object", "flat": "flat on the table"}
+
+
+class _Subject(NamedTuple):
+    """What has a placement of its own."""
+
+    object: str
+    view: str
+    scene: str
 
 
 class _Showing(NamedTuple):
@@ -59,7 +67,7 @@ class PlacementPage(WizardPage):
 
     def __init__(self, state: WizardState) -> None:
         super().__init__(state)
-        self._showings: dict[tuple[str, str], list[_Showing]] = {}
+        self._showings: dict[_Subject, list[_Showing]] = {}
         self._film: TrialVideo | None = None
         self._no_film = ""
         self.drawn: _Drawn | None = None
@@ -116,7 +124,7 @@ class PlacementPage(WizardPage):
         return spin
 
     @property
-    def _key(self) -> tuple[str, str]:
+    def _key(self) -> _Subject:
         return list(self._showings)[self.subject.currentIndex()]
 
     @property
@@ -130,7 +138,7 @@ class PlacementPage(WizardPage):
         self._pose_form.show_only(shown)
         self.work("Finding the trials", _showings, self._list)
 
-    def _list(self, showings: dict[tuple[str, str], list[_Showing]]) -> None:
+    def _list(self, showings: dict[_Subject, list[_Showing]]) -> None:
         current, self._showings = self.subject.currentIndex(), showings
         with QSignalBlocker(self.subject):
             self.subject.clear()
@@ -142,8 +150,8 @@ class PlacementPage(WizardPage):
         else:
             self.video.set_picture(None, "There are no trials yet, so there is nothing to place.")
 
-    def _title(self, key: tuple[str, str]) -> str:
-        title = ", ".join(filter(None, key))
+    def _title(self, key: _Subject) -> str:
+        title = joined(key.object, key.view, key.scene and f"in {key.scene}", by=", ")
         return title if is_placed(self.draft, *key) else f"{title} (not placed)"
 
     def _choose_subject(self) -> None:
@@ -175,7 +183,7 @@ class PlacementPage(WizardPage):
     def _draw(self, *, zoom: bool = False, status: str = "") -> None:
         if not self._showings:
             return
-        film, name, placement, share = self._film, self._key[0], self.placement, self.time.value() / 100
+        film, name, placement, share = self._film, self._key.object, self.placement, self.time.value() / 100
 
         def draw(draft: Study, _: Progress) -> _Drawn:
             mesh, curves = draft.file_of(name).mesh, {}
@@ -296,14 +304,16 @@ class PlacementPage(WizardPage):
         self._mark_points()
 
 
-def _showings(draft: Study, progress: Progress) -> dict[tuple[str, str], list[_Showing]]:
+def _showings(draft: Study, progress: Progress) -> dict[_Subject, list[_Showing]]:
     """The trials of each object and view. Earlier pages report the recordings that fail."""
-    found: dict[tuple[str, str], list[_Showing]] = {}
+    found: dict[_Subject, list[_Showing]] = {}
     for source, chain, _ in chains(draft, progress):
         try:
             trials = [] if isinstance(chain, str) else chain.trials
         except GazecastError:
             continue
         for trial in trials:
-            found.setdefault((trial.object, trial.view), []).append(_Showing(source, trial))
+            for name in trial.objects:
+                subject = _Subject(name, trial.view, trial.object if trial.members else "")
+                found.setdefault(subject, []).append(_Showing(source, trial))
     return dict(sorted(found.items()))

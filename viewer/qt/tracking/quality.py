@@ -119,5 +119,10 @@ def show_quality(services: Services, problems: Sequence[str] = ()) -> None:
     show_below(services, "quality", "Data quality", view)
     view.refresh()
     if problems:
-        more = f" And {len(problems) - 2:,} more." if len(problems) > 2 else ""
-        services.banner.say(" ".join(f"{problem}." for problem in problems[:2]) + more)
+        services.banner.say(first_few(problems))
+
+
+def first_few(messages: Sequence[str], most: int = 2) -> str:
+    """As many sentences as a banner holds."""
+    more = [f"And {len(messages) - most:,} more."] if len(messages) > most else []
+    return "\n".join([*(message.removesuffix(".") + "." for message in messages[:most]), *more])

@@ -11,14 +11,14 @@ from gazecast.analysis.core.arrays import Array
 from gazecast.analysis.core.errors import GazecastError
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.study.study import Study
-from gazecast.analysis.tracking.importing.importer import chains
+from gazecast.analysis.tracking.importing.chain import chains
 from gazecast.analysis.tracking.importing.settings import (
-    Source,
     located,
     name_within,
-    sources,
+    recording_paths,
     tracking_settings,
 )
+from gazecast.analysis.tracking.importing.sources import Source
 from gazecast.analysis.tracking.readers import find_recordings
 from gazecast.analysis.tracking.recording.model import Recording
 from gazecast.viewer.qt.tracking import actions
@@ -63,7 +63,7 @@ class RecordingsPage(WizardPage):
         self.picture, self.about = PictureView(), QPlainTextEdit(readOnly=True)
         self.picture.set_picture(None, "Choose the study's folder first")
         self._columns_button = button("Columns…", self._map_columns)
-        adding = [button("Add a folder…", self._add_folder), button("Add tables…", self._add_tables)]
+        adding = [button("Add a folder…", self._add_folder), button("Add files…", self._add_tables)]
         tools = row(*adding, button("Remove", self._remove), None, self._columns_button)
         preview = row(self.picture, self.about)
         body = column(tools, self.table, preview)
@@ -83,9 +83,7 @@ class RecordingsPage(WizardPage):
 
     def add(self, paths: list[Path]) -> None:
         if empty := [path for path in paths if not find_recordings(path)]:
-            self.state.complain(
-                f"{empty[0]} holds no recording of Pupil Core, Neon, Pupil Cloud or Tobii Glasses 3."
-            )
+            self.state.complain(f"{empty[0]} holds no tracker's recording and no table of samples.")
         elif paths:
             self.state.banner.hide()
             names = [name_within(self.draft.path, path.resolve()) for path in paths]
@@ -107,15 +105,22 @@ class RecordingsPage(WizardPage):
             self.add([folder])
 
     def _add_tables(self) -> None:
-        self.add(actions.ask_files(self, "Add tables of samples", actions.TABLES))
+        self.add(
+            actions.ask_files(self, "Add tables of samples, or zipped recordings", actions.RECORDING_FILES)
+        )
 
     def _remove(self) -> None:
         if rows := {index.row() for index in self.table.selectionModel().selectedRows()}:
             kept = [found.source for at, found in enumerate(self._found) if at not in rows]
+            if shared := {self._found[at].source.path for at in rows} & {source.path for source in kept}:
+                self.state.complain(
+                    f"{min(shared).name} holds other recordings too. Remove all of them, "
+                    "or exclude this observer under Data quality after the import."
+                )
+                return
+            files = dict.fromkeys(name_within(self.draft.path, source.path) for source in kept)
             # Named one by one, they must keep the observers that their folders gave them.
-            self.change(
-                recordings=[s.name for s in kept], observers={s.name: s.observer for s in kept} or None
-            )
+            self.change(recordings=list(files), observers={s.name: s.observer for s in kept} or None)
 
     def _rename(self, item: QTableWidgetItem) -> None:
         names = tracking_settings(self.draft).observers | {
@@ -174,7 +179,7 @@ class RecordingsPage(WizardPage):
 def _read_all(draft: Study, progress: Progress) -> list[_Found]:
     return [
         _Found(source, None, chain) if isinstance(chain, str) else _Found(source, chain.recording)
-        for source, chain, _ in (chains(draft, progress) if sources(draft) else ())
+        for source, chain, _ in (chains(draft, progress) if recording_paths(draft) else ())
     ]
 
 

@@ -9,13 +9,13 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QGridLayout, QPlainTextEdit, QScrollBar, QSlider, QWidget
 
 from gazecast.analysis.core.arrays import Floats
-from gazecast.analysis.core.errors import GazecastError, NotComputable, counted
-from gazecast.analysis.core.progress import Progress
+from gazecast.analysis.core.errors import GazecastError, NotComputable, counted, joined
+from gazecast.analysis.core.progress import Progress, steps
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye.detection import Detection, FixationParameters, detect_fixations
 from gazecast.analysis.tracking.importing.description import describe, gaze_of
-from gazecast.analysis.tracking.importing.importer import trace
-from gazecast.analysis.tracking.readers import read_recording
+from gazecast.analysis.tracking.importing.tracing import trace
+from gazecast.analysis.tracking.readers import observers_in, read_recording
 from gazecast.analysis.tracking.readers.mapping import UnmappedColumns
 from gazecast.analysis.tracking.readers.options import Columns, ReadOptions
 from gazecast.analysis.tracking.recording.model import Recording, Samples
@@ -150,10 +150,6 @@ class SamplesView(QWidget):
         self.found = None
         self.position.setValue(0)
         self.about.setPlainText(self._stretch.about)
-        count = sum(self._stretch.gaze.dropped.values())
-        self.dropped.setText(
-            f"{counted(count, 'sample')} dropped; the Recording tab says why." if count else ""
-        )
         self._detect()
 
     def _detect(self) -> None:
@@ -170,6 +166,9 @@ class SamplesView(QWidget):
     def _show(self, found: Detection) -> None:
         self.found = found
         self.summary.setText(found.summary())
+        count = sum(found.samples.dropped.values())
+        dropped = [f"{counted(count, 'sample')} dropped; the Recording tab says why"] if count else []
+        self.dropped.setText(" ".join(f"{remark}." for remark in (*dropped, *found.remarks())))
         self.table.set_table(found.table)
         self._draw()
 
@@ -207,7 +206,7 @@ def ask_recording(services: Services) -> None:
 
 
 def ask_table(services: Services) -> None:
-    if files := actions.ask_files(services.dialog_parent, "Open a table of samples", actions.TABLES):
+    if files := actions.ask_files(services.dialog_parent, "Open a table of samples", actions.RECORDING_FILES):
         show_recording(services, files[0])
 
 
@@ -221,25 +220,30 @@ def show_recording(services: Services, path: Path, columns: Columns | None = Non
             lambda chosen: show_recording(services, path, chosen),
         )
 
-    def read(progress: Progress) -> tuple[Recording, Stretch] | None:
+    def read(progress: Progress) -> tuple[Recording, list[Stretch]] | None:
+        stretches = []
         try:
-            recording = read_recording(path, ReadOptions(columns=columns), progress)
+            people = observers_in(path, ReadOptions(columns=columns), progress) or [""]
+            for person, share in steps(people, progress):
+                recording = read_recording(path, ReadOptions(columns=columns, observer=person), share)
+                if recording.tracker.startswith("Table") and recording.gaze is None and columns is None:
+                    return None  # Pupil positions need a scale.
+                title, vendor = person if len(people) > 1 else path.name, recording.vendor_fixations
+                stretches.append(
+                    Stretch(title, gaze_of(recording), about(recording), recording.simulated, vendor)
+                )
         except UnmappedColumns:
             return None
-        if recording.tracker.startswith("Table") and recording.gaze is None and columns is None:
-            return None  # Pupil positions need a scale.
-        return recording, Stretch(
-            path.name, gaze_of(recording), about(recording), recording.simulated, recording.vendor_fixations
-        )
+        return recording, stretches
 
-    def show(found: tuple[Recording, Stretch] | None) -> None:
+    def show(found: tuple[Recording, list[Stretch]] | None) -> None:
         if found is None:
             map_columns()
         elif found[0].tracker.startswith("Table"):
-            _dock(services).present([found[1]], "Columns…", map_columns)
+            _dock(services).present(found[1], "Columns…", map_columns)
         else:
             verb = "Calibrations" if vars(found[0]).get("screen_calibrations") else ""
-            _dock(services).present([found[1]], verb, lambda: calibrations.show_path(services, path))
+            _dock(services).present(found[1], verb, lambda: calibrations.show_path(services, path))
 
     services.jobs.start("recording", f"Reading {path.name}", read, show, owner=services, outlives_study=True)
 
@@ -270,11 +274,13 @@ def _trials(study: Study, progress: Progress) -> list[Stretch]:
         causes += [traced.failure, *(record.problem for record, _ in traced.trials)]
         for record, gaze in traced.trials:
             if gaze is not None:
-                title = " · ".join(
-                    filter(None, (record.observer, record.object, record.view, record.condition))
-                )
+                repeat = "" if record.trial == "1" else f"trial {record.trial}"
+                title = joined(record.observer, record.object, record.view, record.condition, repeat)
                 where = f"{record.recording}, from {record.start_s:.2f} s to {record.end_s:.2f} s."
-                text = [where, "Angles count from the object's centre, and the head's movement is taken out."]
+                text = [
+                    where,
+                    "The motion of head and objects is taken out, so a spot that is followed stands still.",
+                ]
                 stretches.append(
                     Stretch(
                         title,

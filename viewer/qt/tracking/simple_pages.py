@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from PySide6.QtWidgets import QPlainTextEdit
 
 from gazecast.analysis.core.arrays import Array
 from gazecast.analysis.core.errors import GazecastError, NotComputable, counted, listed
@@ -16,11 +17,13 @@ from gazecast.analysis.study.fixations import TRIAL_IDS
 from gazecast.analysis.study.hit_table import map_fixations
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye.detection import FixationParameters
+from gazecast.analysis.tracking.importing.chain import chains
 from gazecast.analysis.tracking.importing.drafts import with_meshes
 from gazecast.analysis.tracking.importing.import_log import is_foreign
-from gazecast.analysis.tracking.importing.importer import cause_of, chains, preview_import
+from gazecast.analysis.tracking.importing.importer import preview_import
 from gazecast.analysis.tracking.importing.review import study_calibrations
-from gazecast.analysis.tracking.importing.settings import located, name_within, tracking_settings
+from gazecast.analysis.tracking.importing.settings import name_within, tracking_settings, trial_table_path
+from gazecast.analysis.tracking.importing.trials import Numbering
 from gazecast.analysis.tracking.pose.overlay import portrait
 from gazecast.analysis.tracking.pose.placing import is_placed
 from gazecast.viewer.plots.tracking import draw_timeline
@@ -31,6 +34,7 @@ from gazecast.viewer.qt.tracking import actions
 from gazecast.viewer.qt.tracking.calibrations import CalibrationView
 from gazecast.viewer.qt.tracking.page import WizardPage
 from gazecast.viewer.qt.tracking.picture import PictureView
+from gazecast.viewer.qt.tracking.quality import first_few
 from gazecast.viewer.qt.tracking.wizard_state import WizardState
 from gazecast.viewer.qt.widgets import ShortLabel, button, column, label, name_list, row
 
@@ -38,8 +42,7 @@ from gazecast.viewer.qt.widgets import ShortLabel, button, column, label, name_l
 def _say_problems(state: WizardState, problems: list[str]) -> None:
     state.banner.hide()
     if problems:
-        more = [f"And {len(problems) - 3:,} more"] if len(problems) > 3 else []
-        state.banner.say("\n".join(f"{problem}." for problem in problems[:3] + more))
+        state.banner.say(first_few(problems, 3))
 
 
 class MeshesPage(WizardPage):
@@ -113,7 +116,8 @@ class TrialsPage(WizardPage):
     title = "Trials"
     advice = (
         "A trial starts at an event that names a mesh, such as 'owl' or 'owl front'. Or give a table with the "
-        "columns observer, object, start_s and, if you like, view, condition and end_s."
+        "columns observer, object, start_s and, if you like, end_s, view, condition, trial and any factors. Objects "
+        "at the same time are a scene."
     )
 
     def __init__(self, state: WizardState) -> None:
@@ -140,9 +144,7 @@ class TrialsPage(WizardPage):
 
     def refresh(self) -> None:
         stated = tracking_settings(self.draft).trials
-        name = stated
-        if not stated and located(self.draft.path, "trials.csv").is_file():
-            name = "trials.csv"
+        name = stated or getattr(trial_table_path(self.draft), "name", "")
         self._source.setText(f"Trials come from {name or 'the events in each recording'}.")
         self._events_button.setVisible(bool(stated))
         self.work("Finding the trials", _find_trials, lambda found: self._show(*found))
@@ -160,6 +162,7 @@ class TrialsPage(WizardPage):
 def _find_trials(draft: Study, progress: Progress) -> tuple[dict[str, Any], pl.DataFrame, list[str]]:
     sessions, rows, problems = {}, [], []
     seen: Counter[str] = Counter()
+    numbering = Numbering()
     for source, chain, _ in chains(draft, progress):
         try:
             if isinstance(chain, str):
@@ -169,11 +172,15 @@ def _find_trials(draft: Study, progress: Progress) -> tuple[dict[str, Any], pl.D
             if seen[source.observer] > 1:
                 title += f" ({seen[source.observer]})"
             sessions[title] = chain.recording.duration_s, chain.trials, chain.blocks
-            rows += [{"observer": source.observer} | vars(trial) for trial in chain.trials]
+            for trial in chain.trials:
+                trial = numbering.numbered(trial, source.observer)
+                span = {"start_s": trial.start_s, "end_s": trial.end_s}
+                own = trial.key(source.observer)._asdict() | span
+                rows.append(own | {name: value for name, value in trial.factors.items() if name not in own})
             problems += [f"{source.name}: {remark}" for remark in chain.trial_remarks()]
         except GazecastError as error:
-            problems.append(f"{source.name}: {cause_of(error, source)}")
-    return sessions, pl.DataFrame(rows), problems
+            problems.append(f"{source.name}: {source.cause_of(error)}")
+    return sessions, pl.DataFrame(rows, infer_schema_length=None), problems
 
 
 class CalibrationPage(WizardPage):
@@ -219,7 +226,10 @@ class ImportPage(WizardPage):
         self.form = ParameterForm(state.detection, choices=titles)
         self.form.changed.connect(self._detect_with)
         self.verdict, self.table = label(role="verdict", wrap=True), TableView()
-        self.setLayout(column(row(self.form, None), self.verdict, self.table, grow=self.table))
+        self.notes = QPlainTextEdit(readOnly=True)
+        self.notes.setFixedHeight(6 * self.fontMetrics().lineSpacing())
+        self.notes.hide()
+        self.setLayout(column(row(self.form, None), self.verdict, self.table, self.notes, grow=self.table))
 
     def enter(self) -> None:
         self.form.set_parameters(self.state.detection)
@@ -230,7 +240,7 @@ class ImportPage(WizardPage):
         self.verdict.setText("Working…")
 
         def failed(message: str) -> None:
-            self._show("", pl.DataFrame(), [])
+            self._show("", pl.DataFrame(), [], [])
             self.state.complain(message)
 
         self.work(
@@ -248,7 +258,10 @@ class ImportPage(WizardPage):
         self.form.show_only(shown)
         self.refresh()
 
-    def _show(self, verdict: str, table: pl.DataFrame, problems: list[str]) -> None:
+    def _show(self, verdict: str, table: pl.DataFrame, problems: list[str], notes: list[str]) -> None:
+        lines = [*problems[3:], *notes]  # The banner has the first problems.
+        self.notes.setPlainText("\n".join(lines))
+        self.notes.setVisible(bool(lines))
         self.verdict.setText(verdict)
         self.table.set_table(table)
         _say_problems(self.state, problems)
@@ -256,26 +269,31 @@ class ImportPage(WizardPage):
 
 def _try(
     draft: Study, detection: FixationParameters, progress: Progress
-) -> tuple[str, pl.DataFrame, list[str]]:
+) -> tuple[str, pl.DataFrame, list[str], list[str]]:
     stated = FixationParameters(**detection.model_dump())
     result = preview_import(draft, stated, portion(progress, 0, 0.8))
     problems, count = result.problems(), len(result.study.fixations)
+    notes = [*result.additions, *result.unused]
     if is_foreign(draft):
         problems.insert(0, "fixations.csv was not written by an import, and will be kept under another name")
     table = pl.DataFrame(
-        [record.model_dump(exclude={"recording", "start_s", "end_s"}) for record in result.trials],
+        [record.model_dump(exclude={"factors", "recording", "start_s", "end_s"}) for record in result.trials],
         infer_schema_length=None,
     )
     if not count:
-        return "No fixations were found.", table, problems
+        return "No fixations were found.", table, problems, notes
     on_object = map_fixations(result.study, None, portion(progress, 0.8, 1))["hit"] != "miss"
     landed = pl.DataFrame({name: getattr(result.study.recorded, name) for name in TRIAL_IDS}).with_columns(
         on_object=on_object
     )
     table = table.join(landed.group_by(TRIAL_IDS).sum(), on=TRIAL_IDS, how="left", maintain_order="left")
     share = landed["on_object"].sum() / count
+    staging = result.study.staging
     unplaced = [
-        f"{r.object} {r.view}".strip() for r in result.trials if not is_placed(draft, r.object, r.view)
+        f"{name} {record.view}".strip()
+        for record in result.trials
+        for name in staging.objects_in(record.object)
+        if not (is_placed(draft, name, record.view, record.object) or staging.moves(name, record.key))
     ]
     if unplaced and share < 0.7:
         problems.append(f"Few fixations land, and {listed(dict.fromkeys(unplaced))} have no placement yet")
@@ -287,4 +305,5 @@ def _try(
         f"{counted(count, 'fixation')} in {counted(trials, 'trial')}; {share:.0%} land on their object.",
         table,
         problems,
+        notes,
     )
