@@ -16,15 +16,37 @@ from gazecast.analysis.geometry.surface import Field, Surface
 from gazecast.analysis.saliency import lee, models
 from gazecast.analysis.saliency.lee import LeeSaliency
 from gazecast.analysis.simulator import demo
-from gazecast.analysis.stats import analysis, comparison, consistency, dwell, permutation, regions, scores
+from gazecast.analysis.stats import (
+    analysis,
+    comparison,
+    consistency,
+    dwell,
+    model_comparison,
+    overall,
+    permutation,
+    region_comparison,
+    regions,
+    scores,
+)
+from gazecast.analysis.stats import first_look as first_looks
+from gazecast.analysis.stats import region_preference as preferences
+from gazecast.analysis.stats import reliability as split_half
 from gazecast.analysis.stats import sweep as sweeping
+from gazecast.analysis.stats import time_course as courses
 from gazecast.analysis.stats.analysis import Result
 from gazecast.analysis.stats.comparison import ComparisonParameters, ComparisonResult
 from gazecast.analysis.stats.consistency import ConsistencyParameters, ConsistencyResult
 from gazecast.analysis.stats.dwell import DwellParameters
+from gazecast.analysis.stats.first_look import FirstLook, FirstLookParameters
+from gazecast.analysis.stats.model_comparison import ModelComparison, ModelComparisonParameters
+from gazecast.analysis.stats.overall import OverallParameters, WholeStudy
 from gazecast.analysis.stats.permutation import PermutationParameters, PermutationResult
+from gazecast.analysis.stats.region_comparison import RegionComparison, RegionComparisonParameters
+from gazecast.analysis.stats.region_preference import RegionPreferenceParameters
+from gazecast.analysis.stats.reliability import Reliability, ReliabilityParameters
 from gazecast.analysis.stats.scores import ScoreParameters, ScoreResult
 from gazecast.analysis.stats.sweep import SweepParameters
+from gazecast.analysis.stats.time_course import TimeCourse, TimeCourseParameters
 from gazecast.analysis.stats.visit_results import VisitResult
 from gazecast.analysis.study import hit_table, study
 from gazecast.analysis.study import regions as region_files
@@ -57,6 +79,14 @@ object_dwell = checked(dwell.object_dwell)
 leaderboard = checked(ranking.leaderboard)
 fit_model = checked(fitting.fit_model)
 
+whole_study = checked(overall.whole_study)
+reliability = checked(split_half.reliability)
+time_course = checked(courses.time_course)
+region_preference = checked(preferences.region_preference)
+compare_regions = checked(region_comparison.compare_regions)
+first_look = checked(first_looks.first_look)
+compare_models = checked(model_comparison.compare_models)
+
 __all__ = [
     "Cancelled",
     "ComparisonParameters",
@@ -66,6 +96,8 @@ __all__ = [
     "DwellParameters",
     "Field",
     "FileError",
+    "FirstLook",
+    "FirstLookParameters",
     "FitParameters",
     "FitResult",
     "Fixations",
@@ -78,11 +110,19 @@ __all__ = [
     "MappingParameters",
     "Mesh",
     "MeshFile",
+    "ModelComparison",
+    "ModelComparisonParameters",
     "NotComputable",
+    "OverallParameters",
     "PermutationParameters",
     "PermutationResult",
     "Progress",
+    "RegionComparison",
+    "RegionComparisonParameters",
+    "RegionPreferenceParameters",
     "Regions",
+    "Reliability",
+    "ReliabilityParameters",
     "Result",
     "ScoreParameters",
     "ScoreResult",
@@ -90,10 +130,16 @@ __all__ = [
     "Study",
     "Surface",
     "SweepParameters",
+    "TimeCourse",
+    "TimeCourseParameters",
     "VisitResult",
+    "WholeStudy",
     "analyse",
     "compare",
+    "compare_models",
+    "compare_regions",
     "consistency_test",
+    "first_look",
     "fit_model",
     "heat_map",
     "leaderboard",
@@ -105,10 +151,14 @@ __all__ = [
     "object_dwell",
     "open_study",
     "permutation_test",
+    "region_preference",
+    "reliability",
     "saliency_field",
     "saliency_map",
     "save_regions",
     "score_model",
     "sweep",
+    "time_course",
+    "whole_study",
     "write_demo",
 ]

@@ -19,6 +19,8 @@ class Entry(NamedTuple):
     icon: str = ""
     """A Material Design icon's name."""
     saved_as: str = ""
+    starts_group: bool = False
+    """Whether a line parts it from the entry above, in the menu."""
 
     @property
     def section(self) -> str:
@@ -36,9 +38,22 @@ CATALOGUE = (
     Entry("compare", "stats.comparison", "Compare groups", "Find where two groups or conditions look differently.",
           "fixations", "Ctrl+4", "compare-horizontal"),
     Entry("sweep", "stats.sweep", "Sweep", "Show how stable a test's verdict is.", "fixations", "Ctrl+5", "tune"),
-    Entry("regions", "stats.regions", "Dwell in regions", "Measure gaze in the painted regions.", "fixations"),
+    Entry("overall", "stats.overall", "Whole study", "Give each test's effect over all observers and objects.",
+          icon="sigma", starts_group=True),
+    Entry("reliability", "stats.reliability", "Reliability", "Estimate how many observers a heat map needs.",
+          "fixations"),
+    Entry("time-course", "stats.time_course", "Time course", "Follow agreement, a score and regions through the trial.",
+          "fixations"),
+    Entry("regions", "stats.regions", "Dwell in regions", "Measure gaze in the painted regions.", starts_group=True),
     Entry("dwell", "stats.dwell", "Dwell on objects", "Measure gaze on and between a scene's objects.", "scenes"),
+    Entry("region-preference", "stats.region_preference", "Regions against chance",
+          "Test whether regions draw more gaze than their exposure.", "fixations"),
+    Entry("compare-regions", "stats.region_comparison", "Compare regions",
+          "Compare two groups' or conditions' gaze in each region.", "fixations"),
+    Entry("first-look", "stats.first_look", "Time to first look", "Estimate how soon each region is first looked at.",
+          "fixations"),
     Entry("leaderboard", "evaluation.leaderboard", "Leaderboard", "Rank every model on a study.",
-          shortcut="Ctrl+6", icon="podium"),
+          shortcut="Ctrl+6", icon="podium", starts_group=True),
+    Entry("compare-models", "stats.model_comparison", "Compare models", "Test which of two models predicts better."),
     Entry("fit", "evaluation.fitting", "Fit a model", "Fit the learned model to a study.", icon="school-outline"),
 )  # fmt: skip

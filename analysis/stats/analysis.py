@@ -1,7 +1,7 @@
 """What an analysis declares about itself, and what it returns."""
 
 import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -80,6 +80,8 @@ class Analysis:
     choices: Callable[[Study], Choices] = field(default=lambda study: {})
     in_report: Callable[[Study], bool] = field(default=lambda study: True)
     """Whether the report runs it unasked."""
+    from_results: Callable[[Study, Sequence[Result]], Result] | None = None
+    """If it sums up other analyses: what the report calls with their results, so that they do not run twice."""
 
 
 def analysis_of(entry: Entry) -> Analysis:

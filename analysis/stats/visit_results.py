@@ -50,6 +50,6 @@ def by_trial(fixations: Fixations, table: pl.DataFrame) -> pl.DataFrame:
 def means_over_trials(table: pl.DataFrame, *places: str) -> pl.DataFrame:
     return table.group_by(places, maintain_order=True).agg(
         (pl.col("count") > 0).mean().alias("looked"),
-        pl.col("^(count|dwell_s|revisits|visible_area_share)$").mean(),
+        pl.col("^(count|dwell_s|revisits|visible_area_share|dwell_share|exposure_share)$").mean(),
         pl.col("first_fixation_s").median(),
     )

@@ -20,7 +20,7 @@ from gazecast.analysis.core.catalogue import CATALOGUE
 from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.core.output import suffix_among, write_text
 from gazecast.analysis.core.parallel import single_threaded_blas
-from gazecast.analysis.core.parameters import Parameters
+from gazecast.analysis.core.parameters import Parameters, Several
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.files.input import read_bytes
 from gazecast.analysis.files.tables import cell_text, filled_columns
@@ -28,7 +28,7 @@ from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
 from gazecast.analysis.gaze.overview import naming_slips, summary
 from gazecast.analysis.gaze.quality import fixation_quality
-from gazecast.analysis.stats.analysis import Analysis, analysis_of
+from gazecast.analysis.stats.analysis import Analysis, Result, analysis_of, entry_named
 from gazecast.analysis.stats.scores import ScoreParameters
 from gazecast.analysis.study.regions import regions_path
 from gazecast.analysis.study.study import Study
@@ -61,14 +61,19 @@ class Section:
 
 @single_threaded_blas()
 def write_report(
-    study: Study, path: Path | str, given: Sequence[Parameters] = (), progress: Progress = silent
+    study: Study,
+    path: Path | str,
+    given: Sequence[Parameters] = (),
+    progress: Progress = silent,
+    *,
+    also: Several[str] = (),
 ) -> None:
     """Write the study's quality, maps, analyses and methods as one HTML page that works offline.
 
     `given` may hold the parameters of the heat maps and of any analysis, which then gets a section even if the report
-    would not run it unasked. All else comes from the study's defaults.
+    would not run it unasked. So do those that `also` names by their commands. All else comes from the study's defaults.
 
-    >>> write_report(study, "report.html", [ComparisonParameters(by="group")])
+    >>> write_report(study, "report.html", [ComparisonParameters(by="group")], also=["compare-models"])
     """
     path = Path(path)
     suffix_among(path, (".html", ".htm"))
@@ -79,11 +84,17 @@ def write_report(
         "Data quality": lambda section, _: _quality(section, study, heat),
         "Maps": lambda section, share: _maps(section, study, heat, model, share),
     }
+    named, results = [entry_named(name) for name in also], list[Result]()
     for entry in CATALOGUE:
         analysis = analysis_of(entry)
-        if analysis.parameters in asked or analysis.in_report(study):
+        if analysis.parameters in asked or entry in named or analysis.in_report(study):
             parameters = asked.get(analysis.parameters, asked.get(HeatMapParameters))
-            builders[entry.title] = functools.partial(_analysis, analysis, study, parameters)
+            if entry.name == "time-course" and analysis.parameters not in asked:
+                parameters = study.resolve(analysis.parameters, parameters)
+                parameters = (
+                    parameters if "model" in parameters.model_fields_set else parameters.changed(model=model)
+                )
+            builders[entry.title] = functools.partial(_analysis, analysis, study, parameters, results)
     painted = [file for name in study.objects if (file := regions_path(study, name)).exists()]
     sections = []
     for title, share in steps(list(builders), portion(progress, 0, 0.98), "Report: {}"):
@@ -146,9 +157,22 @@ def _maps(section: Section, study: Study, heat: HeatMapParameters, model: str, p
 
 
 def _analysis(
-    analysis: Analysis, study: Study, given: Parameters | None, section: Section, progress: Progress
+    analysis: Analysis,
+    study: Study,
+    given: Parameters | None,
+    results: list[Result],
+    section: Section,
+    progress: Progress,
 ) -> None:
-    result = analysis.run(study, study.resolve(analysis.parameters, given), progress)
+    """Adds its result to the `results` so far."""
+    is_set = (
+        isinstance(given, analysis.parameters) or analysis.parameters.section in study.settings.parameters
+    )
+    if analysis.from_results and not is_set:
+        result = analysis.from_results(study, results)
+    else:
+        result = analysis.run(study, study.resolve(analysis.parameters, given), progress)
+    results.append(result)
     if not result.computed:
         raise NotComputable(result.obstacle)
     section.verdict, section.caption, section.methods = result.verdict, result.caption, result.methods

@@ -1,16 +1,17 @@
 """The drawings that an analysis's `Plot` can name."""
 
+import math
 from collections.abc import Callable
 
 from matplotlib.figure import Figure
 
 from gazecast.analysis.stats.analysis import Plot, Result
-from gazecast.viewer.plots import generic, leaderboard, statistics
+from gazecast.viewer.plots import curves, generic, leaderboard, questions, statistics
 
 _OF_A_TABLE: dict[str, Callable[..., None]] = {
     "intervals": generic.draw_intervals,
     "dots": generic.draw_dots,
-    "curves": generic.draw_curves,
+    "curves": curves.draw_curves,
     "grid": generic.draw_grid,
 }
 _OF_A_RESULT: dict[str, Callable[..., None]] = {
@@ -21,8 +22,26 @@ _OF_A_RESULT: dict[str, Callable[..., None]] = {
     "sweep": statistics.draw_sweep,
     "ranking": leaderboard.draw_ranking,
     "models-by-object": leaderboard.draw_by_object,
+    "region-dwell": questions.draw_region_dwell,
+    "region-differences": questions.draw_region_differences,
+    "region-observers": questions.draw_region_observers,
+    "first-looks": questions.draw_first_looks,
+    "time-course": questions.draw_time_course,
+    "share-course": questions.draw_share_course,
+    "whole-study": questions.draw_whole_study,
+    "model-differences": questions.draw_model_differences,
+    "reliability": questions.draw_reliability,
 }
-_A_LINE_PER_ROW = ("intervals", "trials", "effects", "p-values", "sweep", "ranking")
+_A_LINE_PER_ROW = (
+    "intervals",
+    "trials",
+    "effects",
+    "p-values",
+    "sweep",
+    "ranking",
+    "region-differences",
+    "model-differences",
+)
 
 
 def draw(figure: Figure, plot: Plot, result: Result) -> None:
@@ -42,4 +61,8 @@ def print_size_mm(plot: Plot, result: Result) -> tuple[float, float]:
         return 200, 75
     if plot.drawing in _A_LINE_PER_ROW and plot.drawing != "sweep":
         return 115, min(28 + 3.6 * len(getattr(result, plot.of)), 400)
+    if plot.drawing in ("first-looks", "share-course"):
+        table, panel, _ = questions.place_panels(getattr(result, plot.of))
+        panels = len(table.drop_nulls("whole").unique(panel.split(",")))
+        return 115, min(max(30 + 26 * math.ceil(panels / 3), 90 if panels else 20), 400)
     return 115, 90

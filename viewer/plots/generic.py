@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from gazecast.viewer.plots.rows import label_rows, shortened
-from gazecast.viewer.state.colours import BLUE, GREY, SKY
+from gazecast.viewer.plots.curves import add_legend
+from gazecast.viewer.plots.rows import label_rows, row_names, shortened
+from gazecast.viewer.state.colours import BLUE, CATEGORIES, GREY, ORANGE, SKY
 
 
 def draw_intervals(
@@ -16,59 +17,50 @@ def draw_intervals(
     value: str,
     low: str = "",
     high: str = "",
+    mark: str = "",
     label: str = "",
 ) -> None:
-    """A line for each row, with its value and the interval around it."""
+    """A line for each row, with its value, the interval around it, and a `mark` to compare it with."""
     axes, rows = figure.subplots(), np.arange(len(table))
     axes.axvline(0, color=GREY, linewidth=0.8)
     if low:
         axes.hlines(rows, table[low].to_numpy(), table[high].to_numpy(), color=SKY)
     axes.plot(table[value].to_numpy(), rows, "o", color=BLUE, markersize=3.5)
+    if mark:
+        axes.plot(
+            table[mark].to_numpy(),
+            rows,
+            "|",
+            color=ORANGE,
+            markersize=7,
+            mew=1.5,
+            label=mark.replace("_", " "),
+        )
+        figure.legend(loc="outside upper center", handletextpad=0, borderpad=0)
     axes.set_xlabel(label or value)
-    label_rows(axes, _names(table, by), table["p_adjusted"].to_list() if "p_adjusted" in table else None)
+    label_rows(axes, row_names(table, by), table["p_adjusted"].to_list() if "p_adjusted" in table else None)
 
 
-def draw_dots(figure: Figure, table: pl.DataFrame, *, by: str, value: str, label: str = "") -> None:
-    """A line for each group of rows, with their values as dots and their mean as a bar."""
-    axes, parts = (
-        figure.subplots(),
-        table.with_columns(name=pl.Series(_names(table, by))).partition_by("name"),
-    )
-    scatter = np.random.default_rng(0)
-    for y, part in enumerate(parts):
-        values = part[value].drop_nulls().to_numpy()
-        axes.barh(y, values.mean() if len(values) else 0, 0.75, color=BLUE, alpha=0.3)
-        axes.plot(values, y + scatter.uniform(-0.25, 0.25, len(values)), ".", color=BLUE, markersize=3)
-    axes.set_xlabel(f"{label or value}, and the mean")
-    label_rows(axes, [part["name"][0] for part in parts])
-
-
-def draw_curves(
-    figure: Figure,
-    table: pl.DataFrame,
-    *,
-    x: str,
-    value: str,
-    by: str = "",
-    low: str = "",
-    high: str = "",
-    x_label: str = "",
-    label: str = "",
+def draw_dots(
+    figure: Figure, table: pl.DataFrame, *, by: str, value: str, split: str = "", label: str = ""
 ) -> None:
-    """A curve for each group of rows, with a band around it."""
-    axes = figure.subplots()
-    for part in (
-        table.with_columns(name=pl.Series(_names(table, by)))
-        .sort(x, maintain_order=True)
-        .partition_by("name")
-    ):
-        (line,) = axes.plot(part[x], part[value], label=shortened(part["name"][0]))
-        if low:
-            bounds = part[low].to_numpy(), part[high].to_numpy()
-            axes.fill_between(part[x], *bounds, color=line.get_color(), alpha=0.2, linewidth=0)
-    axes.set(xlabel=x_label or x, ylabel=label or value)
-    if by:
-        figure.legend(loc="outside upper center", ncols=3, handlelength=1)
+    """A line for each group of rows, with their values as dots and their mean as a bar; one for each of `split`."""
+    table = table.with_columns(
+        name=pl.Series(row_names(table, by), dtype=pl.String),
+        side=pl.Series(row_names(table, split), dtype=pl.String),
+    )
+    names, sides = (table[column].unique(maintain_order=True).to_list() for column in ("name", "side"))
+    axes, scatter, height = figure.subplots(), np.random.default_rng(0), 0.75 / max(len(sides), 1)
+    for (name, side), part in table.group_by("name", "side", maintain_order=True):
+        values, colour = part[value].drop_nulls().to_numpy(), CATEGORIES[sides.index(side) % len(CATEGORIES)]
+        y = names.index(name) + height * (sides.index(side) - (len(sides) - 1) / 2)
+        axes.barh(y, values.mean() if len(values) else 0, height, color=colour, alpha=0.3)
+        axes.plot(
+            values, y + height * scatter.uniform(-1, 1, len(values)) / 3, ".", color=colour, markersize=3
+        )
+    axes.set_xlabel(f"{label or value}, and the mean")
+    add_legend(figure, sides)
+    label_rows(axes, names)
 
 
 def draw_grid(
@@ -88,15 +80,3 @@ def draw_grid(
     axes.set_xticks(range(len(columns)), map(shortened, columns), rotation=90 if len(columns) > 5 else 0)
     axes.set(ylabel=down.capitalize(), xlabel=across.capitalize())
     figure.colorbar(image, ax=axes, label=label or value)
-
-
-def _names(table: pl.DataFrame, by: str) -> list[str]:
-    """Each row's name. A column that is the same throughout adds nothing, unless it is the last."""
-    columns = [name for name in by.split(",") if name in table]
-    telling = [name for name in columns if table[name].n_unique() > 1] or columns[-1:]
-    if not telling:
-        return [""] * len(table)
-    return [
-        " · ".join(str(cell) for cell in row if cell not in (None, ""))
-        for row in table.select(telling).rows()
-    ]

@@ -6,6 +6,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+import polars as pl
 from matplotlib.axes import Axes
 
 from gazecast.analysis.stats.pvalues import ALPHA
@@ -38,6 +39,18 @@ def label_rows(axes: Axes, names: Sequence[str], adjusted_p: Sequence[float | No
             )
     if adjusted_p is not None:
         axes.text(1.012, 1.0, "adj. p", transform=axes.transAxes, va="bottom", size="small")
+
+
+def row_names(table: pl.DataFrame, by: str) -> list[str]:
+    """From the columns that `by` names, with commas. One that is the same throughout adds nothing, unless all are."""
+    columns = [name for name in by.split(",") if name in table and table[name].count()]
+    telling = [name for name in columns if table[name].n_unique() > 1] or columns[-1:]
+    if not telling:
+        return [""] * len(table)
+    return [
+        " · ".join(str(cell) for cell in row if cell not in (None, ""))
+        for row in table.select(telling).rows()
+    ]
 
 
 def say(axes: Axes, text: str) -> None:
