@@ -11,7 +11,7 @@ from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.core.parameters import parameter
 from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.gaze.mapping import ObjectGaze, selected_gaze
-from gazecast.analysis.gaze.spreading import ray_density
+from gazecast.analysis.gaze.spreading import Spreader, ray_density
 from gazecast.analysis.geometry.diffusion import spread
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.surface import Field
@@ -91,7 +91,7 @@ def heat_map(
         density, seen = ray_density(surface.mesh, gaze, weights, parameters.sigma_deg, progress)
         return {"density": density, "seen": seen}
 
-    rays = gaze.fixations.eye, gaze.fixations.direction, gaze.points.point, gaze.viewpoint
+    rays = gaze.fixations.eye, gaze.fixations.direction, gaze.points.point, gaze.is_shared, gaze.viewpoint, gaze.outlook
     found = cache.stored(("heat", surface.mesh, rays, weights, parameters.sigma_deg), compute)
     amount = "s" if parameters.weight == "duration" else "fixations"
     return HeatMap(
@@ -144,4 +144,4 @@ def fixation_weights(gaze: ObjectGaze, parameters: HeatMapParameters, selection:
 
 def count_density(mesh: Mesh, gaze: ObjectGaze, sigma_deg: float) -> Floats:
     """Fixations per area at the vertices."""
-    return ray_density(mesh, gaze, 1.0 * gaze.points.landed, sigma_deg)[0]
+    return Spreader(mesh, gaze, sigma_deg).density(1.0 * gaze.points.landed)

@@ -3,14 +3,19 @@
 import dataclasses
 from dataclasses import dataclass
 
+import numpy as np
+
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints
 from gazecast.analysis.gaze.viewing import surroundings_of, ups_of
-from gazecast.analysis.geometry.visibility import shared_viewpoints
+from gazecast.analysis.geometry.visibility import FEW_VIEWPOINTS, by_viewpoint, few_viewpoints, shared_viewpoints
 from gazecast.analysis.study.fixations import Fixations
 from gazecast.analysis.study.hits import Hits, MappingParameters, hits_on, rays_on
 from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
+
+_RAYS_PER_CONE = 3000  # What a look inside one cone costs, in rays of a test of the whole mesh.
+_OUTLOOKS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +30,10 @@ class ObjectGaze:
     """The misses that land on another object of the scene."""
     viewpoint: Array
     """The `Viewpoint` that stands for each fixation's in tests of visibility, the same in every selection."""
+    is_shared: Bools
+    """Whether so many fixations have that viewpoint that the whole mesh is tested from it, and not each one's cone."""
+    outlook: Array
+    """One of a few `Viewpoint`s that stands for it in what was in view at all."""
     up: Floats
     """Where up was during each."""
 
@@ -41,17 +50,29 @@ def mapped_gaze(study: Study, object_name: str, parameters: MappingParameters | 
 
     def assemble() -> ObjectGaze:
         rows, (eyes, directions) = study.rows_of(object_name), rays_on(study, object_name)
+        mesh = study.surface(object_name).mesh
+        viewpoint = shared_viewpoints(mesh, eyes, surroundings_of(study, object_name))
+        is_shared, outlook = _is_shared(viewpoint, len(mesh)), viewpoint.copy()
+        outlook[~is_shared] = few_viewpoints(mesh, viewpoint[~is_shared], _OUTLOOKS)
         return ObjectGaze(
             rows,
             dataclasses.replace(study.fixations[rows], eye=eyes, direction=directions),
             *hits_on(study, object_name, mapping),
-            viewpoint=shared_viewpoints(
-                study.surface(object_name).mesh, eyes, surroundings_of(study, object_name)
-            ),
+            viewpoint=viewpoint,
+            is_shared=is_shared,
+            outlook=outlook,
             up=ups_of(study, object_name),
         )
 
     return cache.remembered(("gaze", study.fingerprint, object_name, mapping), assemble)
+
+
+def _is_shared(viewpoints: Array, vertex_count: int) -> Bools:
+    found = by_viewpoint(viewpoints)
+    is_shared = np.zeros(len(viewpoints), bool)
+    for _, rows in found:
+        is_shared[rows] = len(found) <= FEW_VIEWPOINTS or len(rows) * _RAYS_PER_CONE >= vertex_count
+    return is_shared
 
 
 def selected_gaze(

@@ -1,24 +1,38 @@
 """Spreading fixations over the surface that their eyes can see."""
 
+import functools
 import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Bools, Floats, Ints, dot
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, length
 from gazecast.analysis.core.parallel import in_threads, kernel, spans
-from gazecast.analysis.core.progress import Progress, silent
+from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.gaze.mapping import ObjectGaze
+from gazecast.analysis.gaze.viewing import picture_shares
+from gazecast.analysis.geometry.clusters import clusters_of
 from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.geometry.raycast import ray_caster
+from gazecast.analysis.geometry.sights import Sight, sights_in_cones, visible_by_clusters
 from gazecast.analysis.geometry.visibility import Viewpoint, by_viewpoint, visible_vertices
 
 CUTOFF_SIGMAS = 4.0  # The Gaussian has fallen to 0.03% there.
+_SHARP_SIGMAS = 2.5  # Beyond this lies 4% of the heat, and shadows may be a cluster too wide.
+_LAST_TERM = 1 / 26  # Of the series for exp(-t). Less than 1/24, which makes up for the terms left out.
 _BLOCK = 128  # Neighbouring vertices that are tested against a cone together.
-_PARTS = 8  # Fixed, so that the sums do not depend on the number of cores.
+# A job is short enough to be cancelled. Its size is fixed, so that the sums do not depend on the number of cores.
+_CONES_PER_JOB, _RAYS_PER_JOB = 40, 500
+_JOBS_AT_ONCE = 16  # Each holds a map.
+_KEPT_SIGHTS, _SIGHT_BYTES = 20_000, 8000
 
 
 class Spreader:
-    """Each fixation spreads exactly its weight over what its eye sees, as a Gaussian in the angle to its ray."""
+    """Each fixation spreads exactly its weight over what its eye sees.
+
+    A vertex takes the Gaussian in the angle to the ray, times its solid angle. Weights are one for each fixation.
+    """
 
     def __init__(self, mesh: Mesh, gaze: ObjectGaze, sigma_deg: float) -> None:
         self._mesh, self._gaze, self._sigma = mesh, gaze, math.radians(sigma_deg)
@@ -27,68 +41,146 @@ class Spreader:
         )
         self._rays = np.hstack([(gaze.fixations.eye - mesh.centre) / mesh.diagonal, gaze.fixations.direction])
         self.viewpoints = by_viewpoint(gaze.viewpoint)
+        self._kept: dict[tuple[str, bytes], Sight] = {}
+        if not gaze.is_shared.all():  # Kept for other selections of the same fixations.
+            self._kept = cache.remembered(("sights", mesh, sigma_deg), dict, len(gaze) * _SIGHT_BYTES)
 
-    def add(self, density: Floats, viewpoint: Viewpoint, rows: Ints, weights: Floats) -> Bools:
-        """Add these rows of one viewpoint to a density per area. Returns the vertices that it sees."""
-        visible, rows = visible_vertices(self._mesh, viewpoint), rows[weights[rows] > 0]
-        lost = _splat(
-            self._columns, self._blocks, visible, self._rays[rows], weights[rows], self._sigma, density
-        )
+    def prepare(self, progress: Progress = silent) -> None:
+        """Cast all the rays now, so that `spread` and `visible` are quick."""
+        self._set_up()
+        in_threads(self._look, self._jobs(np.arange(len(self._gaze))), progress, "Finding what was in view")
+
+    def density(self, weights: Floats, progress: Progress = silent) -> Floats:
+        """Per area, computed on all cores."""
+        self._set_up()
+        jobs, total = self._jobs(np.flatnonzero(weights > 0)), np.zeros(len(self._mesh))
+        for wave, share in steps(spans(len(jobs), _JOBS_AT_ONCE), progress):
+            for part in in_threads(lambda rows: self.density_of(rows, weights), jobs[wave], share, "Heat map"):
+                total += part
+        return total
+
+    def density_of(self, rows: Ints, weights: Floats) -> Floats:
+        density = np.zeros(len(self._mesh))
+        self.spread(density, rows, weights)
+        return density
+
+    def spread(self, density: Floats, rows: Ints, weights: Floats) -> None:
+        """Add these rows to a density per area."""
+        for job in self._jobs(rows[weights[rows] > 0]):
+            if self._gaze.is_shared[job[0]]:
+                self._splat(density, job, weights, picture_shares(self._mesh, self._gaze.viewpoint[job[0]]))
+                continue
+            angles = np.empty(len(self._mesh), np.float32)
+            for at, sight in enumerate(self._sights(job)):
+                sight.write_solid_angles(angles)
+                self._splat(density, job[at : at + 1], weights, angles)
+
+    def add(self, density: Floats, viewpoint: Viewpoint, rows: Ints, weights: Floats) -> None:
+        """Add these rows, which are those of one of `viewpoints`, and prepare them all."""
+        self._look(rows)
+        self.spread(density, rows, weights)
+
+    def visible(self, row: int) -> Bools:
+        """The vertices that one fixation's eye sees, at least those that its heat can reach."""
+        if self._gaze.is_shared[row]:
+            return visible_vertices(self._mesh, self._gaze.viewpoint[row])
+        return self._sights(np.array([row]))[0].visible()
+
+    def _set_up(self) -> None:
+        """Build what all threads share before they start."""
+        ray_caster(self._mesh)
+        if not self._gaze.is_shared.all():
+            clusters_of(self._mesh)
+
+    def _jobs(self, rows: Ints) -> list[Ints]:
+        """Batches of these rows, each of one shared viewpoint or of cones."""
+        shared, alone = rows[self._gaze.is_shared[rows]], rows[~self._gaze.is_shared[rows]]
+        jobs = [alone[span] for span in spans(len(alone), _CONES_PER_JOB)]
+        for _, alike in by_viewpoint(self._gaze.viewpoint[shared]):
+            jobs += [shared[alike[span]] for span in spans(len(alike), _RAYS_PER_JOB)]
+        return jobs
+
+    def _look(self, job: Ints) -> None:
+        if self._gaze.is_shared[job[0]]:
+            picture_shares(self._mesh, self._gaze.viewpoint[job[0]])
+        else:
+            self._sights(job)
+
+    def _sights(self, rows: Ints) -> list[Sight]:
+        gaze = self._gaze
+        keys = {row: (gaze.viewpoint[row].surroundings.digest, self._rays[row].tobytes()) for row in rows}
+        sights = {row: sight for row, key in keys.items() if (sight := self._kept.get(key)) is not None}
+        if missing := [row for row in rows if row not in sights]:
+            own = np.array([Viewpoint(gaze.fixations.eye[row], gaze.viewpoint[row].surroundings) for row in missing])
+            cone = CUTOFF_SIGMAS * self._sigma, _SHARP_SIGMAS * self._sigma
+            found = sights_in_cones(self._mesh, own, gaze.fixations.direction[missing], *cone)
+            for row, sight in zip(missing, found, strict=True):
+                sights[row] = sight
+                if len(self._kept) < _KEPT_SIGHTS:
+                    self._kept[keys[row]] = sight
+        return [sights[row] for row in rows]
+
+    def _splat(self, density: Floats, rows: Ints, weights: Floats, angles: Floats) -> None:
+        lost = _splat(self._columns, self._blocks, angles, self._rays[rows], weights[rows], self._sigma, density)
         for row in rows[lost]:  # The Gaussian fell between the vertices.
-            offsets = self._mesh.vertices - self._gaze.points.point[row]
-            nearest = np.argmin(np.where(visible | ~visible.any(), dot(offsets, offsets), np.inf))
-            density[nearest] += weights[row] / self._columns[3, nearest]
-        return visible
+            corners = self._mesh.triangles[self._gaze.points.triangle[row]]
+            places = self._mesh.vertices[corners]
+            hidden = ~self._gaze.viewpoint[row].sees(self._mesh, places)
+            nearest = corners[np.lexsort((length(places - self._gaze.points.point[row]), hidden))[0]]
+            density[nearest] += weights[row] * self._columns[3, nearest]
 
 
 def ray_density(
     mesh: Mesh, gaze: ObjectGaze, weights: Floats, sigma_deg: float, progress: Progress = silent
 ) -> tuple[Floats, Bools]:
     """Density per area at each vertex, and which vertices any of the eyes can see."""
+    density = Spreader(mesh, gaze, sigma_deg).density(weights, portion(progress, 0, 0.9))
+    return density, (density > 0) | seen_by(mesh, gaze, portion(progress, 0.9, 1))
+
+
+def densities_by(
+    mesh: Mesh, gaze: ObjectGaze, weights: Floats, sigma_deg: float, groups_of_rows: Sequence[Ints]
+) -> Iterator[Floats]:
+    """The density of each group of fixations, such as each observer's, in their order."""
     spreader = Spreader(mesh, gaze, sigma_deg)
-    jobs = [
-        (viewpoint, rows[span]) for viewpoint, rows in spreader.viewpoints for span in spans(len(rows), 500)
-    ]
-    done: list[None] = []
+    for wave in spans(len(groups_of_rows), _JOBS_AT_ONCE):
+        yield from in_threads(lambda rows: spreader.density_of(rows, weights), groups_of_rows[wave])
 
-    def spread_part(part: slice) -> tuple[Floats, Bools]:
-        density, seen = np.zeros(len(mesh)), np.zeros(len(mesh), bool)
-        for viewpoint, rows in jobs[part]:
-            progress(len(done) / len(jobs), "Heat map")
-            seen |= spreader.add(density, viewpoint, rows, weights)
-            done.append(None)
-        return density, seen
 
-    densities, seen = zip(*in_threads(spread_part, spans(len(jobs), len(jobs) // _PARTS + 1)), strict=True)
-    return np.asarray(sum(densities)), np.any(seen, axis=0)
+def seen_by(mesh: Mesh, gaze: ObjectGaze, progress: Progress = silent) -> Bools:
+    """The vertices that some of these eyes can see. A few viewpoints stand for those that moved."""
+    seen = np.zeros(len(mesh), bool)
+    for rows, visible_from in ((gaze.is_shared, visible_vertices), (~gaze.is_shared, visible_by_clusters)):
+        outlooks = [viewpoint for viewpoint, _ in by_viewpoint(gaze.outlook[rows])]
+        for wave, _ in steps(spans(len(outlooks), _JOBS_AT_ONCE), progress, "Finding what was in view"):
+            seen |= np.any(in_threads(functools.partial(visible_from, mesh), outlooks[wave]), axis=0)
+    return seen
 
 
 def _blocks(mesh: Mesh) -> tuple[Floats, Floats]:
-    """Rows x, y, z (centred, in diagonals) and area; and for each block of vertices its centre and radius."""
+    """Rows x, y, z (centred, in diagonals) and 1 / area; and for each block of vertices its centre and radius."""
     local = (mesh.vertices - mesh.centre) / mesh.diagonal
     starts = np.arange(0, len(mesh), _BLOCK)
     low, high = np.minimum.reduceat(local, starts), np.maximum.reduceat(local, starts)
     blocks = np.column_stack([(low + high) / 2, np.linalg.norm(high - low, axis=1) / 2])
     areas = np.maximum(mesh.vertex_areas, 1e-9 * mesh.vertex_areas.mean())
-    return np.array([*local.T, areas], dtype=np.float32), blocks
+    return np.array([*local.T, 1 / areas], dtype=np.float32), blocks
 
 
 @kernel
 def _splat(
     columns: Floats,
     blocks: Floats,
-    visible: Bools,
+    angles: Floats,
     rays: Floats,
     weights: Floats,
     sigma: float,
     density: Floats,
 ) -> Bools:
-    """Add each ray's Gaussian to `density`. Returns the rays whose Gaussian met no visible vertex."""
+    """Add each ray's Gaussian, times the solid angles, to `density`. Returns the rays that met no visible vertex."""
     lost = np.zeros(len(rays), np.bool_)
     gaussian, touched = np.empty(len(density), np.float32), np.empty(len(blocks), np.int64)
-    in_sight = np.array(
-        [visible[block * _BLOCK : (block + 1) * _BLOCK].any() for block in range(len(blocks))]
-    )
+    in_sight = np.full(len(blocks), True)  # Until a block is found to be wholly hidden.
     cosine, sine = math.cos(CUTOFF_SIGMAS * sigma), math.sin(CUTOFF_SIGMAS * sigma)
     zero, one, limit, per_variance = (
         np.float32(0),
@@ -106,11 +198,17 @@ def _splat(
             aside = math.sqrt(max(cx * cx + cy * cy + cz * cz - along * along, 0.0))
             if not in_sight[block] or aside * cosine - along * sine > blocks[block, 3] + 1e-4:
                 continue
+            part = slice(block * _BLOCK, (block + 1) * _BLOCK)
+            shown, block_angle = angles[part], zero
+            for at in range(len(shown)):
+                block_angle += shown[at]
+            if block_angle == 0:
+                in_sight[block] = False
+                continue
             touched[count] = block
             count += 1
-            part = slice(block * _BLOCK, (block + 1) * _BLOCK)
-            xs, ys, zs, areas = columns[0][part], columns[1][part], columns[2][part], columns[3][part]
-            shown, values, block_mass = visible[part], gaussian[part], zero
+            xs, ys, zs, per_area = columns[0][part], columns[1][part], columns[2][part], columns[3][part]
+            values, block_mass = gaussian[part], zero
             for at in range(len(xs)):
                 x, y, z = xs[at] - ex, ys[at] - ey, zs[at] - ez
                 u, v, w = y * az - z * ay, z * ax - x * az, x * ay - y * ax
@@ -118,13 +216,13 @@ def _splat(
                 # Series in place of asin and exp, which SIMD cannot do: the angle², then exp(-16 t).
                 t = per_variance * sine2 * (one + sine2 * (np.float32(1 / 3) + sine2 * np.float32(0.2)))
                 value = one - t * (
-                    one - t * (np.float32(1 / 2) - t * (np.float32(1 / 6) - t * np.float32(1 / 26)))
+                    one - t * (np.float32(1 / 2) - t * (np.float32(1 / 6) - t * np.float32(_LAST_TERM)))
                 )
                 value = (value * value) * (value * value)
-                inside = shown[at] & (sine2 < limit) & (x * ax + y * ay + z * az > zero)
-                value = (value * value) * (value * value) if inside else zero
-                values[at] = value
-                block_mass += value * areas[at]
+                inside = (sine2 < limit) & (x * ax + y * ay + z * az > zero)
+                value = (value * value) * (value * value) * shown[at] if inside else zero
+                values[at] = value * per_area[at]
+                block_mass += value
             mass += float(block_mass)
         lost[index] = mass == 0
         scale = weights[index] / mass

@@ -1,11 +1,13 @@
 """Rays against a mesh, through Open3D's ray caster."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Bools, Floats, Ints, length
+from gazecast.analysis.core.arrays import Bools, Floats, Ints
+from gazecast.analysis.core.parallel import kernel
 from gazecast.analysis.geometry.mesh import Mesh
 
 # In diagonals: far above single-precision rounding, far below the thinnest printable wall.
@@ -53,13 +55,19 @@ class RayCaster:
 
     def visible(self, points: Floats, eyes: Floats) -> Bools:
         """Whether nothing lies between each point of the surface and its eye. One eye may serve all."""
-        if len(points) == 0:
+        rows = np.arange(len(points))
+        eyes = np.atleast_2d(eyes)
+        return self.visible_pairs(points, rows, eyes, rows if len(eyes) > 1 else np.zeros_like(rows))
+
+    def visible_pairs(self, points: Floats, point_rows: Ints, eyes: Floats, eye_rows: Ints) -> Bools:
+        """The same for pairs of a point and an eye, given by their rows."""
+        if len(point_rows) == 0:
             return np.zeros(0, bool)
-        starts = self._local(points)
-        to_eye = self._local(eyes) - starts
-        gap = _SELF_SHADOW_GAP / max(float(length(to_eye[:: len(points) // 64 + 1]).mean()), 1e-3)
-        blocked = self._scene.test_occlusions(self._rays(starts, to_eye), tnear=gap, tfar=1.0)
-        return ~np.asarray(blocked.numpy())
+        points = np.ascontiguousarray(points, float).view()
+        points.flags.writeable = False  # As a mesh's are, so that the kernel is compiled once.
+        pairs = point_rows.astype(np.int32), eye_rows.astype(np.int32)
+        lines = _sight_lines(points, self._local(eyes), *pairs, self._mesh.centre, self._mesh.diagonal)
+        return ~np.asarray(self._scene.test_occlusions(self._tensor(lines), tfar=1.0).numpy())
 
     def _local(self, points: Floats) -> Floats:
         """Centred and in diagonals, which makes the most of single precision."""
@@ -69,6 +77,24 @@ class RayCaster:
         rays = np.empty((len(directions), 6), np.float32)
         rays[:, :3], rays[:, 3:] = origins, directions
         return self._tensor(rays)
+
+
+@kernel
+def _sight_lines(
+    points: Floats, local_eyes: Floats, point_rows: Ints, eye_rows: Ints, centre: Floats, diagonal: float
+) -> Floats:
+    """Rays that start just clear of each point and reach its eye at 1."""
+    lines = np.empty((len(point_rows), 6), np.float32)
+    for row in range(len(lines)):
+        point, eye, squared = point_rows[row], eye_rows[row], 1e-12
+        for axis in range(3):
+            squared += (local_eyes[eye, axis] - (points[point, axis] - centre[axis]) / diagonal) ** 2
+        gap = _SELF_SHADOW_GAP / math.sqrt(squared)
+        for axis in range(3):
+            start = (points[point, axis] - centre[axis]) / diagonal
+            to_eye = local_eyes[eye, axis] - start
+            lines[row, axis], lines[row, 3 + axis] = start + gap * to_eye, (1 - gap) * to_eye
+    return lines
 
 
 def ray_caster(mesh: Mesh) -> RayCaster:

@@ -12,6 +12,7 @@ from gazecast.analysis.geometry.raycast import ray_caster
 
 # Eyes this close, in radians seen from the object, see the same surface: 0.2°, or 2.5 mm at 70 cm.
 SAME_VIEWPOINT = 0.0035
+FEW_VIEWPOINTS = 8  # From no more than these, every vertex is always tested.
 _MEANS_ROUNDS = 6
 
 
@@ -64,6 +65,19 @@ def visible_vertices(mesh: Mesh, viewpoint: Viewpoint) -> Bools:
 
     packed = cache.remembered(("visible", mesh, viewpoint), cast)
     return np.unpackbits(packed, count=len(mesh)).view(bool)
+
+
+def in_plain_sight(mesh: Mesh, vertices: Ints, viewpoints: Array, owners: Ints) -> Bools:
+    """Whether each of these vertices is seen from the viewpoint whose number stands beside it in `owners`."""
+    eyes = np.array([viewpoint.eye for viewpoint in viewpoints])
+    visible = ray_caster(mesh).visible_pairs(mesh.vertices, vertices, eyes, owners)
+    surroundings = np.array([viewpoint.surroundings for viewpoint in viewpoints])
+    labels = _labels(surroundings)
+    for alike in groups(labels):
+        if (around := surroundings[alike[0]]).meshes:
+            rows = np.flatnonzero(visible & (labels[owners] == labels[alike[0]]))
+            visible[rows] = ~around.hide(mesh.vertices[vertices[rows]], eyes[owners[rows]])
+    return visible
 
 
 def nearby_eyes(mesh: Mesh, eyes: Floats, tolerance: float, kinds: Ints | int = 0) -> list[tuple[int, Ints]]:
