@@ -92,7 +92,12 @@ def main(folder, other, kinds):
         report("  another selection", mine[1, 0], theirs[1, 0], "1×")
     standing = command_seconds(ours, studies["standing"])
     report("The command, standing", standing, command_seconds(other, studies["standing"]), "1×")
-    report("The command, walking, beside our standing", command_seconds(ours, studies["walking"]), standing, "0.5×")
+    report(
+        "The command, walking, beside our standing",
+        command_seconds(ours, studies["walking"]),
+        standing,
+        "0.5×",
+    )
 
 
 if __name__ == "__main__":

@@ -8,7 +8,12 @@ import numpy as np
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints
 from gazecast.analysis.gaze.viewing import surroundings_of, ups_of
-from gazecast.analysis.geometry.visibility import FEW_VIEWPOINTS, by_viewpoint, few_viewpoints, shared_viewpoints
+from gazecast.analysis.geometry.visibility import (
+    FEW_VIEWPOINTS,
+    by_viewpoint,
+    few_viewpoints,
+    shared_viewpoints,
+)
 from gazecast.analysis.study.fixations import Fixations
 from gazecast.analysis.study.hits import Hits, MappingParameters, hits_on, rays_on
 from gazecast.analysis.study.selection import Selection

@@ -55,7 +55,9 @@ class Spreader:
         self._set_up()
         jobs, total = self._jobs(np.flatnonzero(weights > 0)), np.zeros(len(self._mesh))
         for wave, share in steps(spans(len(jobs), _JOBS_AT_ONCE), progress):
-            for part in in_threads(lambda rows: self.density_of(rows, weights), jobs[wave], share, "Heat map"):
+            for part in in_threads(
+                lambda rows: self.density_of(rows, weights), jobs[wave], share, "Heat map"
+            ):
                 total += part
         return total
 
@@ -111,7 +113,9 @@ class Spreader:
         keys = {row: (gaze.viewpoint[row].surroundings.digest, self._rays[row].tobytes()) for row in rows}
         sights = {row: sight for row, key in keys.items() if (sight := self._kept.get(key)) is not None}
         if missing := [row for row in rows if row not in sights]:
-            own = np.array([Viewpoint(gaze.fixations.eye[row], gaze.viewpoint[row].surroundings) for row in missing])
+            own = np.array(
+                [Viewpoint(gaze.fixations.eye[row], gaze.viewpoint[row].surroundings) for row in missing]
+            )
             cone = CUTOFF_SIGMAS * self._sigma, _SHARP_SIGMAS * self._sigma
             found = sights_in_cones(self._mesh, own, gaze.fixations.direction[missing], *cone)
             for row, sight in zip(missing, found, strict=True):
@@ -121,7 +125,9 @@ class Spreader:
         return [sights[row] for row in rows]
 
     def _splat(self, density: Floats, rows: Ints, weights: Floats, angles: Floats) -> None:
-        lost = _splat(self._columns, self._blocks, angles, self._rays[rows], weights[rows], self._sigma, density)
+        lost = _splat(
+            self._columns, self._blocks, angles, self._rays[rows], weights[rows], self._sigma, density
+        )
         for row in rows[lost]:  # The Gaussian fell between the vertices.
             corners = self._mesh.triangles[self._gaze.points.triangle[row]]
             places = self._mesh.vertices[corners]

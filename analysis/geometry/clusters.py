@@ -53,7 +53,9 @@ def clusters_of(mesh: Mesh) -> Clusters:
         volumes = np.bincount(part_of_member, dot(members[:, :3], members[:, 3:6]))
         is_solid = (np.bincount(part_of_member, ~is_inner[vertex]) == 0) & (volumes > 0)
         touching = first_neighbour, neighbours
-        return Clusters(first, vertex, members, bounds, middle, is_solid[part], *touching, first_in_fan, fans, vectors)
+        return Clusters(
+            first, vertex, members, bounds, middle, is_solid[part], *touching, first_in_fan, fans, vectors
+        )
 
     return cache.remembered(("clusters", mesh), build, 100 * len(mesh))
 
@@ -67,7 +69,9 @@ def _fans(triangles: Ints, vertex_count: int) -> tuple[Ints, Ints, Bools]:
     for vertex in range(vertex_count):
         first[vertex + 1] += first[vertex]
     filled, fans = first.copy(), np.empty(triangles.size, np.int32)
-    balance = np.zeros(vertex_count, np.int64)  # In a closed fan, each neighbour comes once before and once after.
+    balance = np.zeros(
+        vertex_count, np.int64
+    )  # In a closed fan, each neighbour comes once before and once after.
     for triangle in range(len(triangles)):
         for corner in range(3):
             vertex = triangles[triangle, corner]

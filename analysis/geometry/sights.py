@@ -70,10 +70,12 @@ def sights_in_cones(
 
 
 def visible_by_clusters(mesh: Mesh, viewpoint: Viewpoint) -> Bools:
-    """As `visible_vertices`, with a tenth of its rays on a large mesh. A shadow smaller than a cluster may be missed."""
+    """As `visible_vertices`, with far fewer rays on a large mesh. A shadow smaller than a cluster may be missed."""
 
     def cast() -> Array:
-        return np.packbits(sights_in_cones(mesh, np.array([viewpoint]), np.eye(3)[:1], math.pi, math.pi)[0].visible())
+        return np.packbits(
+            sights_in_cones(mesh, np.array([viewpoint]), np.eye(3)[:1], math.pi, math.pi)[0].visible()
+        )
 
     packed = cache.remembered(("visible by clusters", mesh, viewpoint), cast)
     return np.unpackbits(packed, count=len(mesh)).view(bool)
@@ -161,7 +163,7 @@ def _settle(
 
 @kernel
 def _write_solid_angles(clusters: Clusters, eye: Floats, lit: Ints, words: Ints, angles: Floats) -> None:
-    projected, bounds = np.empty(MOST_MEMBERS, np.float32), clusters.bounds
+    projected = np.empty(MOST_MEMBERS, np.float32)
     members, first, vertex = clusters.members, clusters.first, clusters.vertex
     ex, ey, ez = np.float32(eye[0]), np.float32(eye[1]), np.float32(eye[2])
     for at, cluster in enumerate(lit):

@@ -19,6 +19,9 @@ class Appearance(Parameters):
     colours: ColourMap = parameter("magma", "colours", "A perceptually uniform colour map.")
     shared_scale: bool = parameter(True, "shared scale", "One colour scale for all gaze maps.")
     fixation_points: bool = parameter(False, "fixation points", "Mark each fixation on the gaze maps.")
+    whole_scene: bool = parameter(
+        True, "whole scene", "Show the other objects of the scene around the object."
+    )
     regions: bool = parameter(False, "regions", "Tint the painted regions of interest.")
 
 
@@ -40,6 +43,10 @@ class Look(Record):
         """The panel's map with the selection that really applies to it."""
         own = self.panels[panel]
         return own.changed(selection=self.selection.narrowed(own.selection))
+
+    def with_dwell(self) -> Self:
+        """With gaze as dwell wherever that was left open, as a replay needs it to build up heat."""
+        return self.changed(panels=tuple(panel.changed(automatic=False) for panel in self.panels))
 
     def with_panel(self, index: int, choice: MapChoice) -> Self:
         return self.changed(panels=(*self.panels[:index], choice, *self.panels[index + 1 :]))

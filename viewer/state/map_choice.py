@@ -25,6 +25,8 @@ class MapChoice(Record):
 
     name: str = "gaze"
     selection: Selection = Selection()
+    automatic: bool = False
+    """Whether 'gaze' gives way to 'preference' where the chosen gaze comes from more than one side."""
     model: str = "lee"
     """The model that 'difference' subtracts."""
     options: dict[str, Any] = pydantic.Field(default_factory=dict)
@@ -52,6 +54,8 @@ class SurfaceMap:
     """Vertices outside this are drawn as a gap, though their value is zero."""
     caption: str = ""
     """Said below the title, in place of the selection."""
+    stands_in: str = ""
+    """This map's name, if it is shown in place of an automatic choice."""
 
     @classmethod
     def plain(cls, title: str, surface: Surface, **more: Any) -> Self:
