@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Floats, Ints, divide, length, sum_by, unit
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, divide, length, sum_by, unit
+
+LARGE_EDGE = 0.03  # In diagonals. A triangle with a longer edge cannot carry a heat map.
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +17,8 @@ class Mesh:
 
     vertices: Floats
     triangles: Ints
+    hollow: "Mesh | None" = None
+    """If this is the outside of a mesh with cavities, that mesh, at any scale."""
 
     def __post_init__(self) -> None:
         # One layout for all meshes: what is derived stays valid, and each kernel is compiled once.
@@ -51,6 +55,13 @@ class Mesh:
     @cached_property
     def triangle_areas(self) -> Floats:
         return length(self.triangle_vectors)
+
+    @cached_property
+    def is_large(self) -> Bools:
+        """Which triangles have an edge longer than `LARGE_EDGE`."""
+        a, b, c = (self.vertices.take(corner, axis=0) for corner in self.triangles.T)
+        longest = np.maximum(np.maximum(length(b - a), length(c - b)), length(a - c))
+        return np.asarray(longest > LARGE_EDGE * self.diagonal)
 
     @cached_property
     def vertex_areas(self) -> Floats:

@@ -1,82 +1,104 @@
-"""A finer copy of a mesh whose triangles are too large to carry a heat map, as CAD models' are."""
+"""From a file's welded mesh to the analysis mesh: small triangles, the same for every cut of a shape, no cavities."""
 
+import dataclasses
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Floats, Ints, length
+from gazecast.analysis.core.arrays import Bools, Floats, Ints
+from gazecast.analysis.geometry.cavities import hidden_triangles
+from gazecast.analysis.geometry.cutting import Cut, cut_small, uncut
+from gazecast.analysis.geometry.facets import simplest_form
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.geometry.welding import weld
-
-COARSE_EDGE = 0.03  # In diagonals. A mesh with a longer edge has its edges cut to half of this.
-_MOST_NEW_TRIANGLES = 400_000
+from gazecast.analysis.geometry.overlap import Location, locate, shared_areas
 
 
 @dataclass(frozen=True, eq=False)
 class Refinement:
-    """`fine` has the shape of `coarse`, and is the same object when no edge is too long."""
+    """`fine` lies on `coarse`, and is the same object when nothing had to change."""
 
     coarse: Mesh
     fine: Mesh
-    corners: Ints
-    """For each fine vertex, the coarse triangle's vertices that it lies between."""
-    weights: Floats
-    parent: Ints
-    """For each fine triangle, the coarse one that it lies in. These three are empty if nothing was cut."""
+    nesting: Cut | None
+    """None if the facets were cut anew. Then `fine` may have fewer vertices, and its triangles cross the file's."""
+
+    @property
+    def corners(self) -> Ints:
+        """For each fine vertex, the coarse triangle's vertices that it lies between."""
+        return (self.nesting or self._fine_in_coarse).corners
+
+    @property
+    def weights(self) -> Floats:
+        return (self.nesting or self._fine_in_coarse).weights
+
+    @cached_property
+    def parent(self) -> Ints:
+        """For each fine triangle, the coarse one that its middle lies in."""
+        if self.nesting:
+            return self.nesting.parent
+        return locate(self.coarse, self.fine.vertices[self.fine.triangles].mean(axis=1)).triangle
+
+    @cached_property
+    def coarse_in_fine(self) -> Location:
+        return _vertices_in(self.coarse, self.fine)
+
+    @cached_property
+    def shared_areas(self) -> Any:
+        """Sparse, with a row for each fine vertex and a column for each coarse one."""
+        return shared_areas(self.fine, self._fine_in_coarse, self.coarse, self.coarse_in_fine)
+
+    @cached_property
+    def _fine_in_coarse(self) -> Location:
+        return _vertices_in(self.fine, self.coarse)
 
 
 def refine(mesh: Mesh, *, with_cavities: bool = True) -> Refinement:
+    """`with_cavities` is for what is seen from within. That fills the view, so it also keeps all of its vertices."""
+
     def assemble() -> Refinement:
-        arrays = cache.stored(("refine", mesh.digest), lambda: _split_long_edges(mesh))
-        fine = Mesh(arrays["vertices"], arrays["triangles"]) if "vertices" in arrays else mesh
-        return Refinement(mesh, fine, arrays["corners"], arrays["weights"], arrays["parent"])
+        arrays = cache.stored(("refine", mesh.digest, with_cavities), lambda: _arrays(mesh, with_cavities))
+        if not arrays:
+            return Refinement(mesh, mesh, uncut(mesh))
+        fine = Mesh(arrays["vertices"], arrays["triangles"])
+        if arrays["was_hollow"]:
+            fine = dataclasses.replace(fine, hollow=mesh)
+        if "parent" not in arrays:
+            return Refinement(mesh, fine, None)
+        return Refinement(mesh, fine, Cut(fine, arrays["corners"], arrays["weights"], arrays["parent"]))
 
-    return cache.remembered(("refinement", mesh.digest), assemble, 100 * len(mesh))
-
-
-def _split_long_edges(mesh: Mesh) -> cache.Arrays:
-    points = mesh.vertices[mesh.triangles]
-    if _edge_lengths(points).max() <= COARSE_EDGE * mesh.diagonal:
-        return {"corners": np.zeros((0, 3), int), "weights": np.zeros((0, 3)), "parent": np.zeros(0, int)}
-    longest = COARSE_EDGE / 2 * mesh.diagonal
-    while (pieces := _bisect(points, longest)) is None:
-        longest *= 1.5
-    parent, blend = pieces
-    fine_points = (blend @ points[parent]).reshape(-1, 3)
-    fine, vertex_of, piece = weld(fine_points, np.arange(len(fine_points)).reshape(-1, 3))
-    source = np.zeros(len(fine) + 1, int)
-    source[vertex_of] = np.arange(len(vertex_of))
-    return {
-        "vertices": fine.vertices,
-        "triangles": fine.triangles,
-        "corners": mesh.triangles[parent[source[:-1] // 3]],
-        "weights": blend.reshape(-1, 3)[source[:-1]],
-        "parent": parent[piece],
-    }
+    return cache.remembered(("refinement", mesh.digest, with_cavities), assemble, 100 * len(mesh))
 
 
-def _bisect(points: Floats, longest: float) -> tuple[Ints, Floats] | None:
-    """Each piece's parent triangle and its corners' weights in it, or None if there would be too many.
+def _arrays(mesh: Mesh, with_cavities: bool) -> cache.Arrays:
+    """Nothing if the mesh can stay as it is."""
+    simple = None if with_cavities else simplest_form(mesh)
+    source = simple or mesh
+    cut, was_hollow = cut_small(source), False
+    if not with_cavities and (hidden := hidden_triangles(cut.mesh)).any():
+        # The outside is cut as the solid's would be, whatever triangles the cavity had.
+        outside = uncut(source).only(np.bincount(cut.parent, ~hidden, len(source.triangles)) > 0)
+        cavity = cut.only(hidden).mesh
+        is_partly_hidden = np.isin(cut.parent[hidden], outside.parent).any()
+        if simple_outside := simplest_form(outside.mesh):
+            simple, cut = simple_outside, cut_small(simple_outside)
+        else:
+            cut = cut_small(outside.mesh).after(outside)
+        if is_partly_hidden:
+            cut = cut.only(~_lies_in(cut.mesh, cavity))
+        was_hollow = True
+    if cut.mesh is mesh:
+        return {}
+    arrays = {"vertices": cut.mesh.vertices, "triangles": cut.mesh.triangles, "was_hollow": np.array(was_hollow)}
+    return arrays if simple else arrays | {"corners": cut.corners, "weights": cut.weights, "parent": cut.parent}
 
-    Both neighbours halve a long edge sooner or later, so the pieces fit together.
-    """
-    parent = np.arange(len(points))
-    blend = np.broadcast_to(np.eye(3), (len(points), 3, 3))
-    done: list[tuple[Ints, Floats]] = []
-    added = 0
-    while len(parent):
-        lengths = _edge_lengths(blend @ points[parent])
-        short = lengths.max(axis=1) <= longest * 1.000123  # Off round ratios, where rounding would decide.
-        done.append((parent[short], blend[short]))
-        if (added := added + int((~short).sum())) > _MOST_NEW_TRIANGLES:
-            return None
-        turned = (lengths[~short].argmax(axis=1)[:, None] + np.arange(3)) % 3
-        a, b, c = np.take_along_axis(blend[~short], turned[:, :, None], axis=1).swapaxes(0, 1)
-        blend = np.concatenate([np.stack([a, (a + b) / 2, c], 1), np.stack([(a + b) / 2, b, c], 1)])
-        parent = np.tile(parent[~short], 2)
-    return np.concatenate([piece[0] for piece in done]), np.concatenate([piece[1] for piece in done])
+
+def _lies_in(mesh: Mesh, part: Mesh) -> Bools:
+    """Which triangles have their middle on this part of the same surface."""
+    return np.asarray(locate(part, mesh.vertices[mesh.triangles].mean(axis=1)).weights.any(axis=1))
 
 
-def _edge_lengths(points: Floats) -> Floats:
-    return length(np.roll(points, -1, axis=1) - points)
+def _vertices_in(mesh: Mesh, other: Mesh) -> Location:
+    return Location(**cache.stored(("located", mesh, other), lambda: locate(other, mesh.vertices)._asdict()))

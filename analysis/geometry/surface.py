@@ -10,7 +10,8 @@ import numpy as np
 from gazecast.analysis.core.arrays import Floats, Ints, divide, dot, length, sum_by
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.mesh_file import MeshFile
-from gazecast.analysis.geometry.refinement import COARSE_EDGE, Refinement, refine
+from gazecast.analysis.geometry.overlap import locate, weighted_means
+from gazecast.analysis.geometry.refinement import Refinement, refine
 
 Kind: TypeAlias = Literal["amount", "density", "level"]
 """An amount, such as seconds at a vertex, adds up. A density is an amount per area. A level, such as saliency,
@@ -23,7 +24,7 @@ _COARSE_SHARE = 0.01
 class Surface:
     """An object in its own frame: its file's axes, at the size at which it was shown.
 
-    `mesh` is fine enough that the file's triangles do not matter, and lacks what nobody could see.
+    `mesh` is cut so that the file's triangles do not matter, and lacks what nobody could see.
     """
 
     file: MeshFile
@@ -43,7 +44,7 @@ class Surface:
         refinement = refine(file.mesh, with_cavities=seen_from_inside)
         mesh = refinement.fine
         if scale != 1:
-            mesh = Mesh(scale * mesh.vertices, mesh.triangles)
+            mesh = dataclasses.replace(mesh, vertices=scale * mesh.vertices)
             file = dataclasses.replace(file, mesh=Mesh(scale * file.mesh.vertices, file.mesh.triangles))
         return Surface(file, mesh, scale, units, refinement)
 
@@ -60,33 +61,35 @@ class Surface:
     def is_coarse(self) -> bool:
         """Whether so much of the file's surface lies in large triangles that its vertices cannot carry a picture."""
         welded = self.file.mesh
-        corners = welded.vertices[welded.triangles]
-        is_large = length(np.roll(corners, 1, axis=1) - corners).max(axis=1) > COARSE_EDGE * welded.diagonal
-        return bool(welded.triangle_areas @ is_large > _COARSE_SHARE * welded.triangle_areas.sum())
+        return bool(welded.triangle_areas @ welded.is_large > _COARSE_SHARE * welded.triangle_areas.sum())
 
     def from_welded(self, values: Floats) -> Floats:
         """Levels or densities at the file's welded vertices, interpolated to those of `mesh`."""
         if self.is_as_welded:
             return values
+        if not self.refinement.nesting:
+            return weighted_means(self.refinement.shared_areas, values)
         corners, weights = self.refinement.corners, self.refinement.weights
         return dot(np.where(weights > 0, values[corners], 0.0), weights)
 
     def from_faces(self, values: Floats) -> Floats:
         """Levels or densities on the file's faces, as the mean of the known ones around each vertex."""
-        on_triangles = values[self.file.file_face[self._parent]]
+        if not self.refinement.nesting and len(self.file.mesh) > len(self.mesh) / 4:
+            # Small faces would slip between the middles of the triangles.
+            return self.from_welded(self.file.weld_levels(values, per_face=True))
+        on_triangles = values[self.file.file_face[self.refinement.parent]]
         known_areas = self.mesh.triangle_areas * np.isfinite(on_triangles)
         totals = self.mesh.share_among_corners(np.nan_to_num(on_triangles) * known_areas)
         return divide(totals, self.mesh.share_among_corners(known_areas), np.nan)
 
     def nearest_file_vertex(self, triangle: Ints, point: Floats) -> Ints:
         """For points on triangles of `mesh`: the nearest corner of the file's triangle that each lies in."""
-        corners = self.file.mesh.triangles[self._parent[triangle]]
+        if self.refinement.nesting:
+            corners = self.file.mesh.triangles[self.refinement.parent[triangle]]
+        else:
+            corners = locate(self.file.mesh, np.nan_to_num(point)).corners
         nearest = length(self.file.mesh.vertices[corners] - point[:, None]).argmin(axis=1)
         return np.asarray(self.file.file_vertex[corners[np.arange(len(corners)), nearest]])
-
-    @cached_property
-    def _parent(self) -> Ints:
-        return np.arange(len(self.mesh.triangles)) if self.is_as_welded else self.refinement.parent
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +114,8 @@ class Field:
         surface, count = self.surface, len(self.surface.file.mesh)
         if surface.is_as_welded:
             return self.values
+        if not surface.refinement.nesting:
+            return self._across_triangles()
         corners, weights = surface.refinement.corners, surface.refinement.weights
         if self.kind == "level":
             vertex, corner = np.nonzero(weights == 1)
@@ -127,3 +132,11 @@ class Field:
     def in_file_order(self) -> Floats:
         """One value for each vertex of the file."""
         return self.surface.file.in_file_order(self.welded)
+
+    def _across_triangles(self) -> Floats:
+        refinement, welded = self.surface.refinement, self.surface.file.mesh
+        if self.kind == "level":
+            return refinement.coarse_in_fine.interpolate(self.values)
+        amounts = weighted_means(refinement.shared_areas.T, self.as_kind("density"))
+        amounts *= refinement.shared_areas.sum(axis=0) * self.surface.scale**2
+        return amounts if self.kind == "amount" else welded.density(amounts)

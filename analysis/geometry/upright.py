@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias, cast, get_args
 import numpy as np
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.core.arrays import Floats, unit
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.mesh_file import MeshFile
 
@@ -13,7 +13,11 @@ Axis: TypeAlias = Literal["x", "y", "z", "-x", "-y", "-z"]
 AXES: tuple[Axis, ...] = get_args(Axis)
 
 _BASE_THICKNESS = 0.002  # In diagonals: how far a base's corners may lie from the lowest point.
-_SMALLEST_BASE = 0.03  # Of the bounding box's footprint.
+_BASE_TILT_RAD = np.radians(6)
+_SMALLEST_BASE = 0.025  # Of the bounding box's footprint.
+_UNMISTAKABLE_BASE = 0.1  # Files seldom have another axis up than y or z, so that takes this much.
+_CLEARLY_MORE = 1.5
+_FROM_BASE = "guessed from its flat base"
 _RELIEF_DEPTH = 0.25  # Of the shorter other side. A thinner object is looked at along that axis.
 
 
@@ -41,19 +45,32 @@ def upright(file: MeshFile) -> Upright:
         return Upright(cast(Axis, file.up), "as its format specifies")
     mesh = file.mesh
     shares = cache.stored(("bases", mesh.digest), lambda: {"shares": _base_shares(mesh)})["shares"]
-    bases = {axis: share for axis, share in zip(AXES, shares, strict=True) if share >= _SMALLEST_BASE}
-    if "y" in bases and "z" in bases:
-        # A box could stand on either. Slicers and CAD programs put the base at zero.
-        on_zero = np.abs(mesh.bounds[0]) <= _BASE_THICKNESS * mesh.diagonal
-        if on_zero[2] and not on_zero[1]:
-            return Upright("z", "guessed from its flat base")
-        if bases["z"] <= 1.5 * bases["y"]:
-            return Upright("y", "assumed")
-    usual: tuple[Axis, ...] = ("z", "y")
-    for axis in (*usual, *bases) if len(bases) == 1 else usual:
-        if axis in bases:
-            return Upright(axis, "guessed from its flat base")
+    base = dict(zip(AXES, shares, strict=True))
+    starts_at_zero = dict(zip("xyz", np.abs(mesh.bounds[0]) <= _BASE_THICKNESS * mesh.diagonal, strict=True))
+    has_base = {axis: share >= _SMALLEST_BASE for axis, share in base.items()}
+    # Slicers and CAD programs put the bottom at zero.
+    if starts_at_zero["z"] and not starts_at_zero["y"] and not _is_relief(mesh, 2):
+        if has_base["z"]:
+            return Upright("z", _FROM_BASE)
+        if not has_base["y"]:
+            return Upright("z", "guessed from its resting on z = 0")
+    if has_base["y"] and starts_at_zero["y"] and not starts_at_zero["z"]:
+        return Upright("y", _FROM_BASE)
+    # Small flat spots at both ends, as a car has, are no base.
+    is_lone_or_large = base["z"] > min(_CLEARLY_MORE * base["-z"], _UNMISTAKABLE_BASE)
+    if has_base["z"] and is_lone_or_large and base["z"] > _CLEARLY_MORE * base["y"]:
+        return Upright("z", _FROM_BASE)
+    if has_base["y"] and not has_base["z"]:
+        return Upright("y", _FROM_BASE)
+    if sum(has_base.values()) == 1 and shares.max() >= _UNMISTAKABLE_BASE:
+        return Upright(AXES[shares.argmax()], _FROM_BASE)
     return Upright("y", "assumed")
+
+
+def _is_relief(mesh: Mesh, along: int) -> bool:
+    sides = np.ptp(mesh.bounds, axis=0)
+    narrowest = np.delete(sides, along).min()
+    return bool(sides[along] <= _RELIEF_DEPTH * narrowest or narrowest == 0)
 
 
 def _base_shares(mesh: Mesh) -> Floats:
@@ -61,11 +78,12 @@ def _base_shares(mesh: Mesh) -> Floats:
     sides, shares = np.ptp(mesh.bounds, axis=0), np.zeros(len(AXES))
     for at, axis in enumerate(AXES):
         along = "xyz".index(axis[-1])
-        across = np.delete(sides, along)
-        if sides[along] <= _RELIEF_DEPTH * across.min() or across.min() == 0:
+        if _is_relief(mesh, along):
             continue
         height = mesh.vertices @ axis_vector(axis)
         is_low = height <= height.min() + _BASE_THICKNESS * mesh.diagonal
-        resting = is_low[mesh.triangles].all(axis=1)
-        shares[at] = np.abs(mesh.triangle_vectors[resting, along]).sum() / across.prod()
+        resting = mesh.triangle_vectors[is_low[mesh.triangles].all(axis=1)]
+        # A gently curved side, such as the back of a car, is as low but not level.
+        is_level = np.abs(unit(resting)[:, along]) > np.cos(_BASE_TILT_RAD)
+        shares[at] = np.abs(resting[is_level, along]).sum() / np.delete(sides, along).prod()
     return shares

@@ -55,6 +55,21 @@ def twin_edges(mesh: Mesh) -> tuple[Ints, Ints]:
     return order[pairs], order[pairs + 1]
 
 
+def connected(links: Ints, count: int) -> Ints:
+    """For each of `count` nodes, the lowest node that the links (n, 2) connect it to.
+
+    Every mesh needs this once, and loading SciPy's graphs would take longer than the work.
+    """
+    root, (one, other) = np.arange(count, dtype=np.int32), links.T.astype(np.int32)
+    while len(one):
+        np.minimum.at(root, np.maximum(one, other), np.minimum(one, other))
+        while (root != (higher := root[root])).any():
+            root = higher
+        one, other = root[one], root[other]
+        one, other = one[one != other], other[one != other]
+    return root
+
+
 def oriented(mesh: Mesh) -> Mesh:
     """The mesh with neighbouring triangles wound alike, and facing outward where it has an inside."""
     one, other = twin_edges(mesh)

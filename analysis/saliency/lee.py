@@ -14,6 +14,7 @@ from gazecast.analysis.geometry.mesh import Mesh
 
 EPSILON = 0.003  # In diagonals of the bounding box.
 SCALES = (2, 3, 4, 5, 6)  # In epsilons.
+_PRECISION = 2e-5  # Of a scale's range. Smaller differences, on a plane or along a straight edge, are rounding.
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,7 @@ def _compute(mesh: Mesh, by_area: bool, progress: Progress) -> cache.Arrays:
         contrast = np.abs(mean_at[scale] - mean_at[2 * scale])
         if np.ptp(contrast) > _rounding_noise(mesh, scale * epsilon):
             scales[row] = (contrast - contrast.min()) / np.ptp(contrast)
+            scales[row, scales[row] < _PRECISION] = 0
             peaks = np.sort(scales[row][_local_maxima(scales[row], mesh.triangles)])[:-1]
             saliency += scales[row] * (1 - (peaks.mean() if len(peaks) else 0.0)) ** 2
     return {"saliency": saliency, "scales": scales}
@@ -72,8 +74,8 @@ def _local_maxima(values: Floats, triangles: Ints) -> Bools:
     is_peak = values > 0
     for triangle in range(len(triangles)):
         a, b, c = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
-        highest = max(values[a], values[b], values[c])
-        is_peak[a] &= values[a] == highest
-        is_peak[b] &= values[b] == highest
-        is_peak[c] &= values[c] == highest
+        highest = max(values[a], values[b], values[c]) - _PRECISION
+        is_peak[a] &= values[a] >= highest
+        is_peak[b] &= values[b] >= highest
+        is_peak[c] &= values[c] >= highest
     return is_peak

@@ -14,6 +14,7 @@ from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.core.output import replacing
 from gazecast.analysis.files.input import check_version, npz_arrays
 from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.saliency.features import FAMILY_OF, FEATURES
 from gazecast.analysis.saliency.identity import SIGNATURE_SIZE, matching, signature_of
 
@@ -41,7 +42,10 @@ class Weights:
 
     def for_mesh(self, mesh: Mesh) -> tuple[Floats, str]:
         """The weights that may predict this mesh, and what the user must be told about them."""
-        if (row := matching(self.signatures, signature_of(mesh))) is None:
+        row = matching(self.signatures, signature_of(mesh))
+        if row is None and mesh.hollow:  # The fit may have seen the object with its cavities.
+            row = matching(self.signatures, signature_of(refine(mesh.hollow).fine))
+        if row is None:
             return self.overall, ""
         source = "shipped weights, " if self.inherited[row] else ""
         return self.left_out[row], f"{source}fitted without this object"
