@@ -52,7 +52,9 @@ def cut_small(mesh: Mesh) -> Cut:
     fine, vertex_of, piece = weld(fine_points, np.arange(len(fine_points)).reshape(-1, 3))
     source = np.zeros(len(fine) + 1, int)
     source[vertex_of] = np.arange(len(vertex_of))
-    return Cut(fine, mesh.triangles[parent[source[:-1] // 3]], blend.reshape(-1, 3)[source[:-1]], parent[piece])
+    return Cut(
+        fine, mesh.triangles[parent[source[:-1] // 3]], blend.reshape(-1, 3)[source[:-1]], parent[piece]
+    )
 
 
 def _pieces(points: Floats, longest: float) -> tuple[Ints, Floats] | None:
@@ -113,6 +115,8 @@ def _ladders(needles: Floats, longest: float) -> tuple[Ints, Floats]:
     )
     has_begun = (reached >= 0) & (needle[reached] == needle)
     across = np.where(has_begun[:, None], end[reached], np.eye(3)[0])
-    pieces = np.where(on_base[:, None, None], np.stack([start, end, across], 1), np.stack([end, start, across], 1))
+    pieces = np.where(
+        on_base[:, None, None], np.stack([start, end, across], 1), np.stack([end, start, across], 1)
+    )
     has_area = np.linalg.det(pieces) > 1e-12
     return needle[has_area], pieces[has_area]

@@ -91,8 +91,14 @@ def _arrays(mesh: Mesh, with_cavities: bool) -> cache.Arrays:
         was_hollow = True
     if cut.mesh is mesh:
         return {}
-    arrays = {"vertices": cut.mesh.vertices, "triangles": cut.mesh.triangles, "was_hollow": np.array(was_hollow)}
-    return arrays if simple else arrays | {"corners": cut.corners, "weights": cut.weights, "parent": cut.parent}
+    arrays = {
+        "vertices": cut.mesh.vertices,
+        "triangles": cut.mesh.triangles,
+        "was_hollow": np.array(was_hollow),
+    }
+    return (
+        arrays if simple else arrays | {"corners": cut.corners, "weights": cut.weights, "parent": cut.parent}
+    )
 
 
 def _lies_in(mesh: Mesh, part: Mesh) -> Bools:

@@ -14,7 +14,9 @@ from gazecast.analysis.geometry.mesh import Mesh
 
 EPSILON = 0.003  # In diagonals of the bounding box.
 SCALES = (2, 3, 4, 5, 6)  # In epsilons.
-_PRECISION = 2e-5  # Of a scale's range. Smaller differences, on a plane or along a straight edge, are rounding.
+_PRECISION = (
+    2e-5  # Of a scale's range. Smaller differences, on a plane or along a straight edge, are rounding.
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +27,12 @@ class LeeSaliency:
 
 
 def lee_saliency(mesh: Mesh, *, by_area: bool = True, progress: Progress = silent) -> LeeSaliency:
-    """Saliency at each vertex of a welded mesh.
+    """Compute Lee's saliency at the n vertices of a mesh: `saliency` of shape (n,) and `scales` (5, n), without a unit.
 
     The Gaussian means weight each vertex by its area, so that the result does not depend on how
     the surface is cut. `by_area=False` counts vertices equally, as the paper does.
+
+    >>> lee_saliency(study.surface("cat").mesh).saliency
     """
     return LeeSaliency(
         **cache.stored(("lee", mesh.digest, by_area), lambda: _compute(mesh, by_area, progress))

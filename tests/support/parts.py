@@ -3,7 +3,6 @@
 import numpy as np
 import trimesh
 from manifold3d import CrossSection, Manifold
-
 from shapes import look
 
 TURN = trimesh.transformations.euler_matrix(0.4, 0.6, 0, "rxyz")[:3, :3]
