@@ -41,7 +41,8 @@ def holds_times(cells: pl.Series) -> bool:
 
 def parse_moments(cells: pl.Series) -> Moments:
     """Times without a date run on past midnight."""
-    parts = cells.str.extract_groups(_MOMENT).struct.unnest()
+    # Spreadsheets and R write midnight as the date alone.
+    parts = cells.str.replace(rf"^{_DATE}$", "$0 00:00:00").str.extract_groups(_MOMENT).struct.unnest()
 
     def number(name: str) -> Ints:
         return parts[name].cast(pl.Int64, strict=False).fill_null(0).to_numpy()

@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import io
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -29,8 +30,10 @@ def read_text(path: Path) -> str:
     return decoded(_unpacked(path) if path.suffix.lower() == ".gz" else read_bytes(path))
 
 
-def decoded(content: bytes) -> str:
-    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+def decoded(content: bytes, legacy: str = "windows-1252") -> str:
+    if not content:  # The library would log that it failed.
+        return ""
+    return UnicodeDammit(content, user_encodings=["utf-8", legacy]).unicode_markup or ""
 
 
 def _unpacked(path: Path) -> bytes:
@@ -94,8 +97,13 @@ def visible_entries(folder: Path) -> list[Path]:
     return [entry for entry in entries if not entry.name.startswith((".", "~$"))]
 
 
+def caseless(name: str) -> str:
+    """A name without letter case. macOS stores 'ä' as two characters, which here become one."""
+    return unicodedata.normalize("NFC", name).lower()
+
+
 def entry_named(folder: Path, name: str) -> Path:
-    """`folder / name` in the letter case that it has on disk, whether or not it exists."""
+    """`folder / name` as it is spelled on disk, whether or not it exists."""
     exact = folder / name
-    spelled = (entry for entry in visible_entries(folder) if entry.name.lower() == name.lower())
+    spelled = (entry for entry in visible_entries(folder) if caseless(entry.name) == caseless(name))
     return exact if exact.exists() else next(spelled, exact)

@@ -4,6 +4,8 @@ import re
 
 import polars as pl
 
+from gazecast.analysis.core.arrays import Floats
+
 MISSING = ["", "nan", "-nan", "nan(ind)", "-nan(ind)", "na", "n/a", "#n/a", "null", "none", ".", "-"]
 
 _NUMBER = re.compile(r"[-+−]?([\d.,' \xa0\u202f]*\d[.,]?(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
@@ -35,3 +37,8 @@ def parse_numbers(column: pl.Series, mark: str) -> pl.Series:
     if mark == ",":
         plain = plain.str.replace(",", ".", literal=True)
     return column.to_frame().select(plain.cast(pl.Float64, strict=False)).to_series()
+
+
+def loose_numbers(cells: pl.Series) -> Floats:
+    """A column's values for a first look, with NaN for whatever is no number."""
+    return parse_numbers(cells, "," if cells.str.contains(r"\d,\d+$").any() else ".").to_numpy()

@@ -6,7 +6,7 @@ The reader takes any separator, letter case and decimal mark, empty rows and a t
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -31,6 +31,8 @@ _HEAD_BYTES = 100_000
 _NO_SEPARATOR = "\x1f"
 # A spreadsheet runs a cell that starts like this. A leading apostrophe keeps it text.
 _FORMULA = r"'*[=+\-@\t\r]"
+
+HeaderTest = Callable[[Sequence[str]], bool]
 
 
 @dataclass(frozen=True)
@@ -144,14 +146,21 @@ class Table:
         return numbers
 
 
-def read_table(path: Path, required: Sequence[str] = (), *, allow_repeats: bool = False) -> Table:
+def read_table(
+    path: Path,
+    required: Sequence[str] = (),
+    *,
+    allow_repeats: bool = False,
+    is_header: HeaderTest | None = None,
+) -> Table:
     """A table whose header names the required columns. With none required, the widest row of words heads it.
 
     With `allow_repeats`, a name that the header has twice is an error only if that column is read.
+    A row whose column keys pass `is_header` comes before any other, and so does its sheet.
     """
     wanted = [column_key(name) for name in required]
-    text, other_sheets = _text_of(path, wanted)
-    line, separator, names = _best_header(_head(text), wanted)
+    text, other_sheets = _text_of(path, wanted, is_header)
+    line, separator, names = _best_header(_head(text), wanted, is_header)
     if missing := [name for name, key in zip(required, wanted, strict=True) if key not in names]:
         found = listed(filter(None, names), 20)
         raise FileError(path, f"the header lacks {listed(missing, 20)}; line {line + 1} has {found}")
@@ -164,16 +173,16 @@ def read_table(path: Path, required: Sequence[str] = (), *, allow_repeats: bool 
     return replace(_parse(path, text, line + 1, separator, names), other_sheets=other_sheets)
 
 
-def header_of(path: Path) -> list[str]:
+def header_of(path: Path, is_header: HeaderTest | None = None) -> list[str]:
     """The column keys that `read_table` would find, from the start of a text file alone."""
     if path.suffix.lower() in (".xlsx", ".gz"):
-        return read_table(path, allow_repeats=True).cells.columns
+        return read_table(path, allow_repeats=True, is_header=is_header).cells.columns
     try:
         with path.open("rb") as file:
             start = file.read(_HEAD_BYTES)
     except OSError as error:
         raise FileError(path, f"cannot be read ({error.strerror})") from error
-    return _best_header(_head(_normalised(path, decoded(start))), ())[2]
+    return _best_header(_head(_normalised(path, decoded(start))), (), is_header)[2]
 
 
 def read_headless(path: Path, names: Sequence[str]) -> Table:
@@ -242,14 +251,16 @@ def _head(text: str) -> list[str]:
     return [line[0] for line in islice(re.finditer(r"(?m)^.*", text), HEADER_SEARCH_LINES)]
 
 
-def _text_of(path: Path, wanted: Sequence[str]) -> tuple[str, tuple[str, ...]]:
+def _text_of(
+    path: Path, wanted: Sequence[str], is_header: HeaderTest | None = None
+) -> tuple[str, tuple[str, ...]]:
     """A file's text. Of a workbook, that of the one sheet that can be meant, and the others' names."""
     if not _is_workbook(path):
         return _normalised(path, read_text(path)), ()
     sheets = sheet_texts(path) or {"": ""}
-    fitting = [
-        name for name, text in sheets.items() if set(wanted) <= set(_best_header(_head(text), wanted)[2])
-    ]
+    headers = {name: _best_header(_head(text), wanted, is_header)[2] for name, text in sheets.items()}
+    fitting = [name for name in sheets if set(wanted) <= set(headers[name])]
+    fitting = [name for name in fitting if is_header and is_header(headers[name])] or fitting
     named = [name for name in fitting if column_key(name) == column_key(path.stem)]
     chosen, *rivals = named or fitting or list(sheets)[:1]
     if rivals:
@@ -270,7 +281,9 @@ def _normalised(path: Path, text: str) -> str:
     return text
 
 
-def _best_header(head: list[str], wanted: Sequence[str]) -> tuple[int, str, list[str]]:
+def _best_header(
+    head: list[str], wanted: Sequence[str], is_header: HeaderTest | None = None
+) -> tuple[int, str, list[str]]:
     """The line, separator and column keys that match most wanted names, or else hold most words."""
     candidates = []
     for line, row in enumerate(head):
@@ -282,7 +295,8 @@ def _best_header(head: list[str], wanted: Sequence[str]) -> tuple[int, str, list
             # Spaces separate the words of a title too, so they count only with a wanted name.
             matches = len(set(wanted) & set(names)) - 0.5 * (separator == " ")
             candidates.append(((matches, words, len(names), -line), (line, separator, names)))
-    return max(candidates, key=lambda candidate: candidate[0])[1]
+    ranked = [header for _, header in sorted(candidates, key=lambda candidate: candidate[0], reverse=True)]
+    return next((header for header in ranked if is_header and is_header(header[2])), ranked[0])
 
 
 def _parse(path: Path, text: str, skipped_lines: int, separator: str, names: list[str]) -> Table:

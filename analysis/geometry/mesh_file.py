@@ -50,6 +50,8 @@ class MeshFile:
     """Either "mm", or empty where the format does not say or files do not keep to it."""
     up: str = ""
     """The axis that points up, "y" or "z", or empty where the format does not say."""
+    parts: tuple[str, ...] = ()
+    """Every name that `part` can take, or none if the file holds one object."""
 
     def in_file_order(self, values: Floats) -> Floats:
         """Values on the welded surface, one per vertex of the file. Unused vertices get zero."""
@@ -84,6 +86,11 @@ def load_mesh(path: Path | str, part: str = "") -> MeshFile:
 
     `part` names the one object to take from a 3MF plate or a glTF scene. Without it, all are taken.
     Raises `FileError` with the cause if the file is damaged or has no such part.
+
+    The result's `mesh` has `vertices` of shape (n, 3) and `triangles` of shape (m, 3). Lengths are the file's
+    own, or millimetres for 3MF.
+
+    >>> load_mesh("plate.3mf", part="Vase").mesh.vertices
     """
     path = Path(path)
     suffix = path.suffix.lower()
@@ -101,6 +108,7 @@ def load_mesh(path: Path | str, part: str = "") -> MeshFile:
         face_count=int(arrays.pop("face_count")),
         paths=(path, *linked_paths.values()),
         notes=tuple(arrays.pop("notes").tolist()),
+        parts=tuple(arrays.pop("parts").tolist()),
         units=_UNITS.get(suffix, ""),
         up=_UP.get(suffix, ""),
         **arrays,
@@ -167,4 +175,5 @@ def _welded(path: Path, polygons: Polygons) -> cache.Arrays:
         "file_vertex": file_vertex[:-1],
         "file_face": face[source].astype(np.int32),
         "notes": np.array(polygons.notes, dtype=str),
+        "parts": np.array(polygons.parts, dtype=str),
     }

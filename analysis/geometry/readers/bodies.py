@@ -1,20 +1,22 @@
 """What the formats with several objects share: placing bodies, and choosing among them by name."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
 
 from gazecast.analysis.core.arrays import Floats, Ints
 from gazecast.analysis.core.errors import listed
+from gazecast.analysis.files.input import caseless
 from gazecast.analysis.geometry.readers.polygons import Damaged, Polygons, check_mesh_size, validate
 
 # A few nested groups can describe billions of copies, so the walk through them is bounded.
 MOST_PLACEMENTS = 200_000
 DEEPEST_NESTING = 200
 _NAMES_IN_A_REFUSAL = 60
+_ENDING = r"\.\w+(?=( #\d+)?$)"
 
 IDENTITY = np.eye(4)
 
@@ -81,8 +83,8 @@ def name_meant(part: str, names: Iterable[str]) -> str:
     names = list(dict.fromkeys(names))
     if part in names:
         return part
-    typed = part.strip().casefold()
-    close = [name for name in names if typed in (name.casefold(), PurePosixPath(name.casefold()).stem)]
+    typed = caseless(part.strip())
+    close = [name for name in names if typed in (caseless(name), caseless(re.sub(_ENDING, "", name)))]
     if len(close) != 1:
         raise Damaged(f"it has no part '{part}'. Its parts are {listed(names, _NAMES_IN_A_REFUSAL)}")
     return close[0]

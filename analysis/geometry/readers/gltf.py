@@ -46,7 +46,7 @@ def read_gltf(data: bytes, linked: Mapping[str, bytes], part: str) -> Polygons:
     """Primitives come in the order in which the file defines them, each once for every time it is placed."""
     document, own = parse(data)
     notes = _check_extensions(document)
-    everything, shown = _choose(document, part, notes)
+    everything, shown, parts = _choose(document, part, notes)
     accessors = Accessors(document, own, linked)
     surfaces = _surfaces(accessors, shown, notes)
     transform_of = {visit.node: visit.transform for visit in everything}
@@ -62,7 +62,7 @@ def read_gltf(data: bytes, linked: Mapping[str, bytes], part: str) -> Polygons:
         notes.append("Its lights are not used.")
     if document.cameras:
         notes.append("Its cameras are not used.")
-    return bodies.joined(found, notes)
+    return bodies.joined(found, notes)._replace(parts=parts)
 
 
 def _check_extensions(document: Document) -> list[str]:
@@ -79,23 +79,27 @@ def _check_extensions(document: Document) -> list[str]:
     return [f"Its optional extension {listed(optional)} is not used."] if optional else []
 
 
-def _choose(document: Document, part: str, notes: list[str]) -> tuple[list[_Visit], list[_Visit]]:
-    """All nodes of the scene, and those among them whose meshes are taken."""
+def _choose(
+    document: Document, part: str, notes: list[str]
+) -> tuple[list[_Visit], list[_Visit], tuple[str, ...]]:
+    """All nodes of the scene, those whose meshes are taken, and the parts if there is a choice."""
     scenes = document.scenes or [_scene_of_everything(document)]
     scene = entry(scenes, document.scene, "scene")
     scene_names = bodies.told_apart([one.name or f"scene {index}" for index, one in enumerate(scenes)])
     everything = list(_walk(document, scene))
     holders = [visit for visit in everything if document.nodes[visit.node].mesh is not None]
     names = _node_names(document, holders)
+    choices = (*names.values(), *(scene_names if len(scenes) > 1 else []))
+    parts = choices if len(holders) > 1 or len(scenes) > 1 else ()
     if part:
-        name = bodies.name_meant(part, [*names.values(), *(scene_names if len(scenes) > 1 else [])])
+        name = bodies.name_meant(part, choices)
         if name in names.values():
             holders = [visit for visit in holders if any(names.get(node) == name for node in visit.lineage)]
         else:
             everything = list(_walk(document, scenes[scene_names.index(name)]))
             holders = [visit for visit in everything if document.nodes[visit.node].mesh is not None]
         notes.append(f"Only its part '{name}' is taken.")
-        return everything, [visit for visit in holders if visit.visible] or holders
+        return everything, [visit for visit in holders if visit.visible] or holders, parts
     shown = [visit for visit in holders if visit.visible]
     if len(objects := sorted({visit.node for visit in shown})) > 1:
         notes.append(bodies.choice_note([names[node] for node in objects]))
@@ -107,7 +111,7 @@ def _choose(document: Document, part: str, notes: list[str]) -> tuple[list[_Visi
     placed = {document.nodes[visit.node].mesh for visit in holders}
     if unplaced := [mesh.name or index for index, mesh in enumerate(document.meshes) if index not in placed]:
         notes.append(f"Left out as not in the scene: mesh {listed(unplaced)}.")
-    return everything, shown
+    return everything, shown, parts
 
 
 def _scene_of_everything(document: Document) -> Scene:

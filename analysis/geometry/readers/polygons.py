@@ -22,6 +22,8 @@ class Polygons(NamedTuple):
     corner_counts: Ints
     notes: tuple[str, ...] = ()
     """A sentence for each thing in the file that was left out or changed."""
+    parts: tuple[str, ...] = ()
+    """The names by which a part of the file can be chosen."""
 
     @staticmethod
     def from_triangles(vertices: Floats, triangles: Ints) -> "Polygons":
@@ -40,7 +42,7 @@ def check_mesh_size(vertex_count: int, face_count: int) -> None:
 
 def validate(polygons: Polygons) -> None:
     """Guards the way into native code, which would crash on a bad index."""
-    vertices, corners, counts, _ = polygons
+    vertices, corners, counts, *_ = polygons
     if len(vertices) == 0:
         raise Damaged("it holds no vertices")
     if len(counts) == 0:
@@ -61,7 +63,7 @@ def validate(polygons: Polygons) -> None:
 
 def triangulate(polygons: Polygons) -> tuple[Ints, Ints]:
     """Triangles, and the face of each. A face is cut into a fan unless that would overlap itself."""
-    vertices, corners, counts, _ = polygons
+    vertices, corners, counts, *_ = polygons
     corners = corners.astype(np.int32)
     if (counts == 3).all():
         return corners.reshape(-1, 3), np.arange(len(counts))

@@ -46,9 +46,10 @@ def read_3mf(data: bytes, part: str) -> Polygons:
         )
     items = _pieces_by_item(package, project)
     names = _item_names(package, project, items)
+    choices = project.plates | {names[position]: [position] for position in _printed_items(items)}
     volumes = {
         names[position]: [volume for piece in items[position] for volume in _volumes(piece, project)]
-        for position in _choose(package, project, items, names, part)
+        for position in _choose(package, project, items, names, choices, part)
     }
     package.notes += _unprinted_notes(volumes)
     printed = [
@@ -59,7 +60,8 @@ def read_3mf(data: bytes, part: str) -> Polygons:
     defined = {key: rank for rank, key in enumerate(package.objects)}
     copy_ranks = _copy_ranks(package)
     printed.sort(key=lambda entry: (defined[entry[0].key], _copy_rank(package, copy_ranks, entry[0].route)))
-    return bodies.joined([body for _, body in printed], package.notes)
+    polygons = bodies.joined([body for _, body in printed], package.notes)
+    return polygons._replace(parts=tuple(choices) if len(choices) > 1 else ())
 
 
 def _pieces_by_item(package: Package, project: Project) -> dict[int, list[_Piece]]:
@@ -123,16 +125,21 @@ def _item_names(package: Package, project: Project, items: dict[int, list[_Piece
     return bodies.told_apart(names)
 
 
+def _printed_items(items: dict[int, list[_Piece]]) -> list[int]:
+    return [position for position, item in items.items() if any(piece.role is Role.PRINTED for piece in item)]
+
+
 def _choose(
-    package: Package, project: Project, items: dict[int, list[_Piece]], names: list[str], part: str
+    package: Package,
+    project: Project,
+    items: dict[int, list[_Piece]],
+    names: list[str],
+    choices: dict[str, list[int]],
+    part: str,
 ) -> list[int]:
     """The positions in the build to take."""
-    objects = [
-        position for position, item in items.items() if any(piece.role is Role.PRINTED for piece in item)
-    ]
     chosen = list(items)
     if part:
-        choices = project.plates | {names[position]: [position] for position in objects}
         name = bodies.name_meant(part, choices)
         package.notes.append(f"Only its part '{name}' is taken.")
         chosen = choices[name]
@@ -143,7 +150,7 @@ def _choose(
             f"Left out as set not to print: {listed(unprinted)}. To take one, name it as the part."
         )
     chosen = [position for position in chosen if position not in project.unprinted]
-    if len(together := sorted(set(chosen) & set(objects))) > 1:
+    if len(together := sorted(set(chosen) & set(_printed_items(items)))) > 1:
         package.notes.append(bodies.choice_note([names[position] for position in together]))
     if project.plates and not part:
         package.notes.append(

@@ -128,7 +128,12 @@ class Detection:
 
 
 def detect_fixations(gaze: Samples, parameters: FixationParameters | None = None) -> Detection:
-    """The fixations in samples of unit directions."""
+    """Find the fixations in gaze samples: `time_s` of shape (n,) in seconds, and unit directions, (n, 3).
+
+    The result's `table` has `onset_s`, `duration_s`, `x_deg` (right), `y_deg` (up) and the mean direction.
+
+    >>> detect_fixations(gaze_of(read_recording("samples.csv")), FixationParameters(detector="paper")).table
+    """
     parameters = parameters or FixationParameters()
     rows = np.flatnonzero(gaze.valid)
     if len(rows) < 2:

@@ -106,7 +106,12 @@ def observers_in(path: Path, options: "ReadOptions | None" = None, progress: Pro
 def read_recording(
     path: Path | str, options: "ReadOptions | None" = None, progress: Progress = silent
 ) -> "Recording":
-    """Read a tracker's folder or file, a zip file of one, or a table of samples. The recording is not written to."""
+    """Read a tracker's folder or file, a zip file of one, or a table of samples. The recording is not written to.
+
+    Times are seconds from its first sample, and lengths are millimetres. `gaze_of` gives its gaze.
+
+    >>> read_recording("export.tsv", ReadOptions(observer="anna")).remarks()
+    """
     from gazecast.analysis.tracking.readers.common import damage_named
     from gazecast.analysis.tracking.readers.options import ReadOptions
 

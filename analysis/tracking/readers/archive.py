@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import stat
+import unicodedata
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -12,12 +13,14 @@ from gazecast.analysis.core import cache, limits
 from gazecast.analysis.core.errors import Cancelled, FileError
 from gazecast.analysis.core.output import new_folder
 from gazecast.analysis.core.progress import Progress
+from gazecast.analysis.files.input import decoded
 
 MOST_BYTES = 20_000_000_000
 MOST_FILES = 20_000
 # Videos do not shrink and tables about tenfold, so a large archive that grows more is not a recording.
 _MOST_GROWTH = 100
 _PIECE_BYTES = 1 << 22
+_IN_UTF_8 = 0x800
 
 
 @contextlib.contextmanager
@@ -47,7 +50,9 @@ def _unpack(path: Path, folder: Path, progress: Progress) -> None:
     try:
         with zipfile.ZipFile(path) as archive:
             limits.check_limit(path, len(archive.infolist()), MOST_FILES, "files")
-            members = {_safe_name(path, entry): entry for entry in archive.infolist() if not entry.is_dir()}
+            # PowerShell writes backslashes, also at the end of a folder's name.
+            files = [entry for entry in archive.infolist() if not entry.filename.endswith(("/", "\\"))]
+            members = {_safe_name(path, entry): entry for entry in files}
             total, done = sum(entry.file_size for entry in members.values()), 0
             most = min(MOST_BYTES, max(limits.UNPACKED_BYTES, _MOST_GROWTH * path.stat().st_size))
             limits.check_limit(path, total, most, "bytes when unpacked")
@@ -70,7 +75,10 @@ def _unpack(path: Path, folder: Path, progress: Progress) -> None:
 
 def _safe_name(path: Path, entry: zipfile.ZipInfo) -> PurePosixPath:
     """Colons become dashes: Windows would take them for a drive, and Pupil Cloud puts them in names."""
-    name = PurePosixPath(entry.filename.replace("\\", "/").replace(":", "-"))
+    text = entry.filename
+    if not entry.flag_bits & _IN_UTF_8:  # macOS writes UTF-8 without saying so.
+        text = decoded(text.encode("cp437"), "cp437")
+    name = PurePosixPath(unicodedata.normalize("NFC", text).replace("\\", "/").replace(":", "-"))
     if name.is_absolute() or not all(part.strip(". ") for part in name.parts):
         raise FileError(path, f"its entry '{entry.filename[:100]}' would lie outside it")
     if stat.S_ISLNK(entry.external_attr >> 16):

@@ -6,18 +6,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 import tomlkit
 
-from gazecast.analysis.core.arrays import Floats
 from gazecast.analysis.core.output import write_text
 from gazecast.analysis.files.dates import holds_times
 from gazecast.analysis.files.input import read_text
-from gazecast.analysis.files.numbers import parse_numbers
+from gazecast.analysis.files.numbers import loose_numbers
 from gazecast.analysis.files.tables import Table
 from gazecast.analysis.files.toml import parse_toml
 from gazecast.analysis.tracking.readers.layouts import layout_of
 from gazecast.analysis.tracking.readers.options import Columns, Names
+from gazecast.analysis.tracking.readers.table_rows import rows_with
 
 FORMAT_VERSION = 1
 SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "100ns": 1e-7, "ns": 1e-9}
@@ -79,6 +78,12 @@ def object_columns(names: Sequence[str]) -> dict[str, Any]:
     return found
 
 
+def may_name_people(names: Sequence[str]) -> bool:
+    """Whether these columns may tell people or their recordings apart."""
+    parts = (_companions(names), *layout_of(names).columns)
+    return any("observer" in part or "recording" in part for part in parts)
+
+
 def time_unit_of(table: Table, name: str, candidates: Sequence[str] = ("s",)) -> str | None:
     """The unit that a column's name states, or else the candidate that gives a tracker's rate."""
     if name not in table.cells.columns or holds_times(cells := table.cells[name]):
@@ -92,11 +97,6 @@ def time_unit_of(table: Table, name: str, candidates: Sequence[str] = ("s",)) ->
     return next(
         (unit for unit in candidates if _SHORTEST_STEP_S <= step * SECONDS_IN[unit] < _LONGEST_STEP_S), None
     )
-
-
-def loose_numbers(cells: pl.Series) -> Floats:
-    """A column's values for a first look, with NaN for whatever is no number."""
-    return parse_numbers(cells, "," if cells.str.contains(r"\d,\d+$").any() else ".").to_numpy()
 
 
 class _ColumnsFile(Columns):
@@ -116,7 +116,8 @@ def write_columns(path: Path, columns: Columns) -> None:
 def _time(table: Table, own: dict[str, Any]) -> dict[str, Any]:
     """Only for a known tracker may the size of the steps tell a unit finer than seconds."""
     if "time" in own:
-        unit = own.get("time_unit") or time_unit_of(table, own["time"], ("ms", "us", "ns"))
+        samples = table.rows(rows_with(table, own.get("samples_where", {})))
+        unit = own.get("time_unit") or time_unit_of(samples, own["time"], ("ms", "us", "ns"))
         return {"time_unit": unit} if unit else {}
     hits = [hit for name in table.cells.columns if (hit := re.fullmatch(_TIME, name))]
     # Of several, the one in the finest stated unit.

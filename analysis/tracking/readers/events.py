@@ -52,13 +52,17 @@ def events_of(
     )
 
 
-def marks(table: Table, names: Sequence[str], time_s: Floats) -> tuple[Event, ...]:
-    """One event wherever these columns, joined, turn to a new text."""
+def marks(table: Table, names: Sequence[str], time_s: Floats, separator: str) -> tuple[Event, ...]:
+    """One event wherever these columns, joined, turn to a new text. A `separator` divides it into several."""
     joined = pl.select(pl.concat_str([table.require(name) for name in names], separator=" ")).to_series()
     texts = joined.str.strip_chars().str.head(_LONGEST_LABEL)
     new = (texts != texts.shift(fill_value="")) & ~texts.str.to_lowercase().is_in(MISSING)
     rows = np.flatnonzero(new.to_numpy() & np.isfinite(time_s))
-    return tuple(Event(float(time_s[row]), text) for row, text in zip(rows, texts.gather(rows), strict=True))
+    return tuple(
+        Event(float(time_s[row]), label.strip())
+        for row, text in zip(rows, texts.gather(rows), strict=True)
+        for label in (text.split(separator) if separator else [text])
+    )
 
 
 def showings(table: Table, label: str, time_s: Floats, *, without: Collection[str] = ()) -> tuple[Event, ...]:
@@ -92,16 +96,18 @@ def showings(table: Table, label: str, time_s: Floats, *, without: Collection[st
     firsts = table.rows(starts)
     names = [
         *keys[1:],
-        *filter(is_factor, [name for name in table.unread() if name not in (*keys, *without)]),
+        *filter(is_factor, [name for name in table.unread() if name not in (*keys, "object", *without)]),
     ]
     fields = {name: firsts.texts(name, allow_empty=True, cut=True) for name in names}
-    fields["object"] = firsts.texts(label)
+    labels = firsts.texts(label)
+    if keys[0] == "object":  # Then the label is meant as a mesh's name, whether or not one has it.
+        fields["object"] = labels
     return tuple(
         Event(
             float(time_s[start]),
-            str(fields["object"][at]),
+            str(labels[at]),
             float(time_s[end] - time_s[start]) + _PAST_S,
-            {name: str(cells[at]) for name, cells in fields.items() if cells[at] and name != "object"},
+            {name: str(cells[at]) for name, cells in fields.items() if cells[at]},
         )
         for at, (start, end) in enumerate(zip(starts, ends, strict=True))
     )

@@ -17,6 +17,7 @@ import numpy as np
 
 from gazecast.analysis.core.parameters import Record
 from gazecast.analysis.files.input import read_text
+from gazecast.analysis.files.numbers import loose_numbers
 from gazecast.analysis.files.tables import Table
 from gazecast.analysis.files.toml import parse_toml
 from gazecast.analysis.tracking.readers.options import COLUMN_LISTS, SINGLE_COLUMNS, Names
@@ -35,6 +36,7 @@ class Layout(Record):
     object_position: str = ""
     object_rotation: str = ""
     """The pose columns of any number of objects, with NAME for the object's name."""
+    not_objects: Names = ()
     columns: tuple[dict[str, Any], ...] = ()
 
     def mapping(self, table: Table) -> dict[str, Any]:
@@ -56,7 +58,7 @@ class Layout(Record):
                 role: _columns(pattern.replace("NAME", hit[1]), names) for role, pattern in patterns.items()
             }
             for name in names
-            if (hit := re.fullmatch(first, _bare(name)))
+            if (hit := re.fullmatch(first, _bare(name))) and hit[1] not in self.not_objects
         }
 
 
@@ -99,15 +101,21 @@ def _columns(pattern: str, names: Sequence[str]) -> Names:
 def _applied(part: dict[str, Any], table: Table) -> dict[str, Any]:
     """The part with the table's own names, or nothing if it does not apply.
 
-    It may ask for a further column by `needs`, or by `negative` for one whose values are mostly so.
+    It may ask for a further column by `needs`, or by `mostly_below` for columns with small values.
     """
-    roles = part.keys() & {*COLUMN_LISTS, *SINGLE_COLUMNS, "needs", "negative"}
+    roles = part.keys() & {*COLUMN_LISTS, *SINGLE_COLUMNS, "needs"}
     found = {role: _columns(part[role], table.cells.columns) for role in roles}
     if not all(found.values()) or not all(name in table for name in part.get("samples_where", ())):
         return {}
-    if "negative" in found:
-        cells = table.cells[found["negative"][0]]
-        if np.sum(cells.str.contains(r"^[-−]\d").to_numpy()) <= cells.str.contains(r"^[\d.,]*[1-9]").sum():
-            return {}
+    if not all(_is_mostly_below(table, *condition) for condition in part.get("mostly_below", {}).items()):
+        return {}
     values = part | {role: names[0] if role in SINGLE_COLUMNS else names for role, names in found.items()}
-    return {role: value for role, value in values.items() if role not in ("needs", "negative")}
+    return {role: value for role, value in values.items() if role not in ("needs", "mostly_below")}
+
+
+def _is_mostly_below(table: Table, pattern: str, limit: float) -> bool:
+    """Zeros and empty cells are lost samples, which may be all of one eye's."""
+    columns = [loose_numbers(table.cells[name]) for name in _columns(pattern, table.cells.columns)]
+    values = np.concatenate([[], *columns])
+    known = values[np.isfinite(values) & (values != 0)]
+    return bool((known < limit).sum() > len(known) / 2)

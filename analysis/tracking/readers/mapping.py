@@ -10,10 +10,10 @@ from gazecast.analysis.core.arrays import length
 from gazecast.analysis.core.errors import FileError, listed
 from gazecast.analysis.core.parameters import explain
 from gazecast.analysis.files.names import column_key
+from gazecast.analysis.files.numbers import loose_numbers
 from gazecast.analysis.files.tables import Table
 from gazecast.analysis.tracking.readers.columns import (
     guess_columns,
-    loose_numbers,
     object_columns,
     time_unit_of,
 )
@@ -30,7 +30,8 @@ _DETAILS = {
     "pupil": (),
     "origin": ("origin_unit",),
     "valid": ("valid_value", "also_valid"),
-    "pupil_size": ("pupil_size_unit",),
+    "pupil_size": ("pupil_size_unit", "pupil_size_is_radius"),
+    "event": ("event_separator",),
     "head_rotation": ("head_rotation_kind", "head_position"),
     "object_position": ("object_unit",),
     "object_rotation": ("object_rotation_kind",),

@@ -82,6 +82,8 @@ class Columns(Record):
     """A column that names the object shown, from which trials follow."""
     event: Names = ()
     """A column that names events as they happen, and maybe one with their values."""
+    event_separator: str = ""
+    """What stands between several events in one cell."""
     observer: str = ""
     """A column that names the person, in a table that may hold several."""
     recording: str = ""
@@ -89,6 +91,7 @@ class Columns(Record):
     pupil_size: Names = ()
     """The pupil's diameter."""
     pupil_size_unit: Literal["mm", "px", ""] = ""
+    pupil_size_is_radius: bool = False
     object_position: Names = ()
     object_rotation: Names = ()
     """The pose in the world of the object that is being shown."""

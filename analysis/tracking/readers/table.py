@@ -1,5 +1,6 @@
 """Any table of gaze angles, rays or pupil positions."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,9 +11,11 @@ from gazecast.analysis.core.arrays import Array, Floats
 from gazecast.analysis.core.errors import FileError, counted
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.files.input import entry_named, read_npy
+from gazecast.analysis.files.names import column_key
+from gazecast.analysis.files.numbers import loose_numbers
 from gazecast.analysis.files.tables import Table, header_of, read_table
 from gazecast.analysis.tracking.readers import common, exports
-from gazecast.analysis.tracking.readers.columns import gaze_columns, loose_numbers
+from gazecast.analysis.tracking.readers.columns import gaze_columns, may_name_people
 from gazecast.analysis.tracking.readers.events import marks, showings
 from gazecast.analysis.tracking.readers.layouts import layout_of, matching
 from gazecast.analysis.tracking.readers.mapping import mapping_for
@@ -34,6 +37,10 @@ def read(path: Path, options: ReadOptions, progress: Progress) -> Recording:
 
 
 def observers(path: Path, options: ReadOptions) -> list[str]:
+    if not (options.columns and (options.columns.observer or options.columns.recording)):
+        names = header_of(path, _names_gaze)
+        if _names_gaze(names) and not may_name_people(names):  # Spares a long table a second parsing.
+            return []
     table = _kept_table(path, options)
     if exports.is_export(table):
         return []
@@ -43,14 +50,16 @@ def observers(path: Path, options: ReadOptions) -> list[str]:
 def holds_samples(path: Path) -> bool:
     """Whether the header shows, without a mapping, that this is a table of samples."""
     try:
-        names = header_of(path)
+        return _names_gaze(header_of(path, _names_gaze))
     except FileError:
         return False
-    return bool(layout_of(names).name or gaze_columns(names))
 
 
 def sample_table(path: Path, given: Columns | None = None) -> Table:
-    table = read_table(path, allow_repeats=True)
+    def is_header(names: Sequence[str]) -> bool:
+        return _names_gaze(names) or bool(given and given.time and column_key(given.time) in names)
+
+    table = read_table(path, allow_repeats=True, is_header=is_header)
     if given and given.time and given.time not in table and not exports.is_export(table):
         if layout_of(table.cells.columns).screen:
             mapping_for(table, Columns())  # Its format is the better cause.
@@ -106,6 +115,10 @@ def from_table(whole: Table, options: ReadOptions) -> Recording:
     return replace(recording, events=events, notes=tuple(notes), unused=tuple(unused))
 
 
+def _names_gaze(names: Sequence[str]) -> bool:
+    return bool(layout_of(names).name or gaze_columns(names))
+
+
 def _kept_table(path: Path, options: ReadOptions) -> Table:
     """A file of several people is parsed once for all of them."""
     status = path.stat()
@@ -132,7 +145,9 @@ def _events(
     events: tuple[Event, ...] = ()
     if columns.event:
         timed = whole.rows(~timeless_rows(whole, columns))
-        events += marks(timed, columns.event, clock.seconds(ticks_of(timed, columns)[0]))
+        events += marks(
+            timed, columns.event, clock.seconds(ticks_of(timed, columns)[0]), columns.event_separator
+        )
     if columns.label:
         names = samples.cells.columns
         not_factors = matching(layout_of(names).not_factors, names)

@@ -8,9 +8,9 @@ import polars as pl
 
 from gazecast.analysis.core.arrays import Array, Floats
 from gazecast.analysis.files.dates import holds_times, parse_moments
-from gazecast.analysis.files.numbers import MISSING
+from gazecast.analysis.files.numbers import MISSING, loose_numbers
 from gazecast.analysis.files.tables import Table
-from gazecast.analysis.tracking.readers.columns import SECONDS_IN, loose_numbers
+from gazecast.analysis.tracking.readers.columns import SECONDS_IN
 from gazecast.analysis.tracking.readers.options import Columns
 from gazecast.analysis.tracking.recording.clock import Clock
 

@@ -52,6 +52,12 @@ class EyeColumns:
             rays = unit(rays)
         if seen.shape[1] == 2 and (single := int((seen.sum(axis=1) == 1).sum())):
             notes.append(f"{counted(single, 'sample')} rest on one eye")
+        if columns.direction and columns.space == "head" and (rays[seen][:, 2] < 0).sum() > seen.sum() / 2:
+            cause = f"with the axes '{columns.axes}', its gaze points behind the head"
+            remedy = "give a column mapping whose axes say where x, y and z point"
+            if columns.head_rotation:
+                raise UnmappedColumns(self._table.path, f"{cause}; {remedy}")
+            notes.append(f"{cause}, which is good for fixations but not for mapping them; {remedy}")
         lost = {common.BLINK: self._blinks, _MARKED: usable.sum(axis=1) == 0}
         return as_gaze(tidy(self._clock, self._ticks, _both_eyes(rays, seen), lost, origins))
 
@@ -75,6 +81,8 @@ class EyeColumns:
         if not self._columns.pupil_size:
             return None
         eyes = self._per_eye(self._columns.pupil_size, 1)
+        if self._columns.pupil_size_is_radius:
+            eyes = 2 * eyes
         sizes = np.where(self._usable(eyes), eyes[..., 0], np.nan)
         return PupilSize.of_eyes(self._clock, self._ticks, sizes, self._columns.pupil_size_unit)
 

@@ -30,7 +30,9 @@ def with_vectors_split(table: Table) -> Table:
         apart = next(mark for mark in ("; ", ", ", ",") if mark in first)
         parts = cells.str.strip_chars("()[]").str.splitn(apart, len(first.split(apart))).struct.unnest()
         for axis, part in zip("xyzw", parts.get_columns(), strict=False):
-            columns.append(part.fill_null("").str.strip_chars().alias(f"{cells.name}_{axis}"))
+            # Unity's 1.650 has a decimal point even beside decimal commas. A fourth decimal says so.
+            numbers = part.fill_null("").str.strip_chars().str.replace(r"([.,]\d{3})$", "${1}0")
+            columns.append(numbers.alias(f"{cells.name}_{axis}"))
     return replace(table, cells=pl.DataFrame({cells.name: cells for cells in columns}))
 
 
@@ -44,12 +46,18 @@ def folded(cells: pl.Series) -> pl.Series:
     )
 
 
+def rows_with(table: Table, texts: dict[str, str]) -> Bools:
+    """The rows whose columns hold these texts. '*' is any text."""
+    chosen = np.ones(len(table), bool)
+    for name, text in texts.items():
+        cells = folded(table.require(name))
+        chosen &= (cells != "" if text == "*" else cells == text.lower()).to_numpy()
+    return chosen
+
+
 def sample_rows(table: Table, columns: Columns, notes: list[str]) -> Bools:
     """The rows that are neither messages nor another sensor's."""
-    own = np.ones(len(table), bool)
-    for name, value in columns.samples_where.items():
-        cells = folded(table.require(name))
-        own &= (cells != "" if value == "*" else cells == value.lower()).to_numpy()
+    own = rows_with(table, columns.samples_where)
     if not own.any():
         wanted = " and ".join(f"{name} = '{value}'" for name, value in columns.samples_where.items())
         raise FileError(table.path, f"it holds no samples: no row has {wanted}")

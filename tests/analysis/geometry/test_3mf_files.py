@@ -274,6 +274,14 @@ def test_an_object_a_copy_or_a_plate_can_be_chosen(load):
     assert "not to print: 'spare'" in notes and "3 objects are taken together" in notes
     with pytest.raises(FileError, match=r"no part 'lid'.*'Vase.stl', 'lid #1', 'lid #2', 'spare'"):
         load(objects, build, {BAMBU: config}, part="lid")
+    parts = load(objects, build, {BAMBU: config}, part="vase").parts
+    assert parts == ("plate 1", "plate 2", "Vase.stl", "lid #1", "lid #2", "spare")
+    assert load(mesh_object(1)).parts == ()
+
+
+def test_a_copy_is_chosen_as_people_type_its_name(load):
+    from_macos = mesh_object(1, attributes='name="Ka\u0308tzchen.stl"')
+    assert load(from_macos, item(1) + item(1, (100, 0, 0)), part="kätzchen #2").mesh.bounds[0, 0] == 100
 
 
 def test_what_is_not_used_is_named(load):

@@ -142,8 +142,8 @@ def test_constant_columns_become_factors_and_the_rest_is_named(tmp_path):
     )
     recording = read_recording(path)
     assert [(event.label, event.time_s, event.fields) for event in recording.events] == [
-        ("owl", 0, {"trial": "0", "light": "dim"}),
-        ("owl", 1, {"trial": "1", "light": "bright"}),
+        ("owl", 0, {"object": "owl", "trial": "0", "light": "dim"}),
+        ("owl", 1, {"object": "owl", "trial": "1", "light": "bright"}),
     ]
     assert recording.unused == ("column 'hit'", "column 'frame'")
     np.testing.assert_allclose(recording.pupil_size.at(np.array([0, 1, 9])), [4, 3.5, np.nan])
