@@ -6,13 +6,12 @@ import numpy as np
 
 from gazecast.analysis.core.arrays import Bools, Floats, length
 from gazecast.analysis.core.errors import FileError, listed
-from gazecast.analysis.files.names import table_named
 from gazecast.analysis.files.tables import Table, read_table
 from gazecast.analysis.geometry.poses import FACING_STAGE, PoseTrack
 from gazecast.analysis.tracking.pose.markers import Layout
 from gazecast.analysis.tracking.pose.pupil_model import model_to_stage
 from gazecast.analysis.tracking.readers.events import first_column
-from gazecast.analysis.tracking.readers.pose_files import PUPIL_MODEL, PUPIL_POSES, pose_files
+from gazecast.analysis.tracking.readers.pose_files import is_pupil_poses, pose_files, pupil_model_beside
 from gazecast.analysis.tracking.recording.model import Recording
 from gazecast.analysis.tracking.recording.table_times import recording_times
 
@@ -56,11 +55,11 @@ def read_poses(
     is_pupils = time.startswith("timestamp") and all(name in table for name in ("pitch", "yaw", "roll"))
     if stated:
         positions = positions * _MM_IN[stated]
-    elif is_pupils or path.stem.lower() == PUPIL_POSES:
+    elif is_pupils or is_pupil_poses(path):
         if marker_mm is None:
             cause = "its lengths are marker sides; set marker_mm to the printed side in millimetres"
             raise FileError(path, cause)
-        turn, shift = model_to_stage(table_named(path.parent, PUPIL_MODEL), stage, marker_mm, rotations)
+        turn, shift = model_to_stage(pupil_model_beside(path), stage, marker_mm, rotations)
         rotations, positions = turn @ rotations, marker_mm * positions @ turn.T + shift
     return PoseTrack.cleaned(recording_times(table, time, recording, clock)[known], rotations, positions)
 
