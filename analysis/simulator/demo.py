@@ -100,10 +100,7 @@ def _paint_spots(study: Study, stimuli: dict[str, Stimulus]) -> None:
     for name, (_, spots, pulls) in stimuli.items():
         surface = study.surface(name)
         is_near = length(surface.mesh.vertices / surface.scale - spots[:, None]) < _REGION_RADIUS_MM
-        for_looking = pulls[:, 0] >= pulls[:, 1]
-        if len(spots):
-            save_regions(
-                study,
-                name,
-                {"details": is_near[for_looking].any(axis=0), "grips": is_near[~for_looking].any(axis=0)},
-            )
+        kinds = {"details": pulls[:, 0] >= pulls[:, 1], "grips": pulls[:, 0] < pulls[:, 1]}
+        regions = {title: is_near[own].sum(axis=0) > 0 for title, own in kinds.items() if own.any()}
+        if regions:
+            save_regions(study, name, regions)
