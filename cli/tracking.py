@@ -48,7 +48,8 @@ def import_(
         result = import_study(before, meant_detector(parameters), progress, replace=replace)
     after = result.study
     deliver(measures.observer_quality(after), output)
-    warn([*result.problems(with_failures=False), *result.unused, *after.notes])
+    warn([*result.problems(with_failures=False), *result.unused])
+    warn(note for note in after.notes if note not in before.notes)
     for addition in result.additions:
         say(addition)
     if result.backup:

@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import polars as pl
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QMessageBox, QPushButton
 from tracker_files import PLACES_DEG, scanpath, write_angles, write_csv
@@ -194,3 +195,41 @@ def test_every_real_recording_opens(ui, data):
         view = ui.window.docks.widget("samples")
         assert not ui.window.banner.message and view.chooser.currentText() == path.name
         assert len(view.found) > 10 and count(ui, view.canvas, VERMILION) > 30
+
+
+def test_the_wizard_places_a_scene_and_names_what_it_does_not_use(ui, chin_rest, tmp_path):
+    (chin_rest / "trials.csv").write_text("object,start_s,end_s,task\nwall,0,3,find\ndoor,0,3,find\n")
+    (chin_rest / "recordings" / "notes.docx").write_text("Went well.")
+    ui.open(chin_rest)
+    ui.menu("Recordings", "Import wizard")
+    wizard = ui.dialog()
+    _, _, trials, _, placement, summary = wizard.pages
+    for _ in range(5):
+        press(ui, wizard, "Next")
+    assert trials.table.table["object", "task"].rows() == [("door+wall", "find")] * 2
+    assert "stand in the same place" in wizard.banner.message
+    press(ui, wizard, "Back")
+    assert placement.subject.currentText() == "door, in door+wall (not placed)"
+    placement.shift[0].setValue(500)
+    ui.wait()
+    placement.shift[2].setValue(10)
+    press(ui, wizard, "Next")
+    assert "notes.docx" in summary.notes.toPlainText() and "gains the scene" in summary.notes.toPlainText()
+    press(ui, wizard, "Import")
+    assert ui.session.study.scenes == {"door+wall": ("door", "wall")} and "notes.docx" in ui.window.banner.message
+    ui.session.select(observer=("007",))
+    ui.will_save_as(tmp_path / "samples.csv")
+    ui.menu("Recordings", "Export samples")
+    ui.wait()
+    assert pl.read_csv(tmp_path / "samples.csv")["object"].to_list()[::100] == ["wall", "door", "wall", "wall", "door", "wall"]
+
+
+def test_a_table_of_several_people_shows_each(ui, tmp_path):
+    one = pl.read_csv(write_angles(tmp_path / "all.csv"))
+    parts = [one.head(rows).with_columns(observer=pl.lit(name)) for name, rows in (("anna", 600), ("bo", 200))]
+    pl.concat(parts).write_csv(tmp_path / "all.csv")
+    ui.open(tmp_path / "all.csv")
+    view = ui.window.docks.widget("samples")
+    view.chooser.setCurrentText("bo")
+    ui.wait()
+    assert view.chooser.count() == 2 and len(view.found) == 2

@@ -73,6 +73,8 @@ class Vocabulary:
     def resembles_a_name(self, label: str) -> bool:
         """Whether a label that names nothing was probably meant to."""
         names, text = [folded(name) for name in self.names], folded(label)
+        if re.fullmatch(rf"{_EDGE}|trial", text):
+            return False
         return any(re.match(rf"{re.escape(name)}{_APART}", text) for name in names) or is_slip(text, names)
 
 

@@ -73,6 +73,9 @@ def schedule_of(events: Sequence[Event], vocabulary: Vocabulary, trial_s: float)
     schedule = Schedule()
     for showing in _showings(events, vocabulary, schedule):
         end_s = showing.start_s + trial_s if showing.end_s is None else showing.end_s
+        # A mere label such as 'owl_loaded' beside 'owl' is no second object.
+        certain = [(event, own) for event, own in showing.starts if own.shown or "object" in event.fields]
+        showing.starts = certain or showing.starts
         # Without one of its objects, a scene would put that one's fixations on the others.
         if (
             all(reading.shown for _, reading in showing.starts)

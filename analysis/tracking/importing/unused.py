@@ -24,11 +24,12 @@ from gazecast.analysis.tracking.importing.settings import (
     trial_table_path,
 )
 from gazecast.analysis.tracking.importing.sources import Source
+from gazecast.analysis.tracking.readers import TABLE_SUFFIXES
 from gazecast.analysis.tracking.readers.pose_files import pose_files
 
 _ALWAYS_USED = {"recordings", "observers", "gaze", "pose", "min_confidence"}
 _ARCHIVES = (".rar", ".7z", ".tar", ".tgz", ".bz2", ".xz")
-_OTHER_SHEETS = (".xls", ".ods", ".numbers")
+_OTHER_SHEETS = (".xls", ".xlsm", ".ods", ".numbers")
 _LENS_FILES = ("scene_camera.json", "world.intrinsics")
 _MOST_NAMES = 12
 
@@ -74,15 +75,15 @@ class Ledger:
     def lines(self) -> list[str]:
         """One sentence for each kind of thing that is not used."""
         study, lines = self._study, []
-        if strays := [name_within(study.path, path) for path in self._stray_files()]:
-            lines.append(f"Not used, since no recording needs them: {listed(strays, _MOST_NAMES)}.")
+        if strays := [name_within(study.path, path) for path in self._stray_files("recordings")]:
+            lines.append(f"Files that are not used: {listed(strays, _MOST_NAMES)}.")
         for phrase, names in self._unused.items():
             first, *others = dict.fromkeys(names)
             where = f"{first} and {len(others):,} more" if others else first
             lines.append(f"{where}: not used: {phrase}.")
         settings = tracking_settings(study)
         if self._all_were_read and (idle := sorted(settings.model_fields_set - self._settings)):
-            lines.append(f"[tracking]: not used, since no recording needs them: {listed(idle, 20)}.")
+            lines.append(f"[tracking]: not used by any recording: {listed(idle, 20)}.")
         if strangers := [n for n in settings.observers if not any(s.is_called(n) for s in self.sources)]:
             lines.append(
                 f"[tracking] observers: not used, since there is no such recording: {listed(strangers)}."
@@ -96,8 +97,8 @@ class Ledger:
             if len(names) > 1
         ]
 
-    def _stray_files(self) -> list[Path]:
-        entries = (*tracking_settings(self._study).recordings, "recordings")
+    def _stray_files(self, *further_folders: str) -> list[Path]:
+        entries = (*tracking_settings(self._study).recordings, *further_folders)
         roots = dict.fromkeys(located(self._study.path, entry) for entry in entries)
         roots.pop(self._study.path, None)
         return list(dict.fromkeys(path for root in roots if root.is_dir() for path in self._strays_in(root)))
@@ -136,7 +137,8 @@ def refuse_overlooked_trials(study: Study) -> None:
         return
     for folder in (study.path, entry_named(study.path, "recordings")):
         for entry in visible_entries(folder):
-            if entry.is_file() and entry.name.lower().partition(".")[0] in ("trials", "trial"):
+            is_table = entry.is_file() and entry.suffix.lower() in (*TABLE_SUFFIXES, *_OTHER_SHEETS)
+            if is_table and entry.name.lower().partition(".")[0] in ("trials", "trial"):
                 cause = "it is not read as the table of trials"
                 raise FileError(entry, f"{cause}; save it as trials.csv or trials.xlsx in the study's folder")
 

@@ -247,6 +247,7 @@ def test_trials_from_labels_fields_and_ends():
         Event(22, "stop"),
         Event(30, "trial", 0, {"object": "yak"}),
         Event(40, "owl"),
+        Event(40.02, "owl_loaded"),
         Event(41, "owlish"),
         Event(90, "recording.end"),
     ]
@@ -259,7 +260,7 @@ def test_trials_from_labels_fields_and_ends():
             Trial("owl", "", "", 20, 22),
             Trial("owl", "", "", 40, 45),
         ],
-        ["yak"],
+        ["yak", "owl_loaded"],
     )
 
 

@@ -1,5 +1,6 @@
 """The markers' dialog, and the file dialogs and placing of docks that the Recordings menu shares."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -38,6 +39,12 @@ def ask_files(parent: QWidget, title: str, kinds: str) -> list[Path]:
         Path(name)
         for name in QFileDialog.getOpenFileNames(parent, title, filter=f"{kinds};;All files (*)")[0]
     ]
+
+
+def first_few(messages: Sequence[str], most: int = 2) -> str:
+    """As many sentences as a banner holds."""
+    more = [f"And {len(messages) - most:,} more."] if len(messages) > most else []
+    return "\n".join([*(message.removesuffix(".") + "." for message in messages[:most]), *more])
 
 
 def show_below(services: Services, key: str, title: str, view: QWidget) -> None:

@@ -6,7 +6,8 @@ from gazecast.analysis.files.tables import write_table
 from gazecast.analysis.tracking.importing.importer import Imported, import_study
 from gazecast.analysis.tracking.importing.samples import samples_and_problems
 from gazecast.viewer.qt.services import Services
-from gazecast.viewer.qt.tracking.quality import first_few, show_quality
+from gazecast.viewer.qt.tracking.quality import show_quality
+from gazecast.viewer.qt.tracking.actions import first_few
 
 
 def import_again(services: Services) -> None:
@@ -27,9 +28,10 @@ def show_import(services: Services, result: Imported) -> None:
     kept = f"; the earlier file is now {result.backup.name}" if result.backup else ""
     services.announce(f"Imported {counted(len(result.study.fixations), 'fixation')}{kept}")
     if result.problems():
-        show_quality(services, result.problems())
-    elif notes := [*result.additions, *result.unused]:
-        services.banner.say(first_few(notes), "notice")
+        show_quality(services)
+    if messages := [*result.problems(), *result.additions, *result.unused]:
+        text = first_few(messages, 3) + (" The import wizard's last page lists all." if len(messages) > 3 else "")
+        services.banner.say(text, "warning" if result.problems() else "notice")
 
 
 def export_samples(services: Services) -> None:

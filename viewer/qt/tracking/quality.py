@@ -113,16 +113,8 @@ class QualityView(ResultView):
         )
 
 
-def show_quality(services: Services, problems: Sequence[str] = ()) -> None:
+def show_quality(services: Services) -> None:
     view = services.docks.widget("quality")
     view = view if isinstance(view, QualityView) else QualityView(services)
     show_below(services, "quality", "Data quality", view)
     view.refresh()
-    if problems:
-        services.banner.say(first_few(problems))
-
-
-def first_few(messages: Sequence[str], most: int = 2) -> str:
-    """As many sentences as a banner holds."""
-    more = [f"And {len(messages) - most:,} more."] if len(messages) > most else []
-    return "\n".join([*(message.removesuffix(".") + "." for message in messages[:most]), *more])

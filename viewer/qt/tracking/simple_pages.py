@@ -34,7 +34,6 @@ from gazecast.viewer.qt.tracking import actions
 from gazecast.viewer.qt.tracking.calibrations import CalibrationView
 from gazecast.viewer.qt.tracking.page import WizardPage
 from gazecast.viewer.qt.tracking.picture import PictureView
-from gazecast.viewer.qt.tracking.quality import first_few
 from gazecast.viewer.qt.tracking.wizard_state import WizardState
 from gazecast.viewer.qt.widgets import ShortLabel, button, column, label, name_list, row
 
@@ -42,7 +41,7 @@ from gazecast.viewer.qt.widgets import ShortLabel, button, column, label, name_l
 def _say_problems(state: WizardState, problems: list[str]) -> None:
     state.banner.hide()
     if problems:
-        state.banner.say(first_few(problems, 3))
+        state.banner.say(actions.first_few(problems, 3))
 
 
 class MeshesPage(WizardPage):
