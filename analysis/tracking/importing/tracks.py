@@ -10,6 +10,7 @@ from gazecast.analysis.core.arrays import Floats, Ints, length, typical_interval
 from gazecast.analysis.geometry.poses import PoseTrack
 from gazecast.analysis.study.fixations import Fixations, TrialKey
 from gazecast.analysis.study.folder import IMPORTED_MOTION
+from gazecast.analysis.study.ids import loosely
 from gazecast.analysis.study.motion import Motion, Track
 from gazecast.analysis.study.staging import Staging
 from gazecast.analysis.study.study import Study
@@ -34,7 +35,10 @@ def own_staging(study: Study, trials: Sequence[Trial], observer: str) -> Staging
     """What the user says about these trials: placements and `motion.csv`, but nothing of an earlier import."""
     scenes = study.scenes | {trial.object: trial.members for trial in trials if trial.members}
     ids = one_row_each({trial.key(observer): {"scene": trial.object} for trial in trials})
-    motion = Motion([track for track in study.motion.tracks if not is_imported(track)])
+    named = {track.narrowed.get("observer", observer) for track in study.motion.tracks}
+    alike = {name for name in named if loosely(name) == loosely(observer)}
+    own = [track for track in study.motion.tracks if track.narrowed.get("observer", observer) in alike]
+    motion = Motion([track for track in own if not is_imported(track)])
     return Staging(study.settings, scenes, motion.spelled_like(study.objects, ids))
 
 

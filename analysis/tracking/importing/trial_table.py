@@ -10,7 +10,7 @@ from gazecast.analysis.core.arrays import Bools, Floats
 from gazecast.analysis.core.errors import FileError, NotComputable, listed
 from gazecast.analysis.files.tables import Table, read_table
 from gazecast.analysis.study.factors import OBSERVER_HEADERS, factor_cells
-from gazecast.analysis.study.ids import distinct, spelled_as
+from gazecast.analysis.study.ids import distinct, loosely, spelled_as
 from gazecast.analysis.tracking.eye.looks import is_look
 from gazecast.analysis.tracking.importing.settings import TrackingSettings
 from gazecast.analysis.tracking.importing.sources import Source
@@ -98,7 +98,8 @@ def _own_rows(table: Table, source: Source, settings: TrackingSettings, is_own: 
     if header := first_column(table, *_OBSERVERS):
         cells, everyone = table.texts(header), source.everyone or (source.observer,)
         named = distinct(cells)
-        meant = [cell for cell in named if spelled_as(cell, everyone, loose=True) == source.observer]
+        alike = [cell for cell in named if loosely(cell) == loosely(source.observer)]
+        meant = [cell for cell in alike if spelled_as(cell, everyone, loose=True) == source.observer]
         if not meant and not (is_own and len(named) == 1):
             raise NotComputable(
                 f"{name} has no row for the observer '{source.observer}'; it names {listed(named)}. "
