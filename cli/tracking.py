@@ -55,12 +55,15 @@ def import_(
     if result.backup:
         say(f"Kept the earlier file as {result.backup}")
     say(f"Wrote {counted(len(after.fixations), 'fixation')} to {after.fixations_path}")
-    warn(miss_warning(after, name) for name in after.objects if len(after.rows_of(name)))
-    if result.failures:
-        causes = [f"{name}: {cause}" for name, cause in result.failures.items()]
-        raise GazecastError(
-            "\n  ".join([f"{counted(len(causes), 'recording')} could not be imported:", *causes])
-        )
+    errors = []
+    if causes := [f"{name}: {cause}" for name, cause in result.failures.items()]:
+        errors.append("\n  ".join([f"{counted(len(causes), 'recording')} could not be imported:", *causes]))
+    try:
+        warn(miss_warning(after, name) for name in after.objects if len(after.rows_of(name)))
+    except FileError as implausible:
+        errors.append(str(implausible))
+    if errors:
+        raise GazecastError("\n".join(errors))
 
 
 def markers(

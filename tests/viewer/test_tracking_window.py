@@ -216,17 +216,29 @@ def test_the_wizard_places_a_scene_and_names_what_it_does_not_use(ui, chin_rest,
     press(ui, wizard, "Next")
     assert "notes.docx" in summary.notes.toPlainText() and "gains the scene" in summary.notes.toPlainText()
     press(ui, wizard, "Import")
-    assert ui.session.study.scenes == {"door+wall": ("door", "wall")} and "notes.docx" in ui.window.banner.message
+    assert (
+        ui.session.study.scenes == {"door+wall": ("door", "wall")}
+        and "notes.docx" in ui.window.banner.message
+    )
     ui.session.select(observer=("007",))
     ui.will_save_as(tmp_path / "samples.csv")
     ui.menu("Recordings", "Export samples")
     ui.wait()
-    assert pl.read_csv(tmp_path / "samples.csv")["object"].to_list()[::100] == ["wall", "door", "wall", "wall", "door", "wall"]
+    assert pl.read_csv(tmp_path / "samples.csv")["object"].to_list()[::100] == [
+        "wall",
+        "door",
+        "wall",
+        "wall",
+        "door",
+        "wall",
+    ]
 
 
 def test_a_table_of_several_people_shows_each(ui, tmp_path):
     one = pl.read_csv(write_angles(tmp_path / "all.csv"))
-    parts = [one.head(rows).with_columns(observer=pl.lit(name)) for name, rows in (("anna", 600), ("bo", 200))]
+    parts = [
+        one.head(rows).with_columns(observer=pl.lit(name)) for name, rows in (("anna", 600), ("bo", 200))
+    ]
     pl.concat(parts).write_csv(tmp_path / "all.csv")
     ui.open(tmp_path / "all.csv")
     view = ui.window.docks.widget("samples")

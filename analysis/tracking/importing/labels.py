@@ -42,11 +42,13 @@ class Vocabulary:
 
     def named(self, text: str) -> str:
         """The mesh or scene that is meant, whatever the letter case, and also by its file's name."""
+        if name := spelled_as(text, self.names):
+            return name
+        text = unicodedata.normalize("NFKC", text).rstrip(".")
         stem, _, suffix = re.split(r"[/\\]", text)[-1].rpartition(".")
         is_file = f".{suffix.lower()}" in MESH_SUFFIXES
         return (
-            spelled_as(text, self.names)
-            or spelled_as(stem if is_file else text, self.names, loose=True)
+            spelled_as(stem if is_file else text, self.names, loose=True)
             or ""
         )
 
@@ -75,9 +77,5 @@ class Vocabulary:
         names, text = [folded(name) for name in self.names], folded(label)
         if re.fullmatch(rf"{_EDGE}|trial", text):
             return False
-        return any(re.match(rf"{re.escape(name)}{_APART}", text) for name in names) or is_slip(text, names)
-
-
-def is_slip(name: str, names: list[str]) -> bool:
-    """Whether one of `names` is nearly this one, as 'right' is nearly 'rigth'."""
-    return bool(difflib.get_close_matches(folded(name), map(folded, names), 1, _SLIP_SIMILARITY))
+        is_extended = any(re.match(rf"{re.escape(name)}{_APART}", text) for name in names)
+        return is_extended or bool(difflib.get_close_matches(text, names, 1, _SLIP_SIMILARITY))

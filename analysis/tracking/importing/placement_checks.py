@@ -7,7 +7,7 @@ import numpy as np
 from gazecast.analysis.core.errors import NotComputable, listed
 from gazecast.analysis.study.ids import distinct, folded
 from gazecast.analysis.study.settings import PlacementRule
-from gazecast.analysis.tracking.importing.labels import is_slip
+from gazecast.analysis.study.plausibility import near_miss
 from gazecast.analysis.tracking.pose.shown import Shown
 
 _SAME_PLACE_SHARE = 0.3
@@ -33,9 +33,7 @@ def _refuse_unknown_view(shown: Shown, name: str) -> None:
     if not placed or folded(view) in map(folded, placed):
         return
     has_fallback = isinstance(shown.staging.placement(name, shown.key.object, view), PlacementRule)
-    # 'view3' beside 'view2' is no slip.
-    is_misspelt = is_slip(view, placed) and not any(letter.isdecimal() for letter in view)
-    if is_misspelt or not has_fallback:
+    if near_miss(view, placed) or not has_fallback:
         described = f"in the view '{view}'" if view else "without a view"
         raise NotComputable(
             f"it shows '{name}' {described}, but study.toml places it for {listed(placed)}; "

@@ -11,7 +11,7 @@ from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.core.parameters import Parameters, explain, parameter
 from gazecast.analysis.files.input import entry_named
 from gazecast.analysis.files.names import table_named
-from gazecast.analysis.study.folder import IMPORTED_MOTION
+from gazecast.analysis.study.motion import IMPORTED_MOTION
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye.calibration import LIMIT_DEG
 from gazecast.analysis.tracking.pose.markers import SHEET_MARKER_MM, Family

@@ -9,7 +9,7 @@ import numpy as np
 from gazecast.analysis.core.arrays import Floats, Ints, length, typical_interval_s
 from gazecast.analysis.geometry.poses import PoseTrack
 from gazecast.analysis.study.fixations import Fixations, TrialKey
-from gazecast.analysis.study.folder import IMPORTED_MOTION
+from gazecast.analysis.study.motion import IMPORTED_MOTION
 from gazecast.analysis.study.ids import loosely
 from gazecast.analysis.study.motion import Motion, Track
 from gazecast.analysis.study.staging import Staging

@@ -1,6 +1,7 @@
 """Trials, from a recording's events or from a table's rows."""
 
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -187,6 +188,7 @@ def _trial(showing: _Showing, end_s: float, vocabulary: Vocabulary, schedule: Sc
     if folded(fields.get("scene", name)) != folded(name):
         factors["scene_name"] = fields["scene"]
     view, condition, trial = (fields.get(column, "") for column in ("view", "condition", "trial"))
+    trial = re.sub(r"^(\d+)\.0+$", r"\1", trial)  # As pandas writes a column of numbers with a blank in it.
     return Trial(name, view, condition, showing.start_s, end_s, trial, factors, members)
 
 

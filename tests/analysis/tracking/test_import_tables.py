@@ -79,7 +79,7 @@ def test_what_is_unclear_is_refused_with_its_cause(lab, table, cause):
 
 
 def test_trials_and_factors_reach_every_table(gazecast, lab):
-    rows = ["wall;1;0;1;Grasp;0,5;A", "wall;2;1;2;grasp;1,5;A", "wall;1;2;3;grasp;0,5;B"]
+    rows = ["wall;1;0;1;Grasp;0,5;A", "wall.;2,0;1;2;grasp;1,5;A", "wall;1;2;3;grasp;0,5;B"]
     (lab / "trials.csv").write_text(
         "\n".join(["object;Trial;start_s;end_s;condition;Delay;block", *rows, rows[0]])
     )

@@ -6,8 +6,8 @@ from gazecast.analysis.files.tables import write_table
 from gazecast.analysis.tracking.importing.importer import Imported, import_study
 from gazecast.analysis.tracking.importing.samples import samples_and_problems
 from gazecast.viewer.qt.services import Services
-from gazecast.viewer.qt.tracking.quality import show_quality
 from gazecast.viewer.qt.tracking.actions import first_few
+from gazecast.viewer.qt.tracking.quality import show_quality
 
 
 def import_again(services: Services) -> None:
@@ -30,7 +30,9 @@ def show_import(services: Services, result: Imported) -> None:
     if result.problems():
         show_quality(services)
     if messages := [*result.problems(), *result.additions, *result.unused]:
-        text = first_few(messages, 3) + (" The import wizard's last page lists all." if len(messages) > 3 else "")
+        text = first_few(messages, 3) + (
+            " The import wizard's last page lists all." if len(messages) > 3 else ""
+        )
         services.banner.say(text, "warning" if result.problems() else "notice")
 
 

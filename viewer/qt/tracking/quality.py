@@ -1,7 +1,5 @@
 """The dock of accuracy, precision and data loss, in which observers and trials are excluded."""
 
-from collections.abc import Sequence
-
 import polars as pl
 from PySide6.QtWidgets import QLineEdit
 
