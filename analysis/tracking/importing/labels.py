@@ -47,10 +47,7 @@ class Vocabulary:
         text = unicodedata.normalize("NFKC", text).rstrip(".")
         stem, _, suffix = re.split(r"[/\\]", text)[-1].rpartition(".")
         is_file = f".{suffix.lower()}" in MESH_SUFFIXES
-        return (
-            spelled_as(stem if is_file else text, self.names, loose=True)
-            or ""
-        )
+        return spelled_as(stem if is_file else text, self.names, loose=True) or ""
 
     def read(self, label: str, *, any_view: bool = True) -> Reading:
         """A label such as 'owl', 'owl front', 'owl.start' or 'trial end'.

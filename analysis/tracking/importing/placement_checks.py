@@ -6,8 +6,8 @@ import numpy as np
 
 from gazecast.analysis.core.errors import NotComputable, listed
 from gazecast.analysis.study.ids import distinct, folded
-from gazecast.analysis.study.settings import PlacementRule
 from gazecast.analysis.study.plausibility import near_miss
+from gazecast.analysis.study.settings import PlacementRule
 from gazecast.analysis.tracking.pose.shown import Shown
 
 _SAME_PLACE_SHARE = 0.3

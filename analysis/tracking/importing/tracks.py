@@ -9,9 +9,8 @@ import numpy as np
 from gazecast.analysis.core.arrays import Floats, Ints, length, typical_interval_s
 from gazecast.analysis.geometry.poses import PoseTrack
 from gazecast.analysis.study.fixations import Fixations, TrialKey
-from gazecast.analysis.study.motion import IMPORTED_MOTION
 from gazecast.analysis.study.ids import loosely
-from gazecast.analysis.study.motion import Motion, Track
+from gazecast.analysis.study.motion import IMPORTED_MOTION, Motion, Track
 from gazecast.analysis.study.staging import Staging
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing.trials import Trial
