@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import trimesh
 
 from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.dpm.dataset_files import read_dataset
@@ -10,7 +11,7 @@ from gazecast.analysis.dpm.rendering import rendered_shot
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.simulator.raw import write_raw_study
 from gazecast.analysis.simulator.raw_session import NO_NOISE
-from gazecast.analysis.study.fixations import TrialKey
+from gazecast.analysis.study.fixations import Fixations, TrialKey
 from gazecast.analysis.study.study import open_study
 from gazecast.analysis.tracking.importing.importer import import_study
 from gazecast.analysis.tracking.importing.study_links import trial_video
@@ -88,3 +89,20 @@ def test_scene_frames_show_the_object_in_its_box_under_its_fixations(tmp_path):
             len(position_px) > 2
             and np.mean((position_px > sample.boxes[0, :2]) & (position_px < sample.boxes[0, 2:])) > 0.9
         )
+
+
+def test_a_picture_of_a_walk_holds_only_the_fixations_made_from_its_side(tmp_path):
+    (tmp_path / "meshes").mkdir()
+    angles = np.radians(np.arange(0, 360, 20))
+    outward = np.column_stack([np.sin(angles), 0 * angles, np.cos(angles)])
+    parts = []
+    for name in ("ball", "globe"):
+        trimesh.creation.icosphere(3, 100).export(tmp_path / "meshes" / f"{name}.ply")
+        times = np.arange(18) / 2, np.full(18, 0.4)
+        parts.append(Fixations.of_trial(TrialKey("p", name), *times, 600 * outward, -outward))
+    write_study_dataset(open_study(tmp_path).with_fixations(Fixations.joined(parts)), tmp_path / "set")
+    samples = read_dataset(tmp_path / "set").samples
+    assert [len(sample.fixations.position_px) for sample in samples] == [3, 3]
+    for sample in samples:
+        low, high = sample.boxes[0].reshape(2, 2)
+        assert sample.fixations.position_px[1] == pytest.approx((low + high) / 2, abs=2)
