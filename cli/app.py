@@ -47,6 +47,7 @@ _COMMANDS = {
         "markers": ("tracking:markers", "Write the markers to print."),
         "fixations": ("recordings:fixations", "Detect fixations in a recording."),
         "calibrate": ("recordings:calibrate", "Fit and validate a calibration."),
+        "track": ("track:track", "Find an object's pose in every frame of a video, from its mesh."),
         "import": ("tracking:import_", "Turn a study's recordings into fixations.csv."),
         "samples": ("samples:samples", "Find where each gaze sample lands, with the pupil's size."),
         "quality": ("tracking:quality", "Report accuracy, precision and data loss."),

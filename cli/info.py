@@ -6,7 +6,8 @@ from pathlib import Path
 from gazecast.analysis.core.catalogue import CATALOGUE
 from gazecast.analysis.core.errors import GazecastError
 from gazecast.analysis.core.parameters import Parameters
-from gazecast.analysis.files.input import visible_entries
+from gazecast.analysis.core.progress import Progress, portion
+from gazecast.analysis.files.input import entry_named, visible_entries
 from gazecast.analysis.gaze.overview import overview, summary
 from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES
 from gazecast.analysis.study.study import Study, open_study
@@ -43,14 +44,23 @@ def info(
     if output is not None:
         refuse_as_output(study, output)
     with progress_bar() as progress:
-        found = overview(study, progress)
+        found = overview(study, portion(progress, 0, 0.5))
+        unused = _unused_by_the_import(study, portion(progress, 0.5, 1))
     if len(found.table):
         say(f"{study.name}{' (simulated data)' if study.settings.simulated else ''}: {summary(study)}")
         deliver(found.table, output, most_rows=len(found.table))
-    for note in found.notes:
+    for note in (*found.notes, *unused):
         say(f"Note: {note}")
     if errors := found.errors + _bad_parameters(study):
         raise GazecastError("\n".join(errors))
+
+
+def _unused_by_the_import(study: Study, progress: Progress) -> list[str]:
+    if not (study.settings.tracking or entry_named(study.path, "recordings").is_dir()):
+        return []
+    from gazecast.analysis.tracking.importing.unused import unused_inputs
+
+    return unused_inputs(study, progress)
 
 
 def _bad_parameters(study: Study) -> list[str]:

@@ -12,19 +12,15 @@ from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Ints, Texts
 from gazecast.analysis.core.errors import FileError, listed
 from gazecast.analysis.files.input import read_bytes
+from gazecast.analysis.study import trial_headers
 from gazecast.analysis.study.fixations import TRIAL_IDS, Fixations
 from gazecast.analysis.study.ids import distinct, in_one_case, respelled, spelled_as
 
 if TYPE_CHECKING:
     from gazecast.analysis.files.tables import Table
 
-OBSERVER_HEADERS = ("observer", "participant", "participant_id", "subject", "subject_id", "observer_id")
+OBSERVER_HEADERS = trial_headers.OBSERVERS
 _NO_VALUE = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan")
-# What `trials.csv` holds for the import: times, labels, calibration targets and recordings.
-_FOR_THE_IMPORT = re.compile(
-    r"((start|stop|end|onset|offset|duration|time|timestamp)(_time)?(_s|_ms|_us|_ns)?"
-    r"|label|name|event|recording|target(_[xyz](_mm)?)?)"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,11 +159,15 @@ def _parse(path: Path, of_trials: bool) -> cache.Arrays:
     columns = {"observer": in_one_case(table.texts(header, allow_empty=of_trials))} if header else {}
     if of_trials:
         columns |= {name: table.texts(name, allow_empty=True) for name in TRIAL_IDS[1:] if name in table}
+        if "object" not in table and (
+            shown := next((name for name in trial_headers.OTHER_WORDS_FOR_OBJECT if name in table), None)
+        ):
+            columns["object"] = table.texts(shown, allow_empty=True)
     elif taken := [name for name in ("object", "view", "trial") if name in table]:
         raise FileError(
             path, f"{listed(taken)} belongs to a trial, not to an observer; move it to trials.csv"
         )
-    names = [name for name in table.unread() if not (of_trials and _FOR_THE_IMPORT.fullmatch(name))]
+    names = [name for name in table.unread() if not (of_trials and trial_headers.is_for_the_import(name))]
     columns |= {name: factor_cells(table, name) for name in names}
     if not of_trials:
         _refuse_contradictions(table, columns)
