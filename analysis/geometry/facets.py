@@ -20,6 +20,7 @@ _FACETED_SHARE = 0.5  # Of the area, in large triangles once the facets are join
 _JOINED_SHARE = (
     0.1  # Of the area. With less in facets of several triangles, the file is in its simplest form.
 )
+_NEARLY_ALL = 0.9
 _ATTEMPTS, _MOST_MERGE_ROUNDS, _MOST_FLIP_ROUNDS = 3, 12, 200
 # Without this slight shear, rounding would choose between a rectangle's diagonals.
 _SHEAR = np.array([[1.0, 0.0131], [0.0, 1.0077]])
@@ -45,6 +46,21 @@ def simplest_form(mesh: Mesh) -> Mesh | None:
     return None
 
 
+def is_all_facets(mesh: Mesh) -> bool:
+    """Whether nearly every triangle has a neighbour in its plane, as on the analysis mesh of a CAD part."""
+    if not _may_be_faceted(mesh):
+        return False
+    has_flat_side = np.zeros(len(mesh.triangles), bool)
+    has_flat_side[_level_pairs(mesh, twin_edges(mesh))] = True
+    return _share_of_area(mesh, has_flat_side) > _NEARLY_ALL
+
+
+def _level_pairs(mesh: Mesh, twins: tuple[Ints, Ints]) -> Ints:
+    """The pairs of neighbouring triangles that lie in one plane."""
+    normals, pairs = unit(mesh.triangle_vectors), np.column_stack(twins) // 3
+    return np.asarray(pairs[dot(*normals[pairs.T]) > np.cos(_LEAST_BEND_RAD)])
+
+
 def _share_of_area(mesh: Mesh, chosen: Bools) -> float:
     return float(mesh.triangle_areas @ chosen / mesh.triangle_areas.sum())
 
@@ -60,11 +76,9 @@ def _may_be_faceted(mesh: Mesh) -> bool:
 
 def _facets(mesh: Mesh, twins: tuple[Ints, Ints]) -> Ints:
     """For each triangle, a label that it shares with its neighbours in the same plane."""
-    normals, one, other = unit(mesh.triangle_vectors), twins[0] // 3, twins[1] // 3
-    is_flat = dot(normals[one], normals[other]) > np.cos(_LEAST_BEND_RAD)
-    facet = connected(np.column_stack([one, other])[is_flat], len(normals))
+    facet = connected(_level_pairs(mesh, twins), len(mesh.triangles))
     for _ in range(_MOST_MERGE_ROUNDS):
-        if len(links := _within_rounding(mesh, facet, one, other)) == 0:
+        if len(links := _within_rounding(mesh, facet, twins[0] // 3, twins[1] // 3)) == 0:
             break
         facet = connected(links, len(facet))[facet]
     # A finely cut curve bends little at every edge, and still leaves its plane.

@@ -9,14 +9,14 @@ from gazecast.analysis.core.arrays import Bools, Floats, Ints
 from gazecast.analysis.core.parallel import in_threads, kernel
 from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.geometry.curvature import mean_curvature
+from gazecast.analysis.geometry.facets import is_all_facets
 from gazecast.analysis.geometry.gaussian import gaussian_mean
 from gazecast.analysis.geometry.mesh import Mesh
 
 EPSILON = 0.003  # In diagonals of the bounding box.
 SCALES = (2, 3, 4, 5, 6)  # In epsilons.
-_PRECISION = (
-    2e-5  # Of a scale's range. Smaller differences, on a plane or along a straight edge, are rounding.
-)
+_PRECISION = 1e-4  # Of a scale's range. Less is rounding, which must not rank the points of a plane.
+_RIPPLE, _PROMINENT = 0.1, 0.3  # Of a scale's range. Between these, a peak counts in part.
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,14 +54,49 @@ def _compute(mesh: Mesh, by_area: bool, progress: Progress) -> cache.Arrays:
     mean_at = dict(zip(widths, smoothed, strict=True))
     scales = np.zeros((len(SCALES), len(mesh)), np.float32)
     saliency = np.zeros(len(mesh))
+    mean_peak = _mean_prominent_peak if is_all_facets(mesh) else _mean_peak
     for row, scale in enumerate(SCALES):
         contrast = np.abs(mean_at[scale] - mean_at[2 * scale])
         if np.ptp(contrast) > _rounding_noise(mesh, scale * epsilon):
             scales[row] = (contrast - contrast.min()) / np.ptp(contrast)
             scales[row, scales[row] < _PRECISION] = 0
-            peaks = np.sort(scales[row][_local_maxima(scales[row], mesh.triangles)])[:-1]
-            saliency += scales[row] * (1 - (peaks.mean() if len(peaks) else 0.0)) ** 2
+            saliency += scales[row] * (1 - mean_peak(scales[row], mesh)) ** 2
     return {"saliency": saliency, "scales": scales}
+
+
+def _mean_peak(values: Floats, mesh: Mesh) -> float:
+    """Of the local maxima other than the highest."""
+    peaks = np.sort(values[_local_maxima(values, mesh.triangles)])[:-1]
+    return float(peaks.mean()) if len(peaks) else 0.0
+
+
+def _mean_prominent_peak(values: Floats, mesh: Mesh) -> float:
+    """The same for a faceted shape. Its edges give level ridges, on which rounding would place any number of maxima."""
+    edges = np.column_stack([mesh.triangles.ravel(), np.roll(mesh.triangles, 1, axis=1).ravel()])
+    highest_first = edges[np.argsort(-np.minimum(*values[edges.T]))]
+    counts = np.interp(_prominence(values, highest_first), (_RIPPLE, _PROMINENT), (0, 1))
+    counts[values.argmax()] = 0
+    return float(counts @ values / max(counts.sum(), 1))
+
+
+@kernel
+def _prominence(values: Floats, edges: Ints) -> Floats:
+    """How far one must descend from each vertex to reach a higher one. The edges come highest first."""
+    prominence, summit = values.copy(), np.arange(len(values))
+    for edge in range(len(edges)):
+        one, other = edges[edge, 0], edges[edge, 1]
+        level = min(values[one], values[other])
+        while summit[one] != one:
+            summit[one] = summit[summit[one]]
+            one = summit[one]
+        while summit[other] != other:
+            summit[other] = summit[summit[other]]
+            other = summit[other]
+        if values[one] < values[other] or (values[one] == values[other] and one > other):
+            one, other = other, one
+        if one != other:
+            summit[other], prominence[other] = one, values[other] - level
+    return prominence
 
 
 def _rounding_noise(mesh: Mesh, sigma: float) -> float:
@@ -78,8 +113,8 @@ def _local_maxima(values: Floats, triangles: Ints) -> Bools:
     is_peak = values > 0
     for triangle in range(len(triangles)):
         a, b, c = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
-        highest = max(values[a], values[b], values[c]) - _PRECISION
-        is_peak[a] &= values[a] >= highest
-        is_peak[b] &= values[b] >= highest
-        is_peak[c] &= values[c] >= highest
+        highest = max(values[a], values[b], values[c])
+        is_peak[a] &= values[a] == highest
+        is_peak[b] &= values[b] == highest
+        is_peak[c] &= values[c] == highest
     return is_peak
