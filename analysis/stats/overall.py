@@ -180,7 +180,9 @@ def _effects(study: Study, result: Result) -> Iterator[_Effect]:
         objects = object_estimates(study, result.table, each, pl.col("score"))
         error = CHANCE_ERROR if len(each) else POOLED_CHANCE_ERROR
         claim = f"{result.model_title} predicts gaze beyond chance"
-        yield _Effect("normal score", objects, claim, "Model's normal score at the gaze", chance_error=error)
+        yield _Effect(
+            "normal score", objects, claim, "Model's normal score at the gaze", "at most zero", error
+        )
     elif isinstance(result, ScoreResult):
         for score in SCORES:
             yield _Effect(

@@ -17,7 +17,7 @@ from gazecast.analysis.gaze.spreading import ray_density
 from gazecast.analysis.geometry.reduction import cell_size_for, reduce
 from gazecast.analysis.stats.analysis import Analysis, Plot, Result, Sheet, obstacle_in
 from gazecast.analysis.stats.answers import answer_table, sample_of
-from gazecast.analysis.stats.cases import Case, CaseParameters, cases_of
+from gazecast.analysis.stats.cases import Case, CaseParameters, cases_of, label_of
 from gazecast.analysis.stats.crossed import Estimate, Interval, averaged, over_both, sampled
 from gazecast.analysis.stats.pvalues import Row
 from gazecast.analysis.study.selection import Selection
@@ -104,7 +104,7 @@ def reliability(
     return Reliability(
         parameters=used,
         table=table,
-        finding=_finding(summary.row(0, named=True), used.target),
+        finding=_finding(summary.row(0, named=True), used.target) + _hardest(table),
         caption=joined(f"intervals over {summary['sampled'][0]}", used.describe(*shown)),
         methods=f"Reliability was the correlation over the visible surface between the heat maps "
         f"(σ = {used.sigma_deg:g}°) of {_SPLITS} random pairs of halves of the observers, with the Spearman–Brown "
@@ -116,7 +116,7 @@ def reliability(
     )
 
 
-def spearman_brown(single: Floats | float, count: Floats | int) -> Floats:
+def spearman_brown(single: Floats | float, count: Floats | float) -> Floats:
     """The reliability of the mean of `count` measures that each have this one. Below zero counts as zero."""
     single = np.clip(single, 0, 1)
     return np.asarray(count * single / (1 + (count - 1) * single))
@@ -201,9 +201,9 @@ def _whole_study(study: Study, found: list[_Agreement], target: float) -> tuple[
     for count in range(1, longest + 1):
         # Only the better-attended objects would otherwise make the curve's end.
         halves = [one.split_halves[count] for one in found if count in one.split_halves and count <= typical]
-        points.append(
-            {"observers": count, "split_half": np.mean(halves) if halves else None, **_at(single, count)}
-        )
+        # They are averaged as single observers' values, as `single` is, so that dots and curve speak of one object.
+        measured = float(spearman_brown(spearman_brown(np.array(halves), 1 / count).mean(), count)) if halves else None
+        points.append({"observers": count, "split_half": measured, **_at(single, count)})
     whole = {
         "objects": len(objects),
         "observers": typical,
@@ -217,9 +217,19 @@ def _whole_study(study: Study, found: list[_Agreement], target: float) -> tuple[
     )
 
 
+def _hardest(table: pl.DataFrame) -> str:
+    rated = table.drop_nulls("reliability").sort("needed", descending=True)
+    if rated["object"].n_unique() < 2:
+        return ""
+    row = rated.row(0, named=True)
+    if row["needed"] is None:
+        return f" On {label_of(row)}, observers share nothing that could be measured."
+    return f" The hardest, {label_of(row)}, needs {row['needed']}."
+
+
 def _finding(whole: Row, target: float) -> str:
     reached = (
-        f"With {counted(int(str(whole['observers'])), 'observer')} a view, a heat map's reliability is "
+        f"With {counted(int(str(whole['observers'])), 'observer')} a view, the average object's heat map has a reliability of "
         f"{whole['reliability']:.2f} (95% interval {whole['low']:.2f} to {whole['high']:.2f})."
     )
     if whole["needed"] is None:
