@@ -127,7 +127,7 @@ def _gathered(
                 own_rows.append(chosen_rows(study, selection, [name]))
             if effect.claim:
                 headlines[effect.measure] = effect.title
-                sentences.append(_sentence(effect, rows[-1]))
+                sentences.append(_sentence(effect, rows[-1], result.table))
         captions.append(_caption(result))
     if not rows:
         raise NotComputable(next(iter(notes.values()), "No test has a result."))
@@ -139,7 +139,7 @@ def _gathered(
     return WholeStudy(
         parameters=used,
         table=table,
-        finding=" ".join(sentences) + few_objects(table.filter(pl.col("measure").is_in(list(headlines)))),
+        finding="\n".join(sentences) + few_objects(table.filter(pl.col("measure").is_in(list(headlines)))),
         caption=joined(
             _samples(table, headlines),
             *dict.fromkeys(captions),
@@ -220,10 +220,13 @@ def _numbers(effect: _Effect, objects: list[Estimate]) -> dict[str, object]:
     }
 
 
-def _sentence(effect: _Effect, row: Row) -> str:
+def _sentence(effect: _Effect, row: Row, tests: pl.DataFrame) -> str:
     found = interval_in(row, "effect")
     claim = effect.claim
-    if not (found.p < ALPHA and found.value > 0):
+    passed = tests.filter(pl.col("p_adjusted") < ALPHA)["object"].n_unique() if "p_adjusted" in tests else 0
+    if passed and not found.p < ALPHA:
+        claim = f"{claim} on {passed} of {counted(len(effect.objects), 'object')}, but this is not shown in general"
+    elif not (found.p < ALPHA and found.value > 0):
         claim = f"it is not {'the case' if found.p < ALPHA else 'shown'} that {claim}"
     return f"{claim[0].upper()}{claim[1:]}: {in_words(found, '+z.3f' if effect.measure == 'agreement' else '+z.2f')}."
 

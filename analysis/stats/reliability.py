@@ -202,7 +202,11 @@ def _whole_study(study: Study, found: list[_Agreement], target: float) -> tuple[
         # Only the better-attended objects would otherwise make the curve's end.
         halves = [one.split_halves[count] for one in found if count in one.split_halves and count <= typical]
         # They are averaged as single observers' values, as `single` is, so that dots and curve speak of one object.
-        measured = float(spearman_brown(spearman_brown(np.array(halves), 1 / count).mean(), count)) if halves else None
+        measured = (
+            float(spearman_brown(spearman_brown(np.array(halves), 1 / count).mean(), count))
+            if halves
+            else None
+        )
         points.append({"observers": count, "split_half": measured, **_at(single, count)})
     whole = {
         "objects": len(objects),

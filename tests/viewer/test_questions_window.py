@@ -37,6 +37,13 @@ def test_each_question_is_answered_from_the_menu_with_a_plot(ui, groups):
 def test_the_report_answers_them_and_others_when_asked(groups, tmp_path):
     write_report(groups, tmp_path / "report.html", also=["compare-models"])
     page = (tmp_path / "report.html").read_text("utf-8")
-    for words in ("Obuchowski", "Spearman–Brown", "pointwise 95%", "Welch", "Kaplan", "paired difference in NSS"):
+    for words in (
+        "Obuchowski",
+        "Spearman–Brown",
+        "pointwise 95%",
+        "Welch",
+        "Kaplan",
+        "paired difference in NSS",
+    ):
         assert words in page
     assert "Left out" not in page

@@ -107,7 +107,6 @@ def draw_time_course(figure: Figure, result: TimeCourse) -> None:
         named = rows.with_columns(name=pl.col("side").fill_null(""))
         add_curves(axes, named, sides, x="time_s", value="value", low="low", high="high", chance="chance")
         axes.set_title(label, loc="left")
-    panels[0].yaxis.set_major_formatter(PercentFormatter(1))
     panels[0].set_ylim(bottom=0)
     panels[-1].set_xlabel("Time in the trial (s); 95% bands; dotted: chance")
     add_legend(figure, sides)
