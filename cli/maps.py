@@ -86,11 +86,19 @@ def heatmap(
     object: ObjectName,
     parameters: Annotated[HeatMapParameters | None, FLATTENED] = None,
     selection: Annotated[Selection | None, FLATTENED] = None,
+    preference: bool = False,
     output: Output = None,
 ) -> None:
-    """Compute an object's gaze density per area: one value per vertex of the file, or a coloured .ply or .glb."""
+    """Compute an object's gaze density per area: one value per vertex of the file, or a coloured .ply or .glb.
+
+    Parameters
+    ----------
+    preference
+        Give gaze as a multiple of what each place would get by being in view, as suits gaze from several sides.
+    """
     loaded = opened(study, output)
-    _deliver_map(loaded, object, MapChoice(selection=selection or Selection()), parameters, output)
+    choice = MapChoice(name="preference" if preference else "gaze", selection=selection or Selection())
+    _deliver_map(loaded, object, choice, parameters, output)
     warn([miss_warning(loaded, object, parameters)])
 
 

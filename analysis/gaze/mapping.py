@@ -8,9 +8,10 @@ import numpy as np
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints
 from gazecast.analysis.gaze.viewing import surroundings_of, ups_of
+from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.visibility import (
-    FEW_VIEWPOINTS,
     by_viewpoint,
+    can_test_all,
     few_viewpoints,
     shared_viewpoints,
 )
@@ -57,7 +58,7 @@ def mapped_gaze(study: Study, object_name: str, parameters: MappingParameters | 
         rows, (eyes, directions) = study.rows_of(object_name), rays_on(study, object_name)
         mesh = study.surface(object_name).mesh
         viewpoint = shared_viewpoints(mesh, eyes, surroundings_of(study, object_name))
-        is_shared, outlook = _is_shared(viewpoint, len(mesh)), viewpoint.copy()
+        is_shared, outlook = _is_shared(mesh, viewpoint), viewpoint.copy()
         outlook[~is_shared] = few_viewpoints(mesh, viewpoint[~is_shared], _OUTLOOKS)
         return ObjectGaze(
             rows,
@@ -72,11 +73,11 @@ def mapped_gaze(study: Study, object_name: str, parameters: MappingParameters | 
     return cache.remembered(("gaze", study.fingerprint, object_name, mapping), assemble)
 
 
-def _is_shared(viewpoints: Array, vertex_count: int) -> Bools:
+def _is_shared(mesh: Mesh, viewpoints: Array) -> Bools:
     found = by_viewpoint(viewpoints)
     is_shared = np.zeros(len(viewpoints), bool)
     for _, rows in found:
-        is_shared[rows] = len(found) <= FEW_VIEWPOINTS or len(rows) * _RAYS_PER_CONE >= vertex_count
+        is_shared[rows] = can_test_all(mesh, len(found)) or len(rows) * _RAYS_PER_CONE >= len(mesh)
     return is_shared
 
 

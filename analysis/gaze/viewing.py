@@ -10,6 +10,7 @@ from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints, divide, do
 from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.placement import Placement
+from gazecast.analysis.geometry.sights import visible_by_clusters
 from gazecast.analysis.geometry.solid_angle import solid_angles
 from gazecast.analysis.geometry.upright import Upright, axis_vector, upright
 from gazecast.analysis.geometry.visibility import (
@@ -17,6 +18,7 @@ from gazecast.analysis.geometry.visibility import (
     Surroundings,
     Viewpoint,
     by_viewpoint,
+    can_test_all,
     few_viewpoints,
     shared_viewpoints,
     visible_vertices,
@@ -84,13 +86,25 @@ class Viewing:
             raise NotComputable("The observers' viewpoint is unknown.")
         return [pair for pair in zip(self.viewpoints, self.shares.tolist(), strict=True) if pair[1] > 0]
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether every vertex is tested from each viewpoint. Otherwise clusters of them are."""
+        return can_test_all(self.mesh, len(self.viewpoints))
+
+    def visible_from(self, viewpoint: Viewpoint) -> Bools:
+        return (visible_vertices if self.is_exact else visible_by_clusters)(self.mesh, viewpoint)
+
+    def picture(self, viewpoint: Viewpoint) -> Floats:
+        """The `picture_shares` from one of its viewpoints."""
+        return picture_shares(self.mesh, viewpoint, exact=self.is_exact)
+
     def visible(self) -> Bools:
         """The vertices that some eye sees: all, if no eye is known."""
         if not self.viewpoints:
             return np.ones(len(self.mesh), bool)
         seen = np.zeros(len(self.mesh), bool)
         for viewpoint, _ in self.weighted():
-            seen |= visible_vertices(self.mesh, viewpoint)
+            seen |= self.visible_from(viewpoint)
         return seen
 
     def exposure(self) -> Floats:
@@ -100,7 +114,7 @@ class Viewing:
         """
         exposed = np.zeros(len(self.mesh))
         for viewpoint, share in self.weighted():
-            exposed += share * picture_shares(self.mesh, viewpoint)
+            exposed += share * self.picture(viewpoint)
         return self.mesh.density(divide(exposed, exposed.sum()))
 
     def facing(self, *, occlusion: bool = True) -> Floats:
@@ -108,19 +122,20 @@ class Viewing:
         facing = np.zeros(len(self.mesh))
         for viewpoint, share in self.weighted():
             cosine = np.abs(dot(self.mesh.normals, unit(viewpoint.eye - self.mesh.vertices)))
-            shown = visible_vertices(self.mesh, viewpoint) if occlusion else 1
+            shown = self.visible_from(viewpoint) if occlusion else 1
             facing += share * np.maximum(cosine, COSINE_FLOOR) * shown
         return facing
 
 
-def picture_shares(mesh: Mesh, viewpoint: Viewpoint) -> Floats:
+def picture_shares(mesh: Mesh, viewpoint: Viewpoint, *, exact: bool = True) -> Floats:
     """Each vertex's share of the object's picture from one viewpoint. They add up to 1, or to 0 if all is hidden."""
 
     def compute() -> Floats:
-        angles = solid_angles(mesh, viewpoint.eye, visible_vertices(mesh, viewpoint))
+        visible = (visible_vertices if exact else visible_by_clusters)(mesh, viewpoint)
+        angles = solid_angles(mesh, viewpoint.eye, visible)
         return divide(angles, angles.sum()).astype(np.float32)
 
-    return cache.remembered(("picture shares", mesh, viewpoint), compute)
+    return cache.remembered(("picture shares", mesh, viewpoint, exact), compute)
 
 
 def viewing_of(study: Study, object_name: str, selection: Selection | None = None) -> Viewing:

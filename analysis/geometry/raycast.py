@@ -12,6 +12,8 @@ from gazecast.analysis.geometry.mesh import Mesh
 
 # In diagonals: far above single-precision rounding, far below the thinnest printable wall.
 _SELF_SHADOW_GAP = 3e-5
+# A ray exactly through a vertex or an edge can slip between the triangles, as from an eye on a CAD part's axis.
+_NUDGE = np.array([1.37e-5, 0.83e-5, 1.11e-5])
 
 
 class Crossings(NamedTuple):
@@ -66,7 +68,9 @@ class RayCaster:
         points = np.ascontiguousarray(points, float).view()
         points.flags.writeable = False  # As a mesh's are, so that the kernel is compiled once.
         pairs = point_rows.astype(np.int32), eye_rows.astype(np.int32)
-        lines = _sight_lines(points, self._local(eyes), *pairs, self._mesh.centre, self._mesh.diagonal)
+        lines = _sight_lines(
+            points, self._local(eyes) + _NUDGE, *pairs, self._mesh.centre, self._mesh.diagonal
+        )
         return ~np.asarray(self._scene.test_occlusions(self._tensor(lines), tfar=1.0).numpy())
 
     def _local(self, points: Floats) -> Floats:

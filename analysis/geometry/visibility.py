@@ -12,7 +12,7 @@ from gazecast.analysis.geometry.raycast import ray_caster
 
 # Eyes this close, in radians seen from the object, see the same surface: 0.2°, or 2.5 mm at 70 cm.
 SAME_VIEWPOINT = 0.0035
-FEW_VIEWPOINTS = 8  # From no more than these, every vertex is always tested.
+_FEW_VIEWPOINTS, _FEW_RAYS = 8, 1_500_000
 _MEANS_ROUNDS = 6
 
 
@@ -65,6 +65,11 @@ def visible_vertices(mesh: Mesh, viewpoint: Viewpoint) -> Bools:
 
     packed = cache.remembered(("visible", mesh, viewpoint), cast)
     return np.unpackbits(packed, count=len(mesh)).view(bool)
+
+
+def can_test_all(mesh: Mesh, viewpoint_count: int) -> bool:
+    """Whether a ray from so many viewpoints to every vertex takes too little time to be worth saving."""
+    return viewpoint_count <= _FEW_VIEWPOINTS or viewpoint_count * len(mesh) <= _FEW_RAYS
 
 
 def in_plain_sight(mesh: Mesh, vertices: Ints, viewpoints: Array, owners: Ints) -> Bools:

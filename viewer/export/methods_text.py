@@ -1,6 +1,7 @@
 """A report's methods, written from the parameters that were really used."""
 
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
+from gazecast.analysis.gaze.preference import ONE_SIDE_DEG
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye.detection import FixationParameters
 from gazecast.analysis.tracking.importing.import_log import read_log
@@ -21,7 +22,10 @@ def maps_text(study: Study, heat: HeatMapParameters, model: str) -> str:
         sentences += [
             f"Each fixation was placed {heat.methods}.",
             f"Heat maps spread each fixation over the surface visible from its eye by a Gaussian in visual angle "
-            f"(σ = {heat.sigma_deg:g}°), weighted by {heat.weight}{equal}, over whole trials.",
+            f"(σ = {heat.sigma_deg:g}°) times the solid angle, weighted by {heat.weight}{equal}, over whole trials.",
+            f"Where the eyes' directions spread by more than {ONE_SIDE_DEG:g}°, the map shown is preference: the heat "
+            "map divided by the one that gaze uniform over the object's picture would give from the same viewpoints, "
+            "with the density of one fixation added to both.",
         ]
     if study.motion.tracks:
         sentences.append(

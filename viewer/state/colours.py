@@ -82,6 +82,8 @@ def scale_for(maps: Sequence[SurfaceMap], colour_map: ColourMap) -> ColourScale:
         highs.append(float(high) if shown.has_outliers and high > lows[-1] else extremes[-1])
     low, high = min(lows, default=0.0), max(highs, default=0.0)
     clipped = high < max(extremes, default=0.0)
+    if maps[0].chance:  # Stretched over the whole scale, a flat map's noise would look like a finding.
+        return ColourScale(colour_map, 0.0, max(high, 2 * maps[0].chance), clipped)
     if maps[0].signed:
         return ColourScale("coolwarm", -(high or 1.0), high or 1.0, clipped)
     return ColourScale(colour_map, low, high if high > low else low + max(1.0, abs(low)), clipped)

@@ -36,7 +36,7 @@ class Look(Record):
     def first(cls, study: Study, model: str | None = None) -> Self:
         """Gaze beside Lee's saliency. Where there is no gaze, the shape beside where people will probably look."""
         left, right = ("gaze", "lee") if "gaze" in map_titles(study) else ("shape", "learned")
-        panels = MapChoice(name=left), MapChoice(name=model or right)
+        panels = MapChoice(name=left, automatic=left == "gaze"), MapChoice(name=model or right)
         return cls(panels=panels, parameters=study.resolve(HeatMapParameters))
 
     def choice(self, panel: int) -> MapChoice:

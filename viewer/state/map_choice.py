@@ -18,7 +18,7 @@ EVIDENCE = ("sequence", "tested", "permuted", "surrogate", "contrast")
 
 
 class MapChoice(Record):
-    """A map by its name, such as 'gaze', 'difference', 'shape' or a model's, and the fixations that it is made from.
+    """A map by its name, such as 'gaze', 'preference', 'shape' or a model's, and the fixations that it is made from.
 
     >>> MapChoice(name="gaze", selection=Selection(where="group=expert"))
     """
@@ -54,6 +54,8 @@ class SurfaceMap:
     """Vertices outside this are drawn as a gap, though their value is zero."""
     caption: str = ""
     """Said below the title, in place of the selection."""
+    chance: float = 0.0
+    """The value that chance gives, if there is one. A colour scale runs from zero to at least twice that."""
     stands_in: str = ""
     """This map's name, if it is shown in place of an automatic choice."""
 

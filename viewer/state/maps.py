@@ -1,5 +1,7 @@
 """Every map that can be shown on an object, by name, with what a legend needs."""
 
+import dataclasses
+
 import numpy as np
 
 from gazecast.analysis.core.arrays import Floats, is_constant
@@ -7,6 +9,7 @@ from gazecast.analysis.core.errors import NotComputable, joined
 from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.gaze.heatmap import HeatMapParameters, heat_map, pooled_heat_map
 from gazecast.analysis.gaze.mapping import selected_gaze
+from gazecast.analysis.gaze.preference import from_several_sides, preference_map
 from gazecast.analysis.geometry.surface import Field
 from gazecast.analysis.saliency.models import (
     model_note,
@@ -24,6 +27,7 @@ def map_titles(study: Study) -> dict[str, str]:
     gaze = {"gaze": "Gaze" if has_rays else "Gaze (pooled)"} if has_rays or has_pooled else {}
     return {
         **gaze,
+        **({"preference": "Gaze preference"} if has_rays else {}),
         **({"pooled": "Gaze (pooled)"} if has_rays and has_pooled else {}),
         **({"difference": "Gaze − saliency"} if gaze else {}),
         **model_titles(study),
@@ -51,6 +55,13 @@ def surface_map(
         return SurfaceMap(
             title, pooled_heat_map(study, object_name, parameters, progress).field, has_outliers=True
         )
+    if choice.name == "preference":
+        preference = preference_map(study, object_name, parameters, choice.selection, progress)
+        gaze = selected_gaze(study, object_name, choice.selection, parameters)
+        return SurfaceMap(title, preference, "never visible", gaze=gaze, chance=1.0)
+    if choice.name == "gaze" and choice.automatic and _has_sides(study, object_name, choice, parameters):
+        shown = surface_map(study, object_name, choice.changed(name="preference"), parameters, progress)
+        return dataclasses.replace(shown, stands_in="preference")
     if choice.name == "gaze":
         heat = heat_map(study, object_name, parameters, choice.selection, progress)
         if len(study.rows_of(object_name)) == 0:
@@ -67,6 +78,15 @@ def surface_map(
     )
 
 
+def _has_sides(
+    study: Study, object_name: str, choice: MapChoice, parameters: HeatMapParameters | None
+) -> bool:
+    if len(study.rows_of(object_name)) == 0:
+        return False
+    gaze = selected_gaze(study, object_name, choice.selection, parameters)
+    return from_several_sides(study.surface(object_name).mesh, gaze)
+
+
 def _difference(
     study: Study,
     object_name: str,
@@ -76,7 +96,7 @@ def _difference(
 ) -> SurfaceMap:
     """Gaze minus saliency, each in standard deviations over the surface where both are known."""
     gaze, model = (
-        surface_map(study, object_name, choice.model_copy(update={"name": name}), parameters, share)
+        surface_map(study, object_name, choice.changed(name=name, automatic=False), parameters, share)
         for name, share in (("gaze", portion(progress, 0, 0.5)), (choice.model, portion(progress, 0.5, 1)))
     )
     surface, known = study.surface(object_name), np.isfinite(gaze.values) & np.isfinite(model.values)
