@@ -12,7 +12,6 @@ from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 from gazecast.cli.common import (
     FLATTENED,
-    ObjectName,
     OfTheMesh,
     RequiredOutput,
     StudyPath,
@@ -21,6 +20,7 @@ from gazecast.cli.common import (
     say,
     warn,
 )
+from gazecast.viewer.state.content import subject_named
 from gazecast.viewer.state.figure_spec import FigureSpec, Film, Page, saved_figure
 from gazecast.viewer.state.look import Appearance, Look
 from gazecast.viewer.state.map_choice import MapChoice
@@ -45,7 +45,7 @@ def figure(
     Parameters
     ----------
     object
-        The object; repeat it for a grid of objects by maps.
+        The object or scene; repeat it for a grid of objects by maps.
     model
         The model beside the gaze (lee by default); may be repeated.
     name
@@ -68,7 +68,8 @@ def figure(
     spec = spec.changed(objects=object or spec.objects, look=look, page=spec.page.overridden(page))
     with progress_bar() as progress:
         write_figure(loaded, spec, output, progress)
-    warn(miss_warning(loaded, shown, look.parameters) for shown in spec.objects)
+    shown = (one for name in spec.objects for one in loaded.staging.objects_in(subject_named(loaded, name)))
+    warn(miss_warning(loaded, one, look.parameters) for one in dict.fromkeys(shown))
     say(f"Wrote {output}")
 
 
@@ -76,7 +77,7 @@ def replay(
     study: StudyPath,
     /,
     *,
-    object: ObjectName,
+    object: str,
     output: RequiredOutput,
     model: str | None = None,
     mesh: OfTheMesh = None,
@@ -88,6 +89,8 @@ def replay(
 
     Parameters
     ----------
+    object
+        The object, named as its mesh file is, or a scene.
     model
         Show this model beside the gaze.
     """
@@ -158,5 +161,5 @@ def _first_spec(study: Study, name: str | None, objects: list[str] | None) -> Fi
         return saved_figure(study, name or saved[0])
     if not objects and len(study.objects) > 1:
         by_name = f", or a saved figure with --name: {listed(saved)}" if saved else ""
-        raise GazecastError(f"Choose an object with --object: {listed(study.objects, 30)}{by_name}.")
+        raise GazecastError(f"Choose an object with --object: {listed([*study.scenes, *study.objects], 30)}{by_name}.")
     return FigureSpec(objects=tuple(objects or study.objects), look=Look.first(study))

@@ -23,11 +23,12 @@ from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing.outputs import refuse_as_output
 from gazecast.viewer.export.grid import Grid
 from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH, plot_style, save_figure
+from gazecast.viewer.scene.captions import name_places
 from gazecast.viewer.scene.marks import scanpath
 from gazecast.viewer.scene.offscreen import Studio, studio
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import BLUE, LIGHT, region_colour
-from gazecast.viewer.state.content import Content, PanelContent, prepare
+from gazecast.viewer.state.content import Content, PanelContent, prepare, subject_named
 from gazecast.viewer.state.figure_spec import FigureSpec
 
 MOST_PIXELS = 150_000_000
@@ -35,7 +36,14 @@ _LARGEST_RENDER_PX = 6000
 
 
 def write_figure(study: Study, spec: FigureSpec, path: Path | str, progress: Progress = silent) -> None:
-    """Write the figure as PNG, TIFF, PDF or SVG, by the path's suffix."""
+    """Write a figure as PNG, TIFF, PDF or SVG, by the path's suffix. It needs no display.
+
+    Each of the spec's objects or scenes gets each of its maps, with a heading and a colour bar. The size is the page's,
+    in millimetres. In PDF and SVG all but the 3D pictures stays vector. On failure an earlier file stays whole.
+
+    >>> spec = FigureSpec(objects=("cat", "bust"), look=Look.first(study), page=Page(width_mm=89, dpi=600))
+    >>> write_figure(study, spec, "figure.pdf")
+    """
     path = Path(path)
     suffix_among(path, FIGURE_SUFFIXES)
     refuse_as_output(study, path)
@@ -58,7 +66,7 @@ def draw_figure(
     study: Study, spec: FigureSpec, progress: Progress = silent, stage: Studio | None = None
 ) -> Figure:
     """The figure, laid out in millimetres. Call it inside `plot_style`."""
-    objects = [study.object_named(name) for name in spec.objects]
+    objects = [subject_named(study, name) for name in spec.objects]
     page, grid = spec.page, Grid.of(spec, study.settings.simulated)
     if grid.width_mm * grid.height_mm * (page.dpi / MM_PER_INCH) ** 2 > MOST_PIXELS:
         raise GazecastError(f"The figure would have over {MOST_PIXELS:,} pixels; lower its size or dpi.")
@@ -69,7 +77,7 @@ def draw_figure(
             if len(objects) == 1 and all(panel.problem for panel in content.panels):
                 raise NotComputable(content.panels[0].problem)
             camera = (
-                spec.cameras[name].scaled(study.surface(name).scale) if name in spec.cameras else content.home
+                spec.cameras[name].scaled(study.surface(content.object_name).scale) if name in spec.cameras else content.home
             )
             for axes, panel in zip(frame_panels(figure, grid, content, objects), content.panels, strict=True):
                 _draw_picture(
@@ -82,11 +90,11 @@ def frame_panels(figure: Figure, grid: Grid, content: Content, objects: list[str
     """Draw the headings and legends of one object's panels, and return the empty axes for their pictures."""
     pictures = []
     for at, panel in enumerate(content.panels):
-        row, column = grid.cell(objects.index(content.object_name), at)
+        row, column = grid.cell(objects.index(content.title), at)
         axes = figure.add_axes(grid.picture_box(row, column))
         axes.set_axis_off()
         letter = _letter(row * grid.columns + column) if grid.lettered else ""
-        _draw_heading(axes, grid, letter, content.object_name if len(objects) > 1 else "", panel)
+        _draw_heading(axes, grid, letter, content.title if len(objects) > 1 else "", panel)
         if panel.map.quantity:
             _draw_legend(figure.add_axes(grid.legend_box(row, column)), panel, grid)
         pictures.append(axes)
@@ -107,7 +115,7 @@ def _picture(
     """Rendered at twice the size and reduced, which smooths edges on any renderer."""
     size = [max(1, round(side_mm / MM_PER_INCH * dpi)) for side_mm in (grid.cell_mm, grid.picture_mm)]
     factor = min(2, _LARGEST_RENDER_PX / max(size))
-    stage.view.show(content, panel, with_numbers=False)
+    stage.view.show(content, panel, with_text=False)
     large = stage.photograph(camera, round(size[0] * factor), round(size[1] * factor))
     return np.asarray(Image.fromarray(large).reduce(2)) if factor == 2 else large
 
@@ -120,6 +128,11 @@ def _draw_picture(axes: Axes, picture: Array, content: Content, panel: PanelCont
         aspect="auto",
         interpolation="none",
     )
+    if len(panel.exhibits) > 1:
+        for exhibit, (x, y) in zip(panel.exhibits, camera.project(name_places(content, panel)), strict=True):
+            is_chosen = exhibit.name == content.title
+            style = {"color": LIGHT.accent, "weight": "bold"} if is_chosen else {"color": LIGHT.muted}
+            axes.text(x, y, exhibit.name, None, ha="center", va="bottom", size="small", clip_on=True, **style)
     if panel.map.is_scanpath and panel.map.gaze:
         points, numbers = scanpath(panel.map.gaze, content.surface.mesh)
         for (x, y), number in zip(camera.project(points), numbers, strict=True):
@@ -153,7 +166,7 @@ def _draw_heading(axes: Axes, grid: Grid, letter: str, object_name: str, panel: 
             **style,
         )
 
-    write(f"{f'({letter}) ' * bool(letter)}{panel.map.title}", 1.4)
+    write(f"({letter}) {panel.map.title}" if letter else panel.map.title, 1.4)
     write(" · ".join(filter(None, [object_name, panel.caption])), 0.4, color=LIGHT.muted)
     if panel.problem:
         wrapped = textwrap.fill(panel.problem, grid.letters_per_line, max_lines=3)
@@ -178,8 +191,7 @@ def _draw_legend(axes: Axes, panel: PanelContent, grid: Grid) -> None:
     ticks = scale.ticks(3 if grid.letters_per_line > 36 else 2)
     bar.set_ticks(list(ticks), labels=list(ticks.values()), size="small")
     axes.tick_params(length=1.5, pad=1, width=0.4)
-    has_gap = bool(np.isnan(shown.values).any())
-    label = f"{shown.quantity}; grey: {shown.gap}" if has_gap else shown.quantity
+    label = f"{shown.quantity}; grey: {shown.gap}" if panel.has_gap else shown.quantity
     fit = min(1.0, grid.letters_per_line / (0.9 * len(label)))
     bar.set_label(label, size=0.83 * fit * grid.font_pt, labelpad=1.5, color=LIGHT.muted)
 

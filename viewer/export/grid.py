@@ -43,7 +43,7 @@ class Grid:
             page.width_mm,
             line_mm,
             0.0,
-            line_mm * simulated,
+            line_mm if simulated else 0.0,
         )
         picture_mm = (page.height_mm - grid.height_mm) / rows if page.height_mm else 0.94 * grid.cell_mm
         if picture_mm < 5:

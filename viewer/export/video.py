@@ -42,7 +42,15 @@ def write_video(
     camera: Camera | None = None,
     progress: Progress = silent,
 ) -> None:
-    """Write .mp4 or .gif. Without a camera, the film's vantage gives one."""
+    """Write the replay of an object or a scene, or one turn of its finished maps, as .mp4 or .gif.
+
+    The look gives the maps and the trials, and its time window, in seconds, the part that is replayed. A camera is in
+    the object's frame, at the size at which it was shown; without one, the film's vantage gives it. It needs no
+    display, and on failure an earlier file stays whole.
+
+    >>> look = Look(selection=Selection(observer="p01", end_s=5))
+    >>> write_video(study, "cat", look, Film(vantage="outside", speed=0.5), "replay.mp4")
+    """
     path = Path(path)
     is_gif = suffix_among(path, VIDEO_SUFFIXES) == ".gif"
     refuse_as_output(study, path)
@@ -70,7 +78,7 @@ def _frames(
     playbacks = [] if film.turntable else [Playback(content, index) for index in range(len(boxes))]
     with studio() as stage:
         layer = ReplayLayer(stage.view)
-        stage.view.set_background(LIGHT.scene)
+        stage.view.set_theme(LIGHT)
         stage.view.renderer.SetUseFXAA(True)
         for at, _ in steps(range(len(times_s)), progress, "Rendering frames"):
             frame = backdrop.copy()
@@ -81,8 +89,8 @@ def _frames(
                     seen_from, eyes = (camera or content.home).orbited(-360 * at / len(times_s), 0), None
                 else:
                     playbacks[index].seek(times_s[at])
-                    layer.draw(playbacks[index], from_eye=film.vantage == "eye")
-                    seen_from = camera or playbacks[0].camera(film.vantage)
+                    layer.draw(playbacks[index], film.hold, from_eye=film.vantage == "eye")
+                    seen_from = camera or playbacks[0].camera(film.vantage, film.hold)
                     eyes = None if film.vantage == "eye" else content.gaze.fixations.eye
                 frame.paste(
                     Image.fromarray(stage.photograph(seen_from, width, height, also=eyes)[..., :3]),
@@ -90,7 +98,7 @@ def _frames(
                 )
             clock = "" if film.turntable else f" · {times_s[at]:.2f} s"
             ImageDraw.Draw(frame).text(
-                (8, frame.height - 6), content.object_name + clock, LIGHT.muted, font, "ld"
+                (8, frame.height - 6), content.title + clock, LIGHT.muted, font, "ld"
             )
             yield frame
 
@@ -99,11 +107,11 @@ def _backdrop(content: Content, film: Film) -> tuple[Image.Image, list[tuple[int
     """The headings and legends as a figure has them, and each picture's left, top, width and height in pixels."""
     width_px, height_px = film.width_px // 2 * 2, film.height_px // 2 * 2  # Video codecs need even sizes.
     page = Page(width_mm=_PAGE_HEIGHT_MM * width_px / height_px, height_mm=_PAGE_HEIGHT_MM, letters=False)
-    spec = FigureSpec(objects=(content.object_name,), look=content.look, page=page)
+    spec = FigureSpec(objects=(content.title,), look=content.look, page=page)
     with plot_style(font_pt=page.font_pt):
         grid = Grid.of(spec, content.study.settings.simulated)
         figure = grid.blank_figure((height_px + 0.01) * MM_PER_INCH / _PAGE_HEIGHT_MM)
-        pictures = frame_panels(figure, grid, content, [content.object_name])
+        pictures = frame_panels(figure, grid, content, [content.title])
         canvas = FigureCanvasAgg(figure)
         canvas.draw()  # type: ignore[no-untyped-call]
         backdrop = Image.fromarray(np.asarray(canvas.buffer_rgba())[:height_px, :width_px, :3])  # type: ignore[no-untyped-call]

@@ -1,29 +1,40 @@
-"""The study browser: objects, views, conditions and observers."""
+"""The study browser: scenes, objects, and whose gaze is shown."""
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QFrame, QScrollArea
 
 from gazecast.analysis.gaze.overview import summary
 from gazecast.viewer.qt.selectors import SelectionEditor
-from gazecast.viewer.qt.widgets import ShortLabel, column, label, name_list
+from gazecast.viewer.qt.widgets import ShortLabel, column, holding, label, name_list, tip
 from gazecast.viewer.state.session import Session
 
+_MOST_SCENE_ROWS = 4
+_MOST_OBJECT_ROWS = 14
 
-class Browser(QWidget):
+
+class Browser(QScrollArea):
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._session = session
         self._title, self._summary = ShortLabel("title"), label(role="muted", wrap=True)
-        self.objects = name_list()
+        self.scenes, self.objects = name_list(), name_list()
+        self.scenes.currentRowChanged.connect(
+            lambda at: session.show_scene(self.scenes.item(at).text() if at > 0 else "")
+        )
         self.objects.currentTextChanged.connect(lambda name: setattr(session, "object_name", name))
-        self.selection = SelectionEditor(with_window=False)
+        self.selection = SelectionEditor()
         self.selection.changed.connect(lambda chosen: session.select(**dict(chosen)))
-        self._gaze_heading = label("Gaze of", "heading")
-        layout = column(self._title, self._summary, label("Objects", "heading"), margin=8)
+        self._scene_heading, self._gaze_heading = label("Scenes", "heading"), label("Gaze of", "heading")
+        layout = column(self._title, self._summary, self._scene_heading, self.scenes, margin=8)
+        layout.addWidget(label("Objects", "heading"))
         layout.addWidget(self.objects, 1)
         layout.addWidget(self._gaze_heading)
         layout.addWidget(self.selection, 1)
-        self.setLayout(layout)
+        self.setWidget(holding(layout))
+        for part in (self._scene_heading, self.scenes):
+            part.hide()
         session.events.study.connect(self._show_study)
         session.events.object_name.connect(self._show_choice)
         session.events.look.connect(self._show_choice)
@@ -35,18 +46,33 @@ class Browser(QWidget):
         if (study := self._session.study) is None:
             return
         self._title.setText(study.name)
+        self._title.setToolTip(tip(study.name))
         self._summary.setText(summary(study))
-        with QSignalBlocker(self.objects):
+        with QSignalBlocker(self.objects), QSignalBlocker(self.scenes):
             self.objects.clear()
             self.objects.addItems(study.objects)
-        self.selection.set_ids(study.fixations)
-        for part in (self._gaze_heading, self.selection):
-            part.setVisible(len(study.fixations) > 0)
+            self.scenes.clear()
+            self.scenes.addItems(["All scenes", *study.scenes])
+        for at, members in enumerate(study.scenes.values(), 1):
+            self.scenes.item(at).setToolTip(tip(", ".join(members)))
+        row_px, has_fixations = self.objects.sizeHintForRow(0), len(study.fixations) > 0
+        self.scenes.setFixedHeight(row_px * min(self.scenes.count(), _MOST_SCENE_ROWS) + 6)
+        # Few objects leave their room to the observers.
+        is_short = has_fixations and len(study.objects) < _MOST_OBJECT_ROWS
+        self.objects.setMaximumHeight(row_px * len(study.objects) + 6 if is_short else self.maximumHeight())
+        self.selection.set_study(study)
+        for part in (self._scene_heading, self.scenes):
+            part.setVisible(bool(study.scenes))
+        self._gaze_heading.setVisible(has_fixations)
+        self.selection.setVisible(has_fixations)
         self._show_choice()
 
     def _show_choice(self) -> None:
-        flags = Qt.MatchFlag.MatchFixedString | Qt.MatchFlag.MatchCaseSensitive
-        with QSignalBlocker(self.objects):
-            for item in self.objects.findItems(self._session.object_name, flags):
+        flags, session = Qt.MatchFlag.MatchFixedString | Qt.MatchFlag.MatchCaseSensitive, self._session
+        with QSignalBlocker(self.objects), QSignalBlocker(self.scenes):
+            for item in self.objects.findItems(session.object_name, flags):
                 self.objects.setCurrentItem(item)
-        self.selection.set_selection(self._session.look.selection)
+            self.scenes.setCurrentRow(0)
+            for item in self.scenes.findItems(session.scene, flags):
+                self.scenes.setCurrentItem(item)
+        self.selection.set_selection(session.look.selection)

@@ -7,15 +7,17 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QFrame, QScrollArea
 
 from gazecast.viewer.qt.forms import ParameterForm
+from gazecast.viewer.qt.mesh_choices import MeshChoicesForm
+from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.widgets import button, column, holding, label
-from gazecast.viewer.state.session import Session
 
 
 class Controls(QScrollArea):
-    def __init__(self, session: Session, save_defaults: Callable[[], object]) -> None:
+    def __init__(self, services: Services, save_defaults: Callable[[], object]) -> None:
         super().__init__(widgetResizable=True)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        session = services.session
         self._session, look = session, session.look
         self._window = ParameterForm(look.selection, ["start_s", "end_s"])
         self._heat = ParameterForm(look.parameters, ["sigma_deg", "weight", "equal_observers"])
@@ -44,7 +46,8 @@ class Controls(QScrollArea):
             form: holding(column(label(title, "heading"), form)) for title, form in titled.items()
         }
         self._save = button("Save as the study's defaults", save_defaults)
-        display = label("Display", "heading"), self._appearance
+        self.mesh = MeshChoicesForm(services)
+        display = label("Display", "heading"), self._appearance, label("Mesh", "heading"), self.mesh
         self.setWidget(holding(column(*self._sections.values(), *display, None, self._save, margin=8)))
         session.events.study.connect(self._show_relevant)
         session.events.look.connect(self._show_values)
@@ -68,5 +71,7 @@ class Controls(QScrollArea):
             shown = ["colours", "shared_scale", "regions"]
             if has_rays:
                 shown.append("fixation_points")
+            if study.scenes:
+                shown.append("whole_scene")
             self._appearance.show_only(shown)
             self._save.setVisible(has_rays or bool(study.files.gaze_maps))

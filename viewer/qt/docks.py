@@ -8,7 +8,9 @@ LEFT, RIGHT, BOTTOM = (
     Qt.DockWidgetArea.RightDockWidgetArea,
     Qt.DockWidgetArea.BottomDockWidgetArea,
 )
+_NARROW = ("browser", "controls")
 _NARROW_PX = 205
+_RESULT_SHARE = 0.36  # Of the window's width.
 
 
 class Docks:
@@ -30,6 +32,7 @@ class Docks:
     def show(self, key: str, title: str, widget: QWidget, area: Qt.DockWidgetArea = RIGHT) -> QDockWidget:
         """Show a widget in the dock with this key, where the user last left it. It replaces an earlier one."""
         dock = self._docks.get(key)
+        is_opening = dock is None or not dock.toggleViewAction().isChecked()
         if dock is None:
             dock = self._docks[key] = QDockWidget(title, self._window)
             dock.setObjectName(key)
@@ -48,6 +51,8 @@ class Docks:
         dock.show()
         dock.raise_()
         QTimer.singleShot(0, dock, dock.raise_)  # A dock restored into a tab group has no tab until then.
+        if is_opening and key not in _NARROW:
+            QTimer.singleShot(0, dock, lambda: self._widen(dock))
         return dock
 
     def set_height(self, dock: QDockWidget, height_px: int) -> None:
@@ -56,7 +61,7 @@ class Docks:
     def reset(self) -> None:
         """Put every dock back where it first opened."""
         shown = [
-            key for key, dock in self._docks.items() if dock.isVisible() or key in ("browser", "controls")
+            key for key, dock in self._docks.items() if dock.isVisible() or key in _NARROW
         ]
         for dock in self._docks.values():
             dock.setFloating(False)
@@ -64,6 +69,12 @@ class Docks:
         for key in self._docks:
             self._send_home(key)
             self._docks[key].setVisible(key in shown)
+
+    def _widen(self, dock: QDockWidget) -> None:
+        """A result that comes back as a tab beside the controls would get their width."""
+        width_px = round(_RESULT_SHARE * self._window.width())
+        if self._window.dockWidgetArea(dock) == RIGHT and not dock.isFloating() and dock.width() < 0.8 * width_px:
+            self._window.resizeDocks([dock], [width_px], Qt.Orientation.Horizontal)
 
     def _narrow_controls(self) -> None:
         """When the last result beside them closes, the room goes back to the views."""
@@ -89,5 +100,5 @@ class Docks:
         if area == BOTTOM:
             self.set_height(dock, round(0.34 * window.height()))
         else:
-            width = _NARROW_PX if key in ("browser", "controls") else round(0.36 * window.width())
+            width = _NARROW_PX if key in _NARROW else round(_RESULT_SHARE * window.width())
             window.resizeDocks([dock], [width], Qt.Orientation.Horizontal)

@@ -43,7 +43,7 @@ class FigureDialog(QDialog):
         self.page = ParameterForm(self.spec.page)
         self.page.changed.connect(lambda page: self._change(page=page))
         self.objects = name_list(QListWidget.SelectionMode.MultiSelection)
-        self.objects.addItems(content.study.objects)
+        self.objects.addItems([*content.study.scenes, *content.study.objects])
         self.objects.itemSelectionChanged.connect(self._choose_objects)
         self.name = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
         self.name.addItems(list(content.study.settings.figures))

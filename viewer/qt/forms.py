@@ -20,11 +20,15 @@ from PySide6.QtWidgets import (
 )
 
 from gazecast.analysis.core.parameters import Parameters, explain, unit_of
+from gazecast.analysis.study.selection import Selection
+from gazecast.viewer.qt.pickers import ColumnPickers, Picker
 from gazecast.viewer.qt.widgets import column, label, tip
 
 Chosen = TypeVar("Chosen", bound=Parameters)
 Choices = Mapping[str, Mapping[str, str]]
 """For a text field: its possible values, with their titles."""
+Lists = Mapping[str, Picker | ColumnPickers]
+"""For a field of several texts, or of clauses such as 'group=expert': the widget to pick them from."""
 
 
 class _Editor(NamedTuple):
@@ -39,7 +43,7 @@ class ParameterForm(QWidget, Generic[Chosen]):
 
     changed = Signal(object)
 
-    def __init__(self, parameters: Chosen, names: Iterable[str] = (), choices: Choices | None = None) -> None:
+    def __init__(self, parameters: Chosen, names: Iterable[str] = (), choices: Choices | None = None, lists: Lists | None = None) -> None:
         super().__init__()
         self.parameters = parameters
         fields = type(parameters).model_fields
@@ -47,7 +51,7 @@ class ParameterForm(QWidget, Generic[Chosen]):
             self, fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow
         )
         self._layout.setContentsMargins(0, 0, 0, 0)
-        self._editors = {name: _editor(fields[name], (choices or {}).get(name)) for name in names or fields}
+        self._editors = {name: _list_editor(lists[name]) if lists and name in lists else _editor(fields[name], (choices or {}).get(name)) for name in names or fields}
         for name, editor in self._editors.items():
             title = fields[name].title or name
             title = title[0].upper() + title[1:] if title[0].isascii() else title
@@ -107,13 +111,14 @@ class ParameterDialog(QDialog, Generic[Chosen]):
         *,
         names: Sequence[str] = (),
         choices: Choices | None = None,
+        lists: Lists | None = None,
         verb: str = "Run",
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(420)
-        self.form = ParameterForm(parameters, names, choices)
+        self.form = ParameterForm(parameters, names, choices, lists)
         kinds = QDialogButtonBox.StandardButton
         buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel)
         buttons.button(kinds.Ok).setText(verb)
@@ -122,6 +127,14 @@ class ParameterDialog(QDialog, Generic[Chosen]):
         self.accepted.connect(lambda: run(self.form.parameters))
         self.setLayout(column(label(explanation, wrap=True), self.form, None, buttons, margin=14))
         self.open()
+
+
+def _list_editor(lists: Picker | ColumnPickers) -> _Editor:
+    if isinstance(lists, Picker):
+        return _Editor(lists, lambda: lists.values, lists.set_values, lists.picked)
+    return _Editor(
+        lists, lambda: lists.chosen, lambda where: lists.set_chosen(Selection(where=where).chosen), lists.picked
+    )
 
 
 def _editor(field: FieldInfo, choices: Mapping[str, str] | None) -> _Editor:

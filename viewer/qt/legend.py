@@ -1,6 +1,5 @@
 """The colour bar under a 3D view."""
 
-import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import QWidget
@@ -18,11 +17,10 @@ class Legend(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.panel: PanelContent | None = None
-        self._has_gap = False
         self.setFixedHeight(_BAR_HEIGHT_PX + 2 * self.fontMetrics().height() + 12)
 
     def set_panel(self, panel: PanelContent) -> None:
-        self.panel, self._has_gap = panel, bool(np.isnan(panel.map.values).any())
+        self.panel = panel
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -49,7 +47,7 @@ class Legend(QWidget):
         if scale.clipped:
             painter.drawText(bar.adjusted(width + 3, -6, 14, 5), Qt.AlignmentFlag.AlignVCenter, "+")
         below = QRectF(bar.left() - 20, bar.bottom() + line + 4, width + 40, line)
-        if not self._has_gap:
+        if not panel.has_gap:
             painter.drawText(below, Qt.AlignmentFlag.AlignHCenter, panel.map.quantity)
             return
         painter.drawText(below, Qt.AlignmentFlag.AlignRight, panel.map.gap)

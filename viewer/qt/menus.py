@@ -19,7 +19,7 @@ _MOUSE = {
     "Right-drag or Shift-drag": "Move it sideways",
     "Wheel": "Zoom",
     "Double-click": "Centre that point",
-    "Click": "Select a fixation",
+    "Click": "Select a fixation, or another object of the scene",
 }
 
 
@@ -35,11 +35,9 @@ def install(services: Services, opener: Opener) -> None:
         if name := QFileDialog.getOpenFileName(services.dialog_parent, "Open a mesh", filter=kinds)[0]:
             opener.open(Path(name))
 
-    def toggle_points() -> None:
+    def toggle(field: str) -> None:
         appearance = session.look.appearance
-        session.look = session.look.changed(
-            appearance=appearance.changed(fixation_points=not appearance.fixation_points)
-        )
+        session.look = session.look.changed(appearance=appearance.changed(**{field: not getattr(appearance, field)}))
 
     def look_from(which: str) -> None:
         if session.content and (camera := getattr(session.content, which)):
@@ -83,12 +81,22 @@ def install(services: Services, opener: Opener) -> None:
         Command(
             "View",
             "Fixation points",
-            toggle_points,
+            partial(toggle, "fixation_points"),
             "F",
             "scatter-plot-outline",
             "Fixations",
             has_fixations,
             lambda: session.look.appearance.fixation_points,
+        ),
+        Command(
+            "View",
+            "Whole scene",
+            partial(toggle, "whole_scene"),
+            "S",
+            "shape-outline",
+            "Scene",
+            lambda study: bool(study.scenes),
+            lambda: session.look.appearance.whole_scene,
         ),
         Command(
             "View", "Add a view", session.add_panel, "Ctrl++", "view-grid-plus-outline", "Add view", any_study
@@ -154,7 +162,7 @@ def _check_study(services: Services) -> None:
         view.add_table("Objects").set_table(found.table)
         findings = view.add_table(f"Findings ({len(found.errors) + len(found.notes)})")
         findings.set_table(pl.DataFrame({"finding": found.errors + found.notes}))
-        view.tabs.setCurrentIndex(bool(found.errors))
+        view.tabs.setCurrentIndex(1 if found.errors else 0)
         services.docks.show("check", "Study check", view)
 
     study = services.study

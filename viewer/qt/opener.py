@@ -11,7 +11,6 @@ from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.files.input import visible_entries
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
-from gazecast.analysis.gaze.overview import naming_slips
 from gazecast.analysis.simulator import demo_folder
 from gazecast.analysis.study.study import Study, open_study
 from gazecast.viewer.qt.services import Services
@@ -60,8 +59,6 @@ class Opener:
         if services.session.study and services.session.study.path != study.path:
             cache.forget()
         services.session.open(study)
-        if slips := naming_slips(study):
-            services.banner.say(" ".join(slips[:3]))
 
     def _look_for_changes(self) -> None:
         services, study = self._services, self._services.session.study
@@ -77,7 +74,7 @@ class Opener:
         def show(found: tuple[Study, str] | Path | None) -> None:
             if isinstance(found, tuple) and services.session.study is study:
                 self._seen = found[1]
-                if (found[0].fingerprint, found[0].settings) != (study.fingerprint, study.settings):
+                if _essence(found[0]) != _essence(study):
                     services.banner.hide()
                     services.session.open(found[0])
                     services.announce("The study's files changed and were read again")
@@ -102,6 +99,10 @@ def _read(path: Path) -> tuple[Study, str] | Path:
         raise
     study.resolve(HeatMapParameters)  # A bad value is reported now, as a failure to open.
     return study, _disk_state(study)
+
+
+def _essence(study: Study) -> object:
+    return study.fingerprint, study.settings, study.notes
 
 
 def _disk_state(study: Study) -> str:

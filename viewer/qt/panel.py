@@ -7,7 +7,7 @@ from gazecast.analysis.saliency.models import model_titles
 from gazecast.analysis.study.selection import Selection
 from gazecast.viewer.qt.legend import Legend
 from gazecast.viewer.qt.selectors import SelectionEditor
-from gazecast.viewer.qt.widgets import ShortLabel, column, holding, icon_button, label, row
+from gazecast.viewer.qt.widgets import ShortLabel, column, holding, icon_button, label, row, tip
 from gazecast.viewer.state.content import Content
 from gazecast.viewer.state.maps import map_titles
 from gazecast.viewer.state.session import Session
@@ -27,7 +27,7 @@ class PanelFrame:
         self.maps.setStyleSheet("font-weight: 600")
         self.maps.activated.connect(self._choose_map)
         self.filter = icon_button(
-            "filter-variant", "Other observers, views or times for this view", self._edit_selection
+            "filter-variant", "Other trials, observers or times for this view", self._edit_selection
         )
         self._close = icon_button("close", "Close this view", lambda: session.remove_panel(index))
         self._caption = ShortLabel("muted", Qt.AlignmentFlag.AlignHCenter)
@@ -59,9 +59,10 @@ class PanelFrame:
             for key, title in (map_titles(content.study) | {name: panel.map.title}).items():
                 self.maps.addItem(title, key)
             self.maps.setCurrentIndex(self.maps.findData(name))
-        self.filter.setVisible(len(content.study.fixations) > 0 and name in ("gaze", "difference"))
+        self.filter.setVisible(len(content.study.fixations) > 0 and name in ("gaze", "difference", "preference"))
         self._close.setVisible(len(content.panels) > 1)
         self._caption.setText(panel.caption)
+        self._caption.setToolTip(tip(panel.caption) if panel.caption else "")
         self.legend.set_panel(panel)
 
     def _choose_map(self) -> None:
@@ -80,8 +81,8 @@ class PanelFrame:
 
     def _edit_selection(self) -> None:
         assert self._session.study is not None
-        editor = SelectionEditor("The browser's {}s")
-        editor.set_ids(self._session.study.fixations)
+        editor = SelectionEditor(for_one_view=True)
+        editor.set_study(self._session.study)
         editor.set_selection(self._session.look.panels[self._index].selection)
         editor.changed.connect(self._choose_selection)
         menu = QMenu(self.filter)
@@ -89,6 +90,7 @@ class PanelFrame:
         action = QWidgetAction(menu)
         action.setDefaultWidget(holding(column(label("In this view only", "heading"), editor, margin=8)))
         menu.addAction(action)
+        editor.setMinimumWidth(230)
         menu.popup(self.filter.mapToGlobal(self.filter.rect().bottomLeft()))
 
     def _choose_selection(self, selection: Selection) -> None:

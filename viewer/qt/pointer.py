@@ -7,11 +7,14 @@ import numpy as np
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 
-from gazecast.analysis.core.arrays import Floats, length
-from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.core.arrays import Floats, length, unit
 from gazecast.analysis.geometry.raycast import RayCaster, ray_caster
+from gazecast.analysis.geometry.visibility import Viewpoint
 from gazecast.viewer.qt.jobs import Jobs
 from gazecast.viewer.qt.stage import Stage
+from gazecast.viewer.scene.body import Body
+from gazecast.viewer.scene.view import View
+from gazecast.viewer.state.arrangement import transformed
 from gazecast.viewer.state.session import Session
 
 _ORBIT_DEG_PER_PX = 0.4
@@ -21,9 +24,16 @@ _KEYS = (QEvent.Type.KeyPress, QEvent.Type.KeyRelease)
 
 
 class Pick(NamedTuple):
+    view: View
+    body: Body
     point: Floats
+    """In that body's own frame."""
     triangle: int
     """Of the fine mesh."""
+
+    @property
+    def is_on_chosen(self) -> bool:
+        return self.body is self.view.bodies[0]
 
 
 class Pointer(QObject):
@@ -37,8 +47,9 @@ class Pointer(QObject):
         super().__init__(stage)
         self._stage, self._session, self._jobs = stage, session, jobs
         self.brush: Callable[[Pick | None, bool], object] | None = None
-        """While set, it gets the surface under the pointer and whether the left button is down."""
-        self._caster: tuple[Mesh, RayCaster] | None = None
+        """While set, it gets the chosen object's surface under the pointer and whether the left button is down."""
+        self._casters: dict[str, RayCaster] = {}
+        self._waiting_click: QPointF | None = None
         self._pressed_at = self._last = QPointF()
         stage.plotter.installEventFilter(self)
 
@@ -56,52 +67,67 @@ class Pointer(QObject):
         elif event.type() == QEvent.Type.MouseButtonRelease:
             self.released.emit()
             if not self.brush and (event.position() - self._pressed_at).manhattanLength() < _CLICK_PX:
-                self._select_fixation(event.position())
+                self._click(event.position())
         elif event.type() == QEvent.Type.MouseButtonDblClick and not self.brush:
-            if pick := self.pick(event.position()):
-                self._session.camera = camera.panned(*camera.project(pick.point[None])[0])
+            if (pick := self.pick(event.position())) and pick.view.camera:
+                point = transformed(pick.body.transform, pick.point)
+                self._session.camera = camera.panned(*pick.view.camera.project(point[None])[0])
         elif self.brush and event.buttons() in (left, Qt.MouseButton.NoButton):
-            self.brush(self.pick(event.position()), event.buttons() == left)
+            pick = self.pick(event.position())
+            self.brush(pick if pick and pick.is_on_chosen else None, event.buttons() == left)
         elif event.type() == QEvent.Type.MouseButtonPress:
             self._pressed_at = event.position()
         elif event.buttons():
             self._drag(event)
         else:
-            self.read.emit(self._values_at(event.position()))
+            self._hover(event.position())
         self._last = event.position()
         return True
 
     def pick(self, position: QPointF) -> Pick | None:
-        """The surface under a position. Nothing, until the ray caster has been built in the background."""
-        content, camera, place = self._session.content, self._session.camera, self._place(position)
-        if content is None or camera is None or place is None:
+        """The foremost surface under a position. Nothing, until the ray casters have been built in the background."""
+        if (found := self._place(position)) is None or not self._has_casters():
             return None
-        mesh = content.surface.mesh
-        if self._caster is None or self._caster[0] is not mesh:
-            if "pointer" not in self._jobs.running:
-                self._jobs.start(
-                    "pointer",
-                    "",
-                    lambda _: (mesh, ray_caster(mesh)),
-                    self._keep_caster,
-                    owner=self,
-                    quiet=True,
-                )
+        (view, place), picks = found, {}
+        if (camera := view.camera) is None:
             return None
-        hits = self._caster[1].cast(np.array(camera.position), camera.ray(*place)[None])
-        return Pick(hits.point[0], int(hits.triangle[0])) if hits.triangle[0] >= 0 else None
+        for body in view.bodies:
+            inverse = np.linalg.inv(body.transform)
+            eye, direction = transformed(inverse, np.array(camera.position)), inverse[:3, :3] @ camera.ray(*place)
+            hits = self._casters[body.mesh.digest].cast(eye, unit(direction)[None])
+            if hits.triangle[0] >= 0:
+                distance = float(length(transformed(body.transform, hits.point[0]) - camera.position))
+                picks[distance] = Pick(view, body, hits.point[0], int(hits.triangle[0]))
+        return picks[min(picks)] if picks else None
 
-    def _keep_caster(self, caster: tuple[Mesh, RayCaster]) -> None:
-        self._caster = caster
-        self.read.emit(self._values_at(self._last))
+    def _has_casters(self) -> bool:
+        meshes = {body.mesh.digest: body.mesh for view in self._stage.views for body in view.bodies}
+        if meshes.keys() <= self._casters.keys():
+            return True
+        if "pointer" not in self._jobs.running:
+            self._jobs.start(
+                "pointer",
+                "",
+                lambda _: {digest: ray_caster(mesh) for digest, mesh in meshes.items()},
+                self._keep_casters,
+                owner=self,
+                quiet=True,
+            )
+        return False
 
-    def _place(self, position: QPointF) -> tuple[float, float] | None:
-        for view in self._stage.rectangles:
-            if self._session.camera and view.contains(position.toPoint()):
-                offset = (position - view.toRectF().center()) / self._session.camera.scale_px(
-                    view.width(), view.height()
-                )
-                return offset.x(), -offset.y()
+    def _keep_casters(self, casters: dict[str, RayCaster]) -> None:
+        self._casters, clicked, self._waiting_click = casters, self._waiting_click, None
+        if clicked is not None:
+            self._click(clicked)
+        elif not self.brush:
+            self._hover(self._last)
+
+    def _place(self, position: QPointF) -> tuple[View, tuple[float, float]] | None:
+        """The view at a position, and the place in its picture."""
+        for view, box in zip(self._stage.views, self._stage.rectangles, strict=False):
+            if self._session.camera and box.contains(position.toPoint()):
+                offset = (position - box.toRectF().center()) / self._session.camera.scale_px(box.width(), box.height())
+                return view, (offset.x(), -offset.y())
         return None
 
     def _drag(self, event: QMouseEvent) -> None:
@@ -118,30 +144,43 @@ class Pointer(QObject):
         else:
             self._session.camera = camera.orbited(-_ORBIT_DEG_PER_PX * step.x(), _ORBIT_DEG_PER_PX * step.y())
 
-    def _values_at(self, position: QPointF) -> str:
-        content, pick = self._session.content, self.pick(position)
-        if content is None or pick is None:
+    def _hover(self, position: QPointF) -> None:
+        pick = self.pick(position)
+        can_choose = pick is not None and not pick.is_on_chosen
+        self._stage.plotter.setCursor(Qt.CursorShape.PointingHandCursor if can_choose else Qt.CursorShape.ArrowCursor)
+        self.read.emit(self._values_at(pick) if pick else "")
+
+    def _values_at(self, pick: Pick) -> str:
+        if (content := self._session.content) is None:
             return ""
-        mesh = content.surface.mesh
+        name, mesh = pick.body.exhibit.name, pick.body.mesh
         corners = mesh.triangles[pick.triangle]
         vertex = corners[np.argmin(length(mesh.vertices[corners] - pick.point))]
-        parts = [
-            "({:.4g}, {:.4g}, {:.4g})".format(*pick.point / content.study.surface(content.object_name).scale)
-        ]
-        for shown in (panel.map for panel in content.panels if panel.map.quantity):
-            value = "" if np.isnan(shown.values[vertex]) else f"{shown.values[vertex]:.4g}"
-            unit = f" {shown.quantity}" if " per " in shown.quantity else ""
-            parts.append(f"{shown.title}: {value + unit if value else shown.gap}")
+        place = "({:.4g}, {:.4g}, {:.4g})".format(*pick.point / pick.body.exhibit.map.field.surface.scale)
+        parts = [f"{name} {place}" if len(pick.view.bodies) > 1 else place]
+        maps = (exhibit.map for panel in content.panels for exhibit in panel.exhibits if exhibit.name == name)
+        for shown in (shown for shown in maps if shown.quantity):
+            value = shown.values[vertex]
+            number = f"{value:.4g} {shown.quantity}" if " per " in shown.quantity else f"{value:.4g}"
+            parts.append(f"{shown.title}: {shown.gap if np.isnan(value) else number}")
         return "     ".join(parts)
 
-    def _select_fixation(self, position: QPointF) -> None:
-        content, camera, place = self._session.content, self._session.camera, self._place(position)
-        if content is None or camera is None or place is None:
+    def _click(self, position: QPointF) -> None:
+        """It chooses another object, or a fixation on the chosen one."""
+        if not self._has_casters():
+            self._waiting_click = position
+        elif (pick := self.pick(position)) and not pick.is_on_chosen:
+            self._session.object_name = pick.body.exhibit.name
+        elif found := self._place(position):
+            self._select_fixation(*found)
+
+    def _select_fixation(self, view: View, place: tuple[float, float]) -> None:
+        content, camera = self._session.content, view.camera
+        if content is None or camera is None:
             return
         gaze = content.gaze[content.gaze.points.landed]
         distances = length(camera.project(gaze.points.point) - place)
         near = np.flatnonzero(distances < _PICK_RADIUS)
-        near = near[
-            ray_caster(content.surface.mesh).visible(gaze.points.point[near], np.array(camera.position))
-        ]
+        viewpoint = Viewpoint(np.array(camera.position), view.surroundings())
+        near = near[viewpoint.sees(content.surface.mesh, gaze.points.point[near])]
         self._session.selected_row = int(gaze.rows[near[np.argmin(distances[near])]]) if len(near) else None

@@ -77,7 +77,7 @@ def _export_video(services: Services) -> None:
     def export(film: Film) -> None:
         # The camera on screen, unless another vantage is asked for or the film follows a head.
         on_screen = film.turntable or (
-            "vantage" in first.model_fields_set and film.vantage == first.vantage != "eye"
+            "vantage" in first.model_fields_set and film.hold == first.hold and film.vantage == first.vantage != "eye"
         )
         arguments = content.study, content.object_name, content.look, film
         camera = services.session.camera if on_screen else None
@@ -95,6 +95,7 @@ def _export_video(services: Services) -> None:
         "An MP4 or a GIF of the views on screen.",
         first,
         export,
+        names=[name for name in Film.model_fields if name != "hold" or content.study.staging.motion.objects],
         verb="Export…",
     )
 
@@ -128,41 +129,26 @@ def _export_mesh(services: Services) -> None:
 
 
 def _export_values(services: Services) -> None:
-    """Every view's map, as one row per view and vertex of the file."""
-    import polars as pl
-
     from gazecast.analysis.files.tables import write_table
+    from gazecast.viewer.state.map_table import map_table
 
     content = shown_content(services)
-
-    def write(path: Path, _: Progress) -> None:
-        tables = [
-            pl.DataFrame(
-                {
-                    "map": panel.map.title,
-                    "selection": panel.caption,
-                    "value": panel.map.field.in_file_order(),
-                }
-            ).with_row_index("vertex")
-            for panel in content.panels
-            if panel.map.quantity
-        ]
-        if not tables:
-            raise GazecastError("No view shows a map with values.")
-        write_table(path, pl.concat(tables))
-
-    services.export(f"{content.object_name}-maps", (".csv",), write)
+    services.export(f"{content.object_name}-maps", (".csv",), lambda path, _: write_table(path, map_table(content)))
 
 
 def _export_fixations(services: Services) -> None:
+    """Those that the browser and the time window choose, on every object."""
     from gazecast.analysis.files.tables import write_table
     from gazecast.analysis.study.hit_table import map_fixations
 
-    study, parameters = services.study, services.session.look.parameters
+    study, parameters, selection = services.study, services.session.look.parameters, services.session.look.selection
+    count, total = int(selection.resolved(study.fixations).takes(study.fixations).sum()), len(study.fixations)
+    caption = selection.caption()
     services.export(
         "mapped-fixations",
         (".csv",),
-        lambda path, progress: write_table(path, map_fixations(study, parameters, progress)),
+        lambda path, progress: write_table(path, map_fixations(study, parameters, progress, selection=selection)),
+        f"{count:,} of {total:,} fixations ({caption})" if caption else f"all {total:,} fixations",
     )
 
 

@@ -1,75 +1,72 @@
-"""Widgets that choose observers, views, conditions and a time window."""
+"""The widget that chooses trials, by their columns and their observers, and a time window."""
 
+import numpy as np
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QComboBox, QFormLayout, QListWidget, QSizePolicy, QWidget
+from PySide6.QtWidgets import QListWidget, QWidget
 
 from gazecast.analysis.study.fixations import Fixations
-from gazecast.analysis.study.ids import distinct
 from gazecast.analysis.study.selection import Selection
+from gazecast.analysis.study.study import Study
 from gazecast.viewer.qt.forms import ParameterForm
+from gazecast.viewer.qt.pickers import ColumnPickers
 from gazecast.viewer.qt.widgets import column, name_list
+from gazecast.viewer.state.columns import values_by_column
 
 
 class SelectionEditor(QWidget):
-    """Edits a `Selection`. `everything` words the entry that chooses no id, such as 'All {}s'."""
+    """Edits a `Selection`: the browser's, which has its own list of scenes and no time window, or one view's."""
 
     changed = Signal(object)
 
-    def __init__(self, everything: str = "All {}s", *, with_window: bool = True) -> None:
+    def __init__(self, *, for_one_view: bool = False) -> None:
         super().__init__()
-        self.selection, self._everything = Selection(), everything
-        self.combos = {"view": QComboBox(), "condition": QComboBox()}
-        self._rows = QFormLayout()
-        for name, combo in self.combos.items():
-            combo.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-            combo.setAccessibleName(name)
-            combo.currentIndexChanged.connect(lambda _, name=name: self._choose(name))
-            self._rows.addRow(combo)
+        self.selection, self._for_one_view = Selection(), for_one_view
+        self._trials = Fixations.none()
+        """One fixation of each."""
+        self.columns = ColumnPickers("as in the browser" if for_one_view else "all")
+        self.columns.picked.connect(self._choose_values)
         self.observers = name_list(QListWidget.SelectionMode.ExtendedSelection)
         self.observers.setToolTip("Hold Ctrl or Shift to choose several observers")
         self.observers.itemSelectionChanged.connect(self._choose_observers)
         self.window_form = ParameterForm(self.selection, ["start_s", "end_s"])
         self.window_form.changed.connect(
-            lambda chosen: self._change(start_s=chosen.start_s, end_s=chosen.end_s)
+            lambda chosen: self._change(self.selection.changed(start_s=chosen.start_s, end_s=chosen.end_s))
         )
-        self.setLayout(column(self._rows, self.observers, self.window_form, grow=self.observers))
-        self.window_form.setVisible(with_window)
+        self.setLayout(column(self.columns, self.observers, self.window_form, grow=self.observers))
+        self.window_form.setVisible(for_one_view)
 
-    def set_ids(self, fixations: Fixations) -> None:
-        for name, combo in self.combos.items():
-            ids = distinct(getattr(fixations, name))
-            with QSignalBlocker(combo):
-                combo.clear()
-                combo.addItem(self._everything.format(name), None)
-                for id in ids:
-                    combo.addItem(f"{name.capitalize()}: {id or '(none)'}", id)
-            self._rows.setRowVisible(combo, len(ids) > 1)
+    def set_study(self, study: Study) -> None:
+        columns = values_by_column(study) if self._for_one_view or not study.scenes else values_by_column(study, "scene")
+        everyone = "The browser's observers" if self._for_one_view else "All observers"
         with QSignalBlocker(self.observers):
             self.observers.clear()
-            self.observers.addItems([self._everything.format("observer"), *distinct(fixations.observer)])
-        self.set_selection(self.selection)
+            self.observers.addItems([everyone, *columns.pop("observer")])
+        self.columns.offer(columns)
+        firsts = [rows[0] for rows in study.fixations.trials()]
+        self._trials = study.fixations[np.array(firsts, int)]
 
     def set_selection(self, selection: Selection) -> None:
-        """Show a selection without announcing it."""
-        self.selection = selection
+        """Show a selection without announcing it. Observers who have none of its trials are not listed."""
+        self.selection, chosen, columns = selection, selection.chosen, self._trials.columns
         self.window_form.set_parameters(selection)
-        for name, combo in self.combos.items():
-            ids = getattr(selection, name)
-            with QSignalBlocker(combo):
-                combo.setCurrentIndex(max(0, combo.findData(ids[0])) if ids else 0)
+        self.columns.set_chosen(chosen)
+        taken = np.ones(len(self._trials), bool)
+        for name in chosen.keys() & columns.keys() - {"observer"}:
+            taken &= np.isin(columns[name], chosen[name])
+        listed = {*self._trials.observer[taken], *selection.observer}
         with QSignalBlocker(self.observers):
             for at in range(self.observers.count()):
                 item = self.observers.item(at)
+                item.setHidden(at > 0 and item.text() not in listed)
                 item.setSelected(item.text() in selection.observer if at else not selection.observer)
 
-    def _choose(self, name: str) -> None:
-        combo = self.combos[name]
-        self._change(**{name: (combo.currentData(),) if combo.currentIndex() > 0 else ()})
+    def _choose_values(self) -> None:
+        self._change(self.selection.choosing({name: one.values for name, one in self.columns.pickers.items()}))
 
     def _choose_observers(self) -> None:
         rows = sorted(index.row() for index in self.observers.selectedIndexes())
-        self._change(observer=tuple(self.observers.item(at).text() for at in rows if at))
+        self._change(self.selection.changed(observer=tuple(self.observers.item(at).text() for at in rows if at)))
 
-    def _change(self, **changes: object) -> None:
-        self.selection = self.selection.changed(**changes)
-        self.changed.emit(self.selection)
+    def _change(self, selection: Selection) -> None:
+        self.selection = selection
+        self.changed.emit(selection)

@@ -54,8 +54,8 @@ class Services(QObject):
     def show_error(self, message: str) -> None:
         self.banner.say(message, "error")
 
-    def ask_export_path(self, suggestion: str, suffixes: tuple[str, ...]) -> Path | None:
-        path = ask_save_path(self.dialog_parent, suggestion, suffixes)
+    def ask_export_path(self, suggestion: str, suffixes: tuple[str, ...], about: str = "") -> Path | None:
+        path = ask_save_path(self.dialog_parent, suggestion, suffixes, about)
         if path and self.session.study:
             from gazecast.analysis.tracking.importing.outputs import refuse_as_output
 
@@ -63,15 +63,15 @@ class Services(QObject):
         return path
 
     def export(
-        self, suggestion: str, suffixes: tuple[str, ...], write: Callable[[Path, Progress], object]
+        self, suggestion: str, suffixes: tuple[str, ...], write: Callable[[Path, Progress], object], about: str = ""
     ) -> Path | None:
-        """Ask for a file, and write it in the background."""
-        if path := self.ask_export_path(suggestion, suffixes):
+        """Ask for a file, and write it in the background. `about` says what it holds, before and after."""
+        if path := self.ask_export_path(suggestion, suffixes, about):
             self.jobs.start(
                 f"export {path}",
                 f"Writing {path.name}",
                 lambda progress: write(path, progress),
-                lambda _: self.announce(f"Wrote {path}"),
+                lambda _: self.announce(f"Wrote {about} to {path}" if about else f"Wrote {path}"),
                 owner=self,
                 outlives_study=True,
             )

@@ -132,16 +132,14 @@ class Stage(QWidget):
         self.redraw()
 
     def _mark_selected(self) -> None:
-        if content := self._session.content:
+        if self._session.content:
             for view in self.views:
-                view.marks.set_selected(
-                    content.gaze[content.gaze.rows == self._session.selected_row], content.surface.mesh
-                )
+                view.select(self._session.content, self._session.selected_row)
             self.redraw()
 
     def _paint_background(self) -> None:
         for view in self.views:
-            view.set_background(self._session.theme.scene)
+            view.set_theme(self._session.theme)
         self._set_moving(self.moving)
 
     def _set_moving(self, moving: bool) -> None:

@@ -15,13 +15,14 @@ from gazecast.viewer.qt.browser import Browser
 from gazecast.viewer.qt.controls import Controls
 from gazecast.viewer.qt.docks import LEFT, RIGHT
 from gazecast.viewer.qt.jobs import JobStatus
+from gazecast.viewer.qt.notes import NotesButton
 from gazecast.viewer.qt.opener import Opener
 from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.theme import application_icon, apply_theme
 from gazecast.viewer.qt.widgets import ShortLabel, column, holding, label
 from gazecast.viewer.state.colours import DARK, LIGHT
 from gazecast.viewer.state.content import Content, prepare
-from gazecast.viewer.state.session import Session
+from gazecast.viewer.state.session import Session, camera_after
 
 # Each `install(services)` adds its commands. A feature imports its docks and analyses when they are used.
 FEATURES = (publishing, statistics, replay, regions, saliency, tracking, dpm)
@@ -49,7 +50,7 @@ class Window(QMainWindow):
         self.browser = Browser(self.session)
         self.resize(QGuiApplication.primaryScreen().availableSize().boundedTo(QSize(1600, 950)))
         self.docks.show("browser", "Study", self.browser, LEFT)
-        self.docks.show("controls", "Controls", Controls(self.session, self._save_defaults), RIGHT)
+        self.docks.show("controls", "Controls", Controls(services, self._save_defaults), RIGHT)
         self._build_status_bar()
         self._warning = ""
         menus.install(services, self.opener)
@@ -97,7 +98,10 @@ class Window(QMainWindow):
         self.statusBar().setContentsMargins(8, 0, 4, 0)
         self.statusBar().addWidget(self.readout, 1)
         self.statusBar().addPermanentWidget(self.job_status)
+        self.notes = NotesButton(self.services)
+        self.statusBar().addPermanentWidget(self.notes)
         self.statusBar().addPermanentWidget(self._simulated)
+        self.notes.hide()
         self._simulated.hide()
 
     def _connect(self) -> None:
@@ -140,10 +144,7 @@ class Window(QMainWindow):
 
     def _show_content(self, content: Content, warning: str) -> None:
         earlier = self.session.content
-        if earlier is None or _framing(earlier) != _framing(content):
-            self.session.camera = content.home
-        elif self.session.camera == earlier.from_eye:
-            self.session.camera = content.from_eye or content.home
+        self.session.camera = camera_after(self.session.camera, earlier, content)
         if earlier is not None and earlier.surface is content.surface:
             self.stage.keep_moving()  # A control may still be moving: the new colours first, the detail after.
         self.session.content = content
@@ -167,8 +168,3 @@ class Window(QMainWindow):
     def _save_defaults(self) -> None:
         self.session.study = self.services.study.save_parameters(self.session.look.parameters)
         self.services.announce(f"Saved in {self.services.study.settings_path}")
-
-
-def _framing(content: Content) -> object:
-    """When this changes, the camera goes home."""
-    return content.study.path, content.object_name, content.look.selection.view

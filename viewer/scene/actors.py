@@ -6,6 +6,7 @@ import numpy as np
 from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
 from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
+from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from vtkmodules.vtkRenderingCore import vtkActor, vtkPolyDataMapper
 
 from gazecast.analysis.core.arrays import Array, Floats, Ints
@@ -52,6 +53,12 @@ class Shape:
         """Red, green and blue bytes for each point, or for all."""
         filled = np.ascontiguousarray(np.broadcast_to(colours, (self._point_count, 3)), np.uint8)
         self._data.GetPointData().SetScalars(numpy_to_vtk(filled, deep=True))
+
+    def place(self, matrix: Floats) -> None:
+        """Draw it through a 4 × 4 matrix."""
+        placed = vtkMatrix4x4()
+        placed.DeepCopy(matrix.ravel().tolist())
+        self.actor.SetUserMatrix(placed)
 
     def show(self, visible: bool) -> None:
         self.actor.SetVisibility(visible and self._point_count > 0)

@@ -1,91 +1,116 @@
-"""One 3D view: a coloured surface, its marks, the lights and the camera."""
+"""One 3D view: an object and the others of its scene, lit and coloured. It is drawn in that object's frame."""
 
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyvista as pv
 
-from gazecast.analysis.core.arrays import Array, Floats, Ints
-from gazecast.analysis.geometry.shells import Shells
-from gazecast.viewer.scene.actors import Shape
-from gazecast.viewer.scene.marks import Marks
+from gazecast.analysis.core.arrays import Floats, length
+from gazecast.analysis.geometry.visibility import Surroundings
+from gazecast.viewer.scene.body import Body
+from gazecast.viewer.scene.captions import Captions
+from gazecast.viewer.scene.marks import Marks, scanpath
+from gazecast.viewer.state.arrangement import transformed
 from gazecast.viewer.state.camera import Camera
-from gazecast.viewer.state.colours import rgb, tinted
+from gazecast.viewer.state.colours import Theme, rgb, tinted
 from gazecast.viewer.state.content import Content, PanelContent
 
-# White light only, so that shading changes a colour's brightness and never its hue.
-_MATTE = {"ambient": 0.26, "diffuse": 0.8, "specular": 0.16, "specular_power": 14}
 _LIGHTS = (((-0.55, 0.7, 1.0), 0.8), ((0.9, -0.1, 0.55), 0.3))
-
-Painter: TypeAlias = Callable[[Ints], Array]
 
 
 class View:
     def __init__(self, renderer: Any) -> None:
         self.renderer = renderer
-        self.surface: Shells | None = None
-        self._full, self._sketch = Shape(renderer, **_MATTE), Shape(renderer, **_MATTE)
-        self.marks = Marks(renderer)
-        self._paint: Painter = np.zeros_like
-        self._outdated: set[Shape] = set()
+        self.bodies: list[Body] = []
+        """The chosen object, then the others."""
+        self.marks, self._captions = Marks(renderer), Captions(renderer)
+        self._spare_bodies: list[Body] = []
         self._moving = False
+        self._carriage, self._reach = np.eye(4), 0.0
+        self._camera: Camera | None = None
         renderer.SetUseOIT(False)  # Its extra passes would halve the frame rate of a software renderer.
         renderer.RemoveAllLights()
         for position, intensity in _LIGHTS:
             renderer.AddLight(pv.Light(position=position, light_type="camera light", intensity=intensity))
 
-    def show(self, content: Content, panel: PanelContent, *, with_numbers: bool = True) -> None:
-        surface, with_points = content.surface, content.look.appearance.fixation_points
-        if surface is not self.surface:
-            self.surface = surface
-            self._full.set_shell(surface.full)
-            self._sketch.set_shell(surface.sketch)
-        self.set_colours(tinted(panel.colours, content.regions.values()))
-        shown = panel.map
-        self.marks.set_points(shown.gaze if with_points and not shown.is_scanpath else None, surface.mesh)
-        self.marks.set_scanpath(
-            shown.gaze if shown.is_scanpath else None, surface.mesh, with_numbers=with_numbers
-        )
-        self.marks.set_outline(shown.outlined, surface.mesh)
+    @property
+    def camera(self) -> Camera | None:
+        """Where the picture is taken from, in the chosen object's frame."""
+        return self._camera and self._camera.transformed(self._carriage)
+
+    def show(self, content: Content, panel: PanelContent, *, with_text: bool = True) -> None:
+        self._spare_bodies += [Body(self.renderer, one) for one in panel.exhibits[len(self._spare_bodies) :]]
+        self.bodies, self._carriage = self._spare_bodies[: len(panel.exhibits)], np.eye(4)
+        for body in self._spare_bodies[len(self.bodies) :]:
+            body.hide()
+        for body, exhibit in zip(self.bodies, panel.exhibits, strict=True):
+            regions = content.regions.values() if exhibit.name == content.object_name else ()
+            body.set_moving(self._moving)
+            body.show(exhibit, tinted(exhibit.colours, regions), with_points=content.look.appearance.fixation_points)
+        self._captions.show(content, panel, with_names=with_text)
+        if panel.map.is_scanpath and panel.map.gaze:
+            self.marks.set_scanpath(*scanpath(panel.map.gaze, content.surface.mesh), with_numbers=with_text)
+        else:
+            self.marks.hide_scanpath()
+
+    def select(self, content: Content, row: int | None) -> None:
+        """Mark the fixation in this row of the study, on whichever object it landed."""
+        for body in self.bodies:
+            is_marked = (content.whole_trials.rows == row) & (content.landings.object == body.exhibit.name)
+            body.set_selected(content.landings.point[is_marked])
 
     def clear(self) -> None:
-        self.surface = None
+        self.bodies = []
         for prop in self.renderer.GetViewProps():
             prop.SetVisibility(False)
 
-    def set_colours(self, colours: Array | Painter) -> None:
-        """One colour for each vertex of the fine mesh, or a function that colours just the vertices drawn."""
-        self._paint = colours if callable(colours) else lambda vertices: colours.take(vertices, axis=0)
-        self._outdated = {self._full, self._sketch}
-        self.set_moving(self._moving)
-
     def set_moving(self, moving: bool) -> None:
-        """In motion the reduced shell stands in for the full one."""
+        """In motion, reduced shells stand in for the full ones."""
         self._moving = moving
-        if self.surface is not None:
-            shape, shell = (self._sketch, self.surface.sketch) if moving else (self._full, self.surface.full)
-            if shape in self._outdated:
-                self._outdated.remove(shape)
-                shape.set_colours(self._paint(shell.source))
-            self._full.show(not moving)
-            self._sketch.show(moving)
+        for body in self.bodies:
+            body.set_moving(moving)
 
-    def set_background(self, colour: str) -> None:
-        self.renderer.SetBackground(*(rgb(colour) / 255))
+    def set_theme(self, theme: Theme) -> None:
+        self.renderer.SetBackground(*(rgb(theme.scene) / 255))
+        if theme is not self._captions.theme:
+            self._captions.theme = theme
+            if self.bodies:
+                self._captions.restyle()
+
+    def move(self, transforms: Floats, carriage: Floats) -> None:
+        """Put each body where its matrix says, and take the camera along by another."""
+        if len(self.bodies) > 1:
+            for body, transform in zip(self.bodies, transforms, strict=True):
+                body.place(transform)
+            self._captions.place(transforms)
+        if len(self.bodies) > 1 or not np.array_equal(carriage, self._carriage):
+            self._carriage = carriage
+            self._aim()
 
     def look_through(self, camera: Camera, width_px: int, height_px: int, also: Floats | None = None) -> None:
-        """Aim the view. Depth is resolved over the mesh, and out to the points in `also`."""
-        lens = self.renderer.GetActiveCamera()
+        """Aim the view. Depth is resolved over the objects, and as far around them as the points in `also`."""
+        self._camera = camera
+        self._reach = 0.0 if also is None or not self.bodies else length(also - self.bodies[0].mesh.centre).max(initial=0)
+        self.renderer.GetActiveCamera().SetViewAngle(camera.field_of_view_deg(width_px, height_px))
+        for part in (self.marks, self._captions, *self.bodies):
+            part.resize(round(2 * camera.scale_px(width_px, height_px)))
+        self._aim()
+
+    def surroundings(self) -> Surroundings:
+        """What may hide the chosen object, as it stands now."""
+        inverses = np.linalg.inv([body.transform for body in self.bodies])
+        return Surroundings(tuple(body.mesh for body in self.bodies[1:]), inverses[1:])
+
+    def _aim(self) -> None:
+        if (camera := self.camera) is None:
+            return
+        lens, (_, up, forward) = self.renderer.GetActiveCamera(), camera.frame
         lens.SetPosition(camera.position)
         lens.SetFocalPoint(camera.target)
-        lens.SetViewUp(camera.frame[1])
-        lens.SetViewAngle(camera.field_of_view_deg(width_px, height_px))
-        self.marks.resize(round(2 * camera.scale_px(width_px, height_px)))
-        if self.surface is not None:
-            mesh = self.surface.mesh
-            depths = (
-                np.vstack([mesh.centre, *([] if also is None else also)]) - camera.position
-            ) @ camera.frame[2]
-            far = max(depths.max(), 0.0) + mesh.diagonal
-            lens.SetClippingRange(max(depths.min() - mesh.diagonal, 0.005 * far), far)
+        lens.SetViewUp(up)
+        if self.bodies:
+            centres = np.array([transformed(body.transform, body.mesh.centre) for body in self.bodies])
+            depths = (centres - camera.position) @ forward
+            margin = self._reach + max(body.mesh.diagonal for body in self.bodies)
+            far = max(depths.max(), 0.0) + margin
+            lens.SetClippingRange(max(depths.min() - margin, 0.005 * far), far)

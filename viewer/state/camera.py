@@ -6,7 +6,6 @@ import numpy as np
 
 from gazecast.analysis.core.arrays import Floats, frame_towards, length, unit
 from gazecast.analysis.core.parameters import Record
-from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.placement import Triple
 
 _MARGIN = 1.1
@@ -24,18 +23,17 @@ class Camera(Record):
     """That box's width per height."""
 
     @classmethod
-    def facing(cls, mesh: Mesh, position: Floats, up: Floats) -> Self:
-        """A camera at `position` whose box holds the mesh, also while it turns."""
-        offsets = mesh.vertices[:: len(mesh) // 20_000 + 1] - mesh.centre
-        seen = (offsets + mesh.centre - position) @ frame_towards(mesh.centre - position, up).T
+    def facing(cls, points: Floats, centre: Floats, position: Floats, up: Floats) -> Self:
+        """A camera at `position` whose box holds the points, also while they turn about their centre."""
+        seen = (points - position) @ frame_towards(centre - position, up).T
         half_width, half_height = (np.abs(seen[:, :2]) / np.maximum(seen[:, 2:], 1e-12)).max(axis=0)
-        half_width = max(half_width, length(np.cross(offsets, up)).max() / length(mesh.centre - position))
+        half_width = max(half_width, length(np.cross(points - centre, up)).max() / length(centre - position))
         half_height = max(half_height, 0.6 * half_width)
         angle_deg = min(np.degrees(2 * np.arctan(_MARGIN * half_height)), 100.0)
         aspect = max(half_width / half_height, 0.3)
         return cls(
             position=tuple(position),
-            target=tuple(mesh.centre),
+            target=tuple(centre),
             up=tuple(up),
             angle_deg=angle_deg,
             aspect=aspect,
@@ -75,6 +73,13 @@ class Camera(Record):
     def scaled(self, factor: float) -> Self:
         """The same view of an object that is this many times as large."""
         return self._with(position=factor * np.array(self.position), target=factor * np.array(self.target))
+
+    def transformed(self, matrix: Floats) -> Self:
+        """The same view in another frame, which a 4 × 4 matrix leads into."""
+        turn, shift = matrix[:3, :3], matrix[:3, 3]
+        return self._with(
+            position=turn @ self.position + shift, target=turn @ self.target + shift, up=unit(turn @ self.up)
+        )
 
     def orbited(self, right_deg: float, up_deg: float) -> Self:
         """Moved around the target, as on a turntable."""

@@ -1,44 +1,77 @@
-"""Everything that the scene draws for one object, computed away from the drawing thread."""
+"""Everything that the views draw for one object and its scene, computed away from the drawing thread."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from gazecast.analysis.core.arrays import Array, frame_towards, unit
-from gazecast.analysis.core.errors import FileError, NotComputable
+from gazecast.analysis.core.arrays import Array, Floats
+from gazecast.analysis.core.errors import FileError, NotComputable, joined
 from gazecast.analysis.core.parallel import single_threaded_blas
 from gazecast.analysis.core.progress import Progress, silent, steps
-from gazecast.analysis.gaze.heatmap import pooled_heat_map
 from gazecast.analysis.gaze.mapping import ObjectGaze, selected_gaze
-from gazecast.analysis.gaze.viewing import viewing_of
+from gazecast.analysis.gaze.viewing import own_upright
 from gazecast.analysis.geometry.shells import Shells, shells_of
+from gazecast.analysis.geometry.upright import Upright
 from gazecast.analysis.simulator import demo_folder
+from gazecast.analysis.study.ids import spelled_as
 from gazecast.analysis.study.regions import Regions, load_regions
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study, open_study
+from gazecast.viewer.state.arrangement import Arrangement, arrangement_of
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import ColourScale, map_colours, scale_for
+from gazecast.viewer.state.framing import first_cameras, outline_of
+from gazecast.viewer.state.landings import Landings, landings_of
 from gazecast.viewer.state.look import Look
-from gazecast.viewer.state.map_choice import SurfaceMap
+from gazecast.viewer.state.map_choice import EVIDENCE, SurfaceMap
 from gazecast.viewer.state.maps import map_titles, surface_map
 
-_HOME_DISTANCE = 3.0  # In diagonals.
+_OF_ONE_OBJECT = set(EVIDENCE) - {"contrast"}
+
+
+@dataclass(frozen=True, eq=False)
+class Exhibit:
+    """One object in a view, with its map."""
+
+    name: str
+    surface: Shells
+    transform: Floats
+    """The matrix from its frame into the chosen object's, in which everything is drawn."""
+    map: SurfaceMap
+    colours: Array
 
 
 @dataclass(frozen=True, eq=False)
 class PanelContent:
-    map: SurfaceMap
+    exhibits: list[Exhibit]
+    """The chosen object, then the others of its scene."""
+    arrangement: Arrangement
     scale: ColourScale
-    colours: Array
     caption: str
     """The panel's selection in words."""
     problem: str
     """Why the chosen map cannot be shown, in which case `map` is the plain shape."""
+
+    @property
+    def map(self) -> SurfaceMap:
+        return self.exhibits[0].map
+
+    @property
+    def colours(self) -> Array:
+        return self.exhibits[0].colours
+
+    @cached_property
+    def has_gap(self) -> bool:
+        return any(np.isnan(exhibit.map.values).any() for exhibit in self.exhibits)
 
 
 @dataclass(frozen=True, eq=False)
 class Content:
     study: Study
     object_name: str
+    title: str
+    """What was asked for: the object, or a scene, of which it is then the first and not set apart."""
     look: Look
     surface: Shells
     panels: list[PanelContent]
@@ -46,83 +79,134 @@ class Content:
     """The fixations of the common selection."""
     whole_trials: ObjectGaze
     """The same without its time window."""
+    landings: Landings
+    """Of `whole_trials`."""
     regions: Regions
     """Those that are to be tinted."""
+    arrangement: Arrangement
+    """That of the common selection, which the cameras are for."""
+    upright: Upright | None
+    mesh_notes: dict[str, tuple[str, ...]]
+    """For each object on show, what its file holds that is left out or changed."""
     home: Camera
     from_eye: Camera | None
 
 
+def subject_named(study: Study, name: str) -> str:
+    """An object's or a scene's name as the study spells it."""
+    return spelled_as(name, study.scenes) or study.object_named(name)
+
+
+def in_scene(study: Study, selection: Selection, scene: str) -> Selection:
+    """The selection with just this scene's trials, if it has any. For no scene, with those of all."""
+    if not study.scenes:
+        return selection
+    has_trials = bool(scene) and scene in study.fixations.object
+    return selection.choosing({"scene": (scene,) if has_trials else ()})
+
+
 @single_threaded_blas()
 def prepare(
-    study: Study, object_name: str, look: Look, progress: Progress = silent, *, strict: bool = False
+    study: Study, name: str, look: Look, progress: Progress = silent, *, strict: bool = False
 ) -> Content:
-    """With `strict`, a map's damaged file is an error, not a note in its panel."""
-    progress(0.0, f"Loading {object_name}")
-    object_name = study.object_named(object_name)
-    surface = shells_of(study.surface(object_name).mesh)
-    maps, problems = [], []
-    for index, share in steps(range(len(look.panels)), progress):
-        try:
-            shown, problem = surface_map(study, object_name, look.choice(index), look.parameters, share), ""
-        except (NotComputable, FileError) as error:
-            if strict and isinstance(error, FileError):
-                raise
-            title = map_titles(study).get(look.panels[index].name, "")
-            shown, problem = SurfaceMap.plain(title, study.surface(object_name)), str(error)
-        maps.append(shown)
-        problems.append(problem)
-    panels = []
-    for index, (shown, problem) in enumerate(zip(maps, problems, strict=True)):
-        alike = [other for other in maps if other.quantity == shown.quantity != "saliency"]
-        scale = scale_for(
-            alike if alike and look.appearance.shared_scale else [shown], look.appearance.colours
+    """`name` is an object's or a scene's. With `strict`, a map's damaged file is an error, not a note in its panel."""
+    progress(0.0, f"Loading {name}")
+    title = object_name = subject_named(study, name)
+    scene = title if title in study.scenes else ""
+    if scene:
+        object_name = study.scenes[scene][0]
+        look = look.changed(
+            selection=in_scene(study, look.selection, scene),
+            appearance=look.appearance.changed(whole_scene=True),
         )
-        caption = shown.caption or (look.choice(index).selection.caption() if shown.gaze is not None else "")
-        if shown.quantity and not np.nan_to_num(shown.values).any():
-            caption = " · ".join(filter(None, [caption, "zero everywhere"]))
-        panels.append(PanelContent(shown, scale, map_colours(shown, scale, shown.values), caption, problem))
-    gaze = selected_gaze(study, object_name, look.selection, look.parameters)
-    whole_trials = selected_gaze(study, object_name, look.selection.whole_trials, look.parameters)
-    regions = load_regions(study, object_name) if look.appearance.regions else {}
+
+    def arranged(selection: Selection) -> tuple[ObjectGaze, Arrangement]:
+        gaze = selected_gaze(study, object_name, selection.whole_trials, look.parameters)
+        wanted = spelled_as("".join(selection.chosen.get("scene", ())[:1]), study.scenes) or scene
+        return gaze, arrangement_of(study, object_name, gaze, wanted)
+
+    whole_trials, common = arranged(look.selection)
+    arrangements = [
+        arranged(look.choice(index).selection)[1] if choice.selection.chosen else common
+        for index, choice in enumerate(look.panels)
+    ]
+    found = [
+        _maps(study, [object_name, *_others_shown(arrangements[index], look)], look, index, share, strict)
+        for index, share in steps(range(len(look.panels)), progress)
+    ]
+    panels = []
+    for index, (maps, problem) in enumerate(found):
+        shown = maps[object_name]
+        alike = [others for others, _ in found if others[object_name].quantity == shown.quantity]
+        is_shared = look.appearance.shared_scale and shown.quantity != "saliency"
+        on_scale = [one for others in (alike if is_shared else [maps]) for one in others.values() if one.quantity]
+        scale = scale_for(on_scale or [shown], look.appearance.colours)
+        transforms = {object_name: np.eye(4)} | arrangements[index].others
+        exhibits = [
+            Exhibit(
+                own, shells_of(study.surface(own).mesh), transforms[own], one, map_colours(one, scale, one.values)
+            )
+            for own, one in maps.items()
+        ]
+        caption = _caption(exhibits, arrangements[index], look.choice(index).selection)
+        panels.append(PanelContent(exhibits, arrangements[index], scale, caption, problem))
+    surface = panels[0].exhibits[0].surface
+    others = [(study.surface(own).mesh, common.others[own]) for own in _others_shown(common, look)]
     return Content(
         study,
         object_name,
+        title,
         look,
         surface,
         panels,
-        gaze,
+        selected_gaze(study, object_name, look.selection, look.parameters),
         whole_trials,
-        regions,
-        *_cameras(study, object_name, whole_trials),
+        landings_of(study, object_name, whole_trials, look.parameters),
+        load_regions(study, object_name) if look.appearance.regions else {},
+        common,
+        own_upright(study, object_name),
+        {own: study.surface(own).file.notes for maps, _ in found for own in maps},
+        *first_cameras(study, object_name, whole_trials, outline_of(surface.mesh, others)),
     )
-
-
-def _cameras(study: Study, object_name: str, gaze: ObjectGaze) -> tuple[Camera, Camera | None]:
-    """A camera on the side that people looked at, and one at an observer's eye if that is known."""
-    mesh = study.surface(object_name).mesh
-    if len(gaze):
-        eyes = gaze.fixations.eye
-        towards = unit(eyes - mesh.centre)
-        typical = int(np.argmax(towards @ towards.mean(axis=0)))
-        view = gaze.fixations.view[typical]
-        up = gaze.up[typical]
-        side = unit(towards[gaze.fixations.view == view].mean(axis=0)) + 1e-3 * towards[typical]
-        home = Camera.facing(mesh, mesh.centre + _HOME_DISTANCE * mesh.diagonal * side, up)
-        return home, Camera.facing(mesh, eyes[typical], up)
-    viewing = viewing_of(study, object_name)
-    up = viewing.up
-    side = frame_towards(-viewing.front, up).T @ [0.4, 0.25, -0.9]
-    if object_name in study.files.gaze_maps:
-        try:
-            heat = np.nan_to_num(pooled_heat_map(study, object_name).field.values)
-            looked_at = unit((heat**2 * mesh.vertex_areas) @ mesh.normals)
-            side = unit(looked_at - 0.6 * (looked_at @ up) * up + 0.05 * side)
-        except FileError:  # The gaze panel reports it.
-            pass
-    return Camera.facing(mesh, mesh.centre + _HOME_DISTANCE * mesh.diagonal * side, up), None
 
 
 def prepare_demo() -> Content:
     """The window's first picture, which leaves all that it needs in the cache."""
     study = open_study(demo_folder())
     return prepare(study, study.objects[0], Look.first(study))
+
+
+def _others_shown(arrangement: Arrangement, look: Look) -> list[str]:
+    return list(arrangement.others) if look.appearance.whole_scene else []
+
+
+def _maps(
+    study: Study, names: list[str], look: Look, index: int, progress: Progress, strict: bool
+) -> tuple[dict[str, SurfaceMap], str]:
+    """One panel's map on each of these objects, and why the first has none."""
+    choice, maps, problem = look.choice(index), {}, ""
+    title = map_titles(study).get(choice.name, "")
+    for name, share in steps(names, progress):
+        maps[name] = SurfaceMap.plain(title, study.surface(name))
+        if name != names[0] and (problem or choice.name in _OF_ONE_OBJECT):
+            continue
+        try:
+            maps[name] = surface_map(study, name, choice, look.parameters, share)
+        except (NotComputable, FileError) as error:
+            if strict and isinstance(error, FileError):
+                raise
+            if name == names[0]:
+                problem = str(error)
+    return maps, problem
+
+
+def _caption(exhibits: list[Exhibit], arrangement: Arrangement, selection: Selection) -> str:
+    shown = exhibits[0].map
+    parts = [shown.caption or (selection.caption() if shown.gaze is not None else "")]
+    if len(exhibits) > 1:
+        parts.append(arrangement.note)
+    if shown.quantity and not any(np.nan_to_num(exhibit.map.values).any() for exhibit in exhibits):
+        parts.append("zero everywhere")
+    if shown.quantity and (bare := [exhibit.name for exhibit in exhibits if not exhibit.map.quantity]):
+        parts.append(f"no such map of {', '.join(bare)}")
+    return joined(*parts)

@@ -9,7 +9,7 @@ from gazecast.analysis.core.parameters import Parameters, Record, explain, param
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.look import Look
-from gazecast.viewer.state.playback import Vantage
+from gazecast.viewer.state.playback import Hold, Vantage
 
 COLUMN_WIDTHS_MM = {
     "IEEE, one column": 88.9,
@@ -23,6 +23,11 @@ COLUMN_WIDTHS_MM = {
 
 
 class Page(Parameters):
+    """A figure's size in millimetres, its resolution in dots per inch, and its text's size in points.
+
+    >>> Page(width_mm=89, dpi=600, font_pt=7, background="transparent")
+    """
+
     width_mm: float = parameter(180.0, "width", "Width of the figure.", unit="mm", ge=5, le=2000)
     height_mm: float | None = parameter(
         None, "height", "Height; by default, as the pictures need.", unit="mm", ge=20, le=2400
@@ -42,10 +47,16 @@ VIDEO_SUFFIXES = (".mp4", ".gif")
 
 
 class Film(Parameters):
+    """What a video shows, its pace in seconds of gaze per second, and its size in pixels.
+
+    >>> Film(vantage="outside", hold="object", speed=0.5, width_px=1280)
+    """
+
     turntable: bool = parameter(False, "turntable", "Turn the finished maps once, in place of a replay.")
     vantage: Vantage = parameter(
         "close", "vantage", "close: at the object. outside: with the eye in sight. eye: through it."
     )
+    hold: Hold = parameter("room", "hold still", "What stands still in the picture if the object moved.")
     speed: float = parameter(1.0, "speed", "Seconds of gaze per second of a replay.", ge=0.02, le=100)
     turn_s: float = parameter(6.0, "turn", "How long a turntable's turn takes.", unit="s", ge=0.2, le=600)
     fps: int = parameter(25, "frame rate", "Frames per second.", unit="fps", ge=1, le=50)
@@ -54,11 +65,17 @@ class Film(Parameters):
 
 
 class FigureSpec(Record):
+    """A figure: objects or scenes by name, the maps that each gets, the page, and optionally cameras.
+
+    >>> look = Look(panels=(MapChoice(name="gaze"), MapChoice(name="lee")))
+    >>> FigureSpec(objects=("cat", "shelf"), look=look, page=Page(width_mm=140))
+    """
+
     objects: Annotated[tuple[str, ...], Field(min_length=1)]
     look: Look
     page: Page = Page()
     cameras: dict[str, Camera] = Field(default_factory=dict)
-    """By object, in its mesh file's frame. An object without one is seen from where its observers were."""
+    """By object, in its mesh file's frame and units; for a scene, in its first object's. One without one is seen from where its observers were."""
 
 
 def saved_figure(study: Study, name: str) -> FigureSpec:

@@ -1,131 +1,174 @@
-"""One panel's gaze as it unfolds in time."""
+"""One panel's gaze as it unfolds in time. Places are in the chosen object's frame, however that object moves."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from gazecast.analysis.core.arrays import Array, Ints, length
+from gazecast.analysis.core.arrays import Array, Floats, Ints, length, unit
 from gazecast.analysis.core.progress import Progress, silent, steps
-from gazecast.analysis.gaze.heatmap import fixation_weights
-from gazecast.analysis.gaze.mapping import ObjectGaze
-from gazecast.analysis.gaze.spreading import Spreader
-from gazecast.analysis.geometry.visibility import visible_vertices
+from gazecast.analysis.gaze.mapping import ObjectGaze, selected_gaze
+from gazecast.analysis.study.hits import MISS
+from gazecast.viewer.state.arrangement import transformed
+from gazecast.viewer.state.build_up import BuildUp
 from gazecast.viewer.state.camera import Camera
-from gazecast.viewer.state.colours import tinted
 from gazecast.viewer.state.content import Content
+from gazecast.viewer.state.landings import landings_of
+from gazecast.viewer.state.movement import Heads, Paths
 
 Vantage: TypeAlias = Literal["close", "outside", "eye"]
 VANTAGES: dict[Vantage, str] = {"close": "Close up", "outside": "From outside", "eye": "Through the eye"}
-_PATCH_TINTS = "#e0ffff", "#ffd98a"  # For direct and cone hits. Pale, so that the map shows through.
+Hold: TypeAlias = Literal["room", "object"]
+HOLDS: dict[Hold, str] = {"room": "Hold the room", "object": "Hold the object"}
 _SACCADE_S = 0.12  # Across a gap this short the last ray stays, so that it does not flicker.
+_FEW_TRIALS = 3
+
+
+class Rays(NamedTuple):
+    eye: Floats
+    end: Floats
+    point: Floats
+    """On the surface. For a miss it is the end, somewhat past the object."""
+    hit: Ints
+
+    @property
+    def direction(self) -> Floats:
+        return unit(self.end - self.eye)
 
 
 class Playback:
-    """Building it casts the rays, so do that in a job. Then `seek` and `colours` are quick."""
+    """Building it casts the rays, so do that in a job. Then `seek` and `colours` are quick.
+
+    The objects move as in one trial, the `lead`. Every eye keeps its own trial's place relative to the chosen object.
+    """
 
     def __init__(self, content: Content, index: int, progress: Progress = silent) -> None:
-        self.content, self._panel = content, content.panels[index]
-        self.gaze = content.gaze if self._panel.map.gaze is None else self._panel.map.gaze
-        self.mesh, fixations, parameters = content.surface.mesh, self.gaze.fixations, content.look.parameters
-        self.trials, selection = fixations.trials(), content.look.choice(index).selection
-        self._builds_up = content.look.panels[index].name == "gaze" and self._panel.map.gaze is not None
-        self._weights = fixation_weights(self.gaze, parameters, selection)
-        self._begin_s, self._dwell_s = (
-            np.maximum(fixations.onset_s, selection.start_s),
-            selection.dwell_s(fixations),
-        )
-        self._until_s = fixations.onset_s + fixations.duration_s
-        for rows in self.trials:
+        self.content, panel, study = content, content.panels[index], content.study
+        self.gaze = content.gaze if panel.map.gaze is None else panel.map.gaze
+        self.mesh, fixations = content.surface.mesh, self.gaze.fixations
+        self.trials, self.lead = fixations.trials(), panel.arrangement.key
+        self._trial_of, self._until_s = np.zeros(len(fixations), int), fixations.onset_s + fixations.duration_s
+        for trial, rows in enumerate(self.trials):
             following_s = fixations.onset_s[rows[1:]]
             bridged = following_s - self._until_s[rows[:-1]] < _SACCADE_S
-            self._until_s[rows[:-1][bridged]] = following_s[bridged]
-        self._spreader = Spreader(self.mesh, self.gaze, parameters.sigma_deg)
-        self._density, self._added = np.zeros(len(self.mesh)), np.zeros(len(self.gaze))
-        for (viewpoint, rows), _ in steps(self._spreader.viewpoints, progress, "Preparing the replay"):
-            self._spreader.add(self._density, viewpoint, rows, self._added)
-        self._patches: dict[tuple[int, int], Ints] = {}
-        self.time_s = 0.0
-        self.active: Ints = np.zeros(0, int)
-        """The fixations under way."""
+            self._trial_of[rows], self._until_s[rows[:-1][bridged]] = trial, following_s[bridged]
+        self._in_order = np.concatenate([np.zeros(0, int), *self.trials])
+        self._first_of_trial = np.searchsorted(self._trial_of[self._in_order], np.arange(len(self.trials)))
+        self.build_ups = []
+        for exhibit, share in steps(panel.exhibits, progress):
+            gaze = exhibit.map.gaze
+            if gaze is None:
+                gaze = selected_gaze(study, exhibit.name, content.look.selection, content.look.parameters)
+            self.build_ups.append(BuildUp(content, index, exhibit, gaze, share))
+        shown = [(exhibit.name, self.lead) for exhibit in panel.exhibits]
+        shown += [(content.object_name, fixations.key(rows[0])) for rows in self.trials]
+        self._paths = Paths.of(study, shown, end_of(self.gaze))
+        self.object_moves = study.staging.moves(content.object_name, self.lead)
+        # The room as the cameras see it. A moving object's pose does not depend on the view.
+        is_common = study.staging.moves(content.object_name, content.arrangement.key)
+        self._camera_pose = (content.arrangement if is_common else panel.arrangement).pose
+        self._find_ends()
+        self.seek(0.0)
 
     def seek(self, time_s: float) -> None:
-        self.time_s = time_s
-        self.active = np.flatnonzero((self.gaze.fixations.onset_s <= time_s) & (time_s < self._until_s))
-        if self._builds_up:
-            by_duration = self.content.look.parameters.weight == "duration"
-            span_s = np.maximum(self._dwell_s * by_duration, 1e-9)
-            weights = self._weights * np.clip((time_s - self._begin_s) / span_s, 0, 1)
-            if (weights < self._added).any():
-                self._density[:], self._added[:] = 0, 0
-            growth, self._added = weights - self._added, weights
-            for viewpoint, rows in self._spreader.viewpoints:
-                if growth[rows].any():
-                    self._spreader.add(self._density, viewpoint, rows, growth)
+        self.time_s, count = time_s, len(self.build_ups)
+        self.active: Ints = np.flatnonzero((self.gaze.fixations.onset_s <= time_s) & (time_s < self._until_s))
+        """The fixations under way."""
+        poses = self._paths.at(time_s)
+        inverses = np.linalg.inv(poses)
+        self.transforms: Floats = inverses[0] @ poses[:count]
+        """From each exhibit's frame."""
+        self._from_lead_world, self._from_worlds = inverses[0], inverses[count:]
+        for build_up in self.build_ups:
+            build_up.seek(time_s, self.gaze.rows[self.active])
 
     @property
-    def so_far(self) -> ObjectGaze:
-        return self.gaze[self.gaze.fixations.onset_s <= self.time_s]
+    def is_crowd(self) -> bool:
+        return len(self.trials) > _FEW_TRIALS
+
+    @property
+    def moves_alike(self) -> bool:
+        """Whether the object moves in every trial as it does in the lead."""
+        poses = self._paths.matrices[:, np.unique(self._paths.path_of[len(self.build_ups) :])]
+        return bool(np.allclose(poses, self._paths.over_time(0)[:, None], atol=1e-3))
 
     @property
     def latest(self) -> Ints:
         """Each trial's most recent fixation, or its first before that begins."""
-        onset_s = self.gaze.fixations.onset_s
-        return np.array(
-            [rows[max(int((onset_s[rows] <= self.time_s).sum()) - 1, 0)] for rows in self.trials],
-            int,
+        begun = np.bincount(self._trial_of[self.gaze.fixations.onset_s <= self.time_s], minlength=len(self.trials))
+        return np.asarray(self._in_order[self._first_of_trial + np.maximum(begun - 1, 0)])
+
+    @property
+    def so_far(self) -> Ints:
+        """The fixations that have begun, trial by trial in order of time."""
+        return np.asarray(self._in_order[self.gaze.fixations.onset_s[self._in_order] <= self.time_s])
+
+    def rays(self, rows: Ints) -> Rays:
+        """From where the eyes are now to where the spots of these fixations are now."""
+        from_world, carrier = self._from_worlds[self._trial_of[rows]], self._carrier[rows]
+        matrices = np.where(carrier[:, None, None] >= 0, self.transforms[carrier], from_world)
+        return Rays(
+            transformed(from_world, self._heads.at(rows, self.time_s)),
+            transformed(matrices, self._ends[rows]),
+            transformed(matrices, self._points[rows]),
+            self._hit[rows],
         )
 
-    def colours(self, vertices: Ints) -> Array:
-        """The map until now at these vertices, with the surface inside each cone tinted."""
-        if self._builds_up:
-            colours = self._panel.scale.colours(
-                self._density[vertices] + 0 * self._panel.map.values[vertices]
-            )
-        else:
-            colours = self._panel.colours[vertices]
-        patches = np.zeros((2, len(vertices)), bool)
-        rows = self.active[self.gaze.points.landed[self.active]].tolist()
-        # A fixation lasts for many frames. The two shells that are drawn differ in length.
-        self._patches = {
-            key: self._patches[key] if key in self._patches else self._in_cone(key[0], vertices)
-            for key in ((row, len(vertices)) for row in rows)
-        }
-        for (row, _), inside in self._patches.items():
-            patches[self.gaze.points.hit[row], inside] = True
-        lit = tinted(colours, patches, _PATCH_TINTS)
+    def on_show(self, rows: Ints) -> Array:
+        """Which of these fixations landed on an object that is drawn."""
+        return np.asarray(self._carrier[rows] >= 0)
+
+    def colours(self, vertices: Ints, exhibit: int = 0) -> Array:
         # The patches of a crowd would hide the map.
-        return lit if len(self.trials) <= 3 else lit // 2 + colours // 2
+        return self.build_ups[exhibit].colours(vertices, faint_patches=self.is_crowd)
 
-    def _in_cone(self, row: int, vertices: Ints) -> Ints:
-        offsets = self.mesh.vertices.take(vertices, axis=0) - self.gaze.fixations.eye[row]
-        cosine = np.cos(np.radians(self.content.look.parameters.cone_deg))
-        inside = np.flatnonzero(offsets @ self.gaze.fixations.direction[row] > cosine * length(offsets))
-        return inside[visible_vertices(self.mesh, self.gaze.viewpoint[row])[vertices[inside]]]
+    def carriage(self, hold: Hold) -> Floats:
+        """The matrix that takes the camera along, so that it stands still in the room or with the object."""
+        return self._from_lead_world @ self._camera_pose if hold == "room" and self.object_moves else np.eye(4)
 
-    def camera(self, vantage: Vantage) -> Camera:
-        """Through the eye, it follows a single observer's head."""
+    def camera(self, vantage: Vantage, hold: Hold = "room") -> Camera:
+        """Before its `carriage`. Through the eye, it follows a single observer's head."""
         home, eye = self.content.home, self.content.from_eye
         if eye is None or len(self.gaze) == 0:
             return home
-        if vantage == "close":
-            return home.orbited(20, 14).zoomed(0.95)
+        in_room, to_cameras = hold == "room" and self.object_moves, np.linalg.inv(self._camera_pose)
+        if vantage == "eye" and len(self.trials) == 1:
+            at_eye = eye.changed(position=tuple(self.rays(self.latest).eye[0]))
+            return at_eye.transformed(np.linalg.inv(self.carriage(hold))).changed(up=eye.up)
         if vantage == "eye":
-            return (
-                eye.changed(position=tuple(self.gaze.fixations.eye[self.latest[0]]))
-                if len(self.trials) == 1
-                else eye
-            )
+            return eye
+        centres = transformed(to_cameras @ self._paths.over_time(0) if in_room else np.eye(4)[None], self.mesh.centre)
+        travel = length(centres - self.mesh.centre).max()
+        if vantage == "close":
+            return home.orbited(20, 14).zoomed(0.95 / (1 + 2 * travel / self.mesh.diagonal))
+        eyes = transformed(to_cameras, self._world_eyes) if in_room else self.gaze.fixations.eye
         right, up, forward = eye.frame
-        eyes = self.gaze.fixations.eye
         breadth = length(eyes - eye.position).max()
         position = eye.position + (eye.distance + 2 * breadth) * (0.28 * right + 0.12 * up - 0.6 * forward)
-        corners = np.array(np.meshgrid(*self.mesh.bounds.T)).reshape(3, -1).T
-        return Camera.holding(
-            np.vstack([corners, eyes - 0.03 * eye.distance * up, eyes - 0.04 * eye.distance * right]),
-            position,
-            np.array(eye.up),
-            self.mesh.centre,
-        )
+        held = [eyes - 0.03 * eye.distance * up, eyes - 0.04 * eye.distance * right, centres]
+        for exhibit in (build_up.exhibit for build_up in self.build_ups):
+            corners = np.array(np.meshgrid(*exhibit.surface.mesh.bounds.T)).reshape(3, -1).T
+            held.append(transformed(exhibit.transform, corners))
+        return Camera.holding(np.vstack(held), position, np.array(eye.up), np.array(eye.target))
+
+    def _find_ends(self) -> None:
+        """A ray's end is carried by the exhibit that it hit. Any other stays in the world."""
+        study, name, fixations = self.content.study, self.content.object_name, self.gaze.fixations
+        landings, poses = landings_of(study, name, self.gaze, self.content.look.parameters), study.poses(name, fixations)
+        self._world_eyes, self._hit = poses.to_world(fixations.eye), landings.hit
+        self._heads = Heads(fixations, self._world_eyes, self.trials)
+        past_object = length(self.mesh.centre - fixations.eye) + 0.5 * self.mesh.diagonal
+        self._ends = poses.to_world(fixations.eye + past_object[:, None] * fixations.direction)
+        self._points, self._carrier = self._ends.copy(), np.full(len(fixations), -1)
+        drawn = [build_up.exhibit.name for build_up in self.build_ups]
+        for target in set(landings.object[landings.hit != MISS]):
+            rows = np.flatnonzero(landings.object == target)
+            ends, points = landings.ray_end[rows], landings.point[rows]
+            if target in drawn:
+                self._carrier[rows] = drawn.index(target)
+            else:
+                there = study.poses(target, fixations[rows])
+                ends, points = there.to_world(ends), there.to_world(points)
+            self._ends[rows], self._points[rows] = ends, points
 
 
 def end_of(gaze: ObjectGaze) -> float:

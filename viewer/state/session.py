@@ -11,7 +11,7 @@ from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import LIGHT, Theme
-from gazecast.viewer.state.content import Content
+from gazecast.viewer.state.content import Content, in_scene
 from gazecast.viewer.state.look import MOST_PANELS, Look
 from gazecast.viewer.state.map_choice import EVIDENCE, MapChoice
 from gazecast.viewer.state.maps import map_titles
@@ -37,6 +37,13 @@ class Session:
 
     def __post_init__(self) -> None:
         self.events.object_name.connect(self._leave_sequences)
+        self.events.object_name.connect(self._leave_scene)
+
+    @property
+    def scene(self) -> str:
+        """The one scene whose trials are chosen, or the empty text."""
+        chosen = self.look.selection.chosen.get("scene", ())
+        return chosen[0] if len(chosen) == 1 and self.study and chosen[0] in self.study.scenes else ""
 
     def open(self, study: Study) -> None:
         """Show a study. If it is the open one read again, whatever is chosen and still exists stays."""
@@ -73,9 +80,22 @@ class Session:
             del panels[index]
             self.look = self.look.changed(panels=tuple(panels))
 
-    def show(self, object_name: str, panels: tuple[MapChoice, ...] | None = None, view: str = "") -> None:
-        """Go to an object in one of its views, or in all, and optionally to other maps."""
-        selection = self.look.selection.changed(view=(view,) if view else ())
+    def show_scene(self, scene: str) -> None:
+        """Choose a scene's trials and one of its objects. The empty text chooses all trials again."""
+        if self.study:
+            members = self.study.scenes.get(scene, (self.object_name,))
+            appearance = self.look.appearance.changed(whole_scene=True) if scene else self.look.appearance
+            with self.events.paused():
+                self.object_name = self.object_name if self.object_name in members else members[0]
+                selection = in_scene(self.study, self.look.selection, scene)
+                self.look = self.look.changed(selection=selection, appearance=appearance)
+
+    def show(
+        self, object_name: str, panels: tuple[MapChoice, ...] | None = None, view: str = "", scene: str = ""
+    ) -> None:
+        """Go to an object in one of its views and scenes, or in all, and optionally to other maps."""
+        assert self.study is not None
+        selection = in_scene(self.study, self.look.selection.changed(view=(view,) if view else ()), scene)
         with self.events.paused():
             self.object_name = object_name
             self.look = self.look.changed(panels=panels or self.look.panels, selection=selection)
@@ -83,6 +103,10 @@ class Session:
     def show_first_maps(self) -> None:
         if self.study:
             self.look = self.look.changed(panels=Look.first(self.study).panels)
+
+    def _leave_scene(self) -> None:
+        if self.study and self.scene and self.object_name not in self.study.scenes[self.scene]:
+            self.show_scene("")
 
     def _leave_sequences(self) -> None:
         """A pair of sequences belongs to one object."""
@@ -113,3 +137,19 @@ class Session:
         return self.look.changed(
             panels=tuple(panels) or Look.first(study).panels, selection=kept(self.look.selection)
         )
+
+
+def camera_after(camera: Camera | None, earlier: Content | None, content: Content) -> Camera:
+    """The user's camera stays while the same things are on show, also when another of them is chosen."""
+    if camera is None or earlier is None or _framing(earlier) != _framing(content):
+        return content.home
+    if earlier.object_name != content.object_name:
+        return camera.transformed(content.arrangement.others[earlier.object_name])
+    if (earlier.upright, earlier.surface.mesh.digest) != (content.upright, content.surface.mesh.digest):
+        return content.home
+    return (content.from_eye or content.home) if camera == earlier.from_eye else camera
+
+
+def _framing(content: Content) -> object:
+    others = content.arrangement.others if content.look.appearance.whole_scene else {}
+    return content.study.path, {content.object_name, *others}, content.look.selection.view

@@ -14,9 +14,15 @@ def install(services: Services) -> None:
         from gazecast.viewer.qt.regions.dock import RegionsDock
 
         dock = services.docks.widget("painting")
-        dock = dock if isinstance(dock, RegionsDock) else RegionsDock(services)
-        services.docks.show("painting", "Regions", dock)
-        return dock
+        if isinstance(dock, RegionsDock):
+            services.docks.show("painting", "Regions", dock)
+            return dock
+        made = RegionsDock(services)
+        # Behind another tab a dock gets no hide event, and its brush would paint unseen.
+        services.docks.show("painting", "Regions", made).visibilityChanged.connect(
+            lambda visible: None if visible else made.put_brush_down()
+        )
+        return made
 
     services.commands.add(
         Command(

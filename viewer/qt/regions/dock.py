@@ -99,6 +99,9 @@ class RegionsDock(QWidget):
         self._follow_content()
 
     def hideEvent(self, event: QHideEvent) -> None:
+        self.put_brush_down()
+
+    def put_brush_down(self) -> None:
         self._finish_stroke()
         self.tools["turn"].setChecked(True)
 
@@ -130,12 +133,8 @@ class RegionsDock(QWidget):
         )
 
     def _brush(self, pick: Pick | None, is_down: bool) -> None:
-        content, camera, editor, stage = (
-            self._session.content,
-            self._session.camera,
-            self.editor,
-            self._services.stage,
-        )
+        content, editor, stage = self._session.content, self.editor, self._services.stage
+        camera = pick.view.camera if pick else None
         earlier, self._last_point = self._last_point, pick.point if pick and is_down else None
         if pick is None or content is None or camera is None or editor is None:
             self._ring.show(False)
@@ -150,10 +149,10 @@ class RegionsDock(QWidget):
                 earlier is not None and length(pick.point - earlier) < _LONGEST_JOIN * editor.mesh.diagonal
             )
             start = earlier if joined and earlier is not None else pick.point
-            vertices = brushed(editor.mesh, start, pick.point, radius, np.array(camera.position))
+            vertices = brushed(editor.mesh, start, pick.point, radius, np.array(camera.position), pick.view.surroundings())
             editor.paint(self._current(), vertices, erase=self.tools["erase"].isChecked())
             for view, panel in zip(stage.views, content.panels, strict=True):
-                view.set_colours(tinted(panel.colours, editor.regions.values()))
+                view.bodies[0].set_colours(tinted(panel.colours, editor.regions.values()))
         stage.keep_moving()
         stage.redraw()
 

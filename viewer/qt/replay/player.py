@@ -18,7 +18,7 @@ from gazecast.viewer.scene.replay import ReplayLayer
 from gazecast.viewer.scene.view import View
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import HIT_COLOURS
-from gazecast.viewer.state.playback import VANTAGES, Playback, end_of
+from gazecast.viewer.state.playback import HOLDS, VANTAGES, Playback, end_of
 
 _SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 _TICK_MS = 12
@@ -45,13 +45,17 @@ class Player(QWidget):
         self.play_button = icon_button("play", "Play or pause (Space)", self.toggle)
         self.loop = icon_button("repeat", "Loop")
         self.loop.setCheckable(True)
-        self.speed, self.vantage = QComboBox(), QComboBox()
+        self.speed, self.vantage, self.hold = QComboBox(), QComboBox(), QComboBox()
         for speed in _SPEEDS:
             self.speed.addItem(f"{speed:g}×", speed)
         self.speed.setCurrentIndex(_SPEEDS.index(1.0))
         for vantage, title in VANTAGES.items():
             self.vantage.addItem(title, vantage)
-        self.vantage.currentIndexChanged.connect(lambda: self.seek(self.time_s or self._span_s[0], aim=True))
+        for hold, title in HOLDS.items():
+            self.hold.addItem(title, hold)
+        self.hold.setToolTip("What stands still in the picture")
+        for choice in (self.vantage, self.hold):
+            choice.currentIndexChanged.connect(lambda: self.seek(self.time_s or self._span_s[0], aim=True))
         self._time = label(role="muted")
         self._time.setMinimumWidth(50)
         self.stop_button = icon_button("stop", "Stop, and show the finished map", self.stop)
@@ -72,6 +76,7 @@ class Player(QWidget):
             self.loop,
             self.speed,
             self.vantage,
+            self.hold,
             self._time,
             None,
             key,
@@ -93,7 +98,7 @@ class Player(QWidget):
         return (
             {}
             if self.time_s is None
-            else {"vantage": self.vantage.currentData(), "speed": self.speed.currentData()}
+            else {"vantage": self.vantage.currentData(), "hold": self.hold.currentData(), "speed": self.speed.currentData()}
         )
 
     def toggle(self) -> None:
@@ -165,17 +170,17 @@ class Player(QWidget):
 
     @single_threaded_blas()
     def _draw(self, time_s: float) -> None:
-        vantage = self.vantage.currentData()
+        vantage, hold = self.vantage.currentData(), self.hold.currentData()
         self._stage.keep_moving()
         for view, playback in zip(self._stage.views, self.playbacks, strict=True):
             playback.seek(time_s)
             if view not in self._layers:
                 self._layers[view] = ReplayLayer(view)
-            self._layers[view].draw(playback, from_eye=vantage == "eye")
+            self._layers[view].draw(playback, hold, from_eye=vantage == "eye")
         first = self.playbacks[0]
         if self._aimed is None or (vantage == "eye" and self._session.camera == self._aimed):
             self._stage.far_points = None if vantage == "eye" else first.gaze.fixations.eye
-            self._aimed = self._session.camera = first.camera(vantage)
+            self._aimed = self._session.camera = first.camera(vantage, hold)
         self._stage.redraw()
         self.video.show_time(first, time_s)
 
@@ -183,7 +188,8 @@ class Player(QWidget):
         if (content := self._session.content) is None:
             self.stop()
             return
-        self.timeline.set_gaze(content.whole_trials)
+        self.timeline.set_content(content)
+        self.hold.setVisible(content.object_name in content.study.staging.motion.objects)
         if self.playbacks and self.playbacks[0].content is not content:
             earlier, self.playbacks = self.playbacks[0].content, []
             if (earlier.home, earlier.from_eye) != (content.home, content.from_eye):
@@ -205,7 +211,11 @@ class Player(QWidget):
 
         def ready(playbacks: list[Playback]) -> None:
             if content is self._session.content:
-                self.playbacks = playbacks
+                self.playbacks, first = playbacks, playbacks[0]
+                if first.object_moves and not first.moves_alike:
+                    self._services.announce(
+                        f"The object moves as it did for {first.lead.observer}; each eye keeps its own place around it"
+                    )
                 if self.time_s is not None:
                     self.seek(self.time_s)
 

@@ -7,14 +7,20 @@ from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from gazecast.analysis.core.arrays import Ints
+from gazecast.analysis.core.errors import joined
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.study.hits import HIT_NAMES
 from gazecast.viewer.qt.widgets import tip
 from gazecast.viewer.state.colours import HIT_COLOURS
+from gazecast.viewer.state.columns import trial_description, trial_names
+from gazecast.viewer.state.content import Content
+from gazecast.viewer.state.landings import Landings
 from gazecast.viewer.state.playback import end_of
 from gazecast.viewer.state.session import Session
 
-_RULER_PX, _NAMES_PX, _MARGIN_PX, _TALLEST_ROW_PX, _CLICK_PX = 20, 54, 16, 26, 4
+_RULER_PX, _MARGIN_PX, _TALLEST_ROW_PX, _CLICK_PX = 20, 16, 26, 4
+_NAME_WIDTHS_PX = 54, 170
+_ELSEWHERE_ALPHA = 80
 
 
 class Timeline(QWidget):
@@ -26,7 +32,10 @@ class Timeline(QWidget):
         super().__init__()
         self._session = session
         self._gaze: ObjectGaze | None = None
+        self._landings: Landings | None = None
         self._trials: list[Ints] = []
+        self.lane_names: list[str] = []
+        self._names_px = _NAME_WIDTHS_PX[0]
         self._end_s, self._backdrop = 1.0, QPixmap()
         self._backdrop_key: tuple[object, ...] = ()
         self._pressed: QPointF | None = None
@@ -39,13 +48,17 @@ class Timeline(QWidget):
     def sizeHint(self) -> QSize:
         return QSize(600, 170)
 
-    def set_gaze(self, gaze: ObjectGaze) -> None:
+    def set_content(self, content: Content) -> None:
+        gaze, self._landings = content.whole_trials, content.landings
         self._gaze, self._trials, self._end_s = gaze, gaze.fixations.trials(), end_of(gaze) or 1.0
+        self.lane_names = trial_names(gaze.fixations, self._trials)
+        widest_px = self.fontMetrics().horizontalAdvance(max(self.lane_names, key=len, default=""))
+        self._names_px = int(np.clip(0.85 * widest_px + 16, *_NAME_WIDTHS_PX))
         self._backdrop_key = ()
         self.update()
 
     def x_of(self, time_s: float) -> float:
-        return _NAMES_PX + time_s / self._end_s * (self.width() - _NAMES_PX - _MARGIN_PX)
+        return self._names_px + time_s / self._end_s * (self.width() - self._names_px - _MARGIN_PX)
 
     def box_of(self, trial: int, row: int) -> QRectF:
         assert self._gaze is not None
@@ -106,20 +119,21 @@ class Timeline(QWidget):
         self.window_chosen.emit(0.0, None)
 
     def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and self._gaze is not None:
-            text = "Drag on the ruler to scrub, or below it to set the time window. Double-click to clear the window."
-            if (row := self._fixation_at(QPointF(event.pos()))) is not None:
-                found = self._gaze.fixations
-                timing = f"{found.onset_s[row]:.2f} s, for {1000 * found.duration_s[row]:.0f} ms"
-                text = " · ".join(
-                    filter(
-                        None,
-                        [found.observer[row], found.view[row], timing, HIT_NAMES[self._gaze.points.hit[row]]],
-                    )
-                )
-            QToolTip.showText(event.globalPos(), tip(text), self)
+        if isinstance(event, QHelpEvent):
+            QToolTip.showText(event.globalPos(), tip(self.text_at(QPointF(event.pos()))), self)
             return True
         return super().event(event)
+
+    def text_at(self, position: QPointF) -> str:
+        """A fixation with its trial, a trial with its factors, or else how the timeline works."""
+        gaze, landings, lane = self._gaze, self._landings, int((position.y() - _RULER_PX) // self._row_px)
+        if gaze and landings and (row := self._fixation_at(position)) is not None:
+            timing = f"{gaze.fixations.onset_s[row]:.2f} s, for {1000 * gaze.fixations.duration_s[row]:.0f} ms"
+            target = f" on {landings.object[row]}" if gaze.elsewhere[row] else ""
+            return joined(timing, HIT_NAMES[landings.hit[row]] + target, trial_description(gaze.fixations, row))
+        if gaze and position.x() < self._names_px and 0 <= lane < len(self._trials):
+            return trial_description(gaze.fixations, self._trials[lane][0])
+        return "Drag on the ruler to scrub, or below it to set the time window. Double-click to clear the window."
 
     @property
     def _row_px(self) -> float:
@@ -144,10 +158,12 @@ class Timeline(QWidget):
         )
 
     def _paint_backdrop(self, gaze: ObjectGaze) -> QPixmap:
+        assert self._landings is not None
         theme, picture = self._session.theme, QPixmap(self.size() * self.devicePixelRatioF())
         picture.setDevicePixelRatio(self.devicePixelRatioF())
         picture.fill(QColor(theme.base))
         colours, font = [QColor(colour) for colour in HIT_COLOURS.values()], self.font()
+        pale = [QColor(colour.red(), colour.green(), colour.blue(), _ELSEWHERE_ALPHA) for colour in colours]
         font.setPointSizeF(0.85 * font.pointSizeF())
         with QPainter(picture) as painter:
             painter.setFont(font)
@@ -169,14 +185,14 @@ class Timeline(QWidget):
             every = int(np.ceil(painter.fontMetrics().height() / self._row_px))
             for trial, rows in enumerate(self._trials):
                 for row in rows.tolist():
-                    painter.fillRect(self.box_of(trial, row), colours[gaze.points.hit[row]])
+                    painter.fillRect(self.box_of(trial, row), (pale if gaze.elsewhere[row] else colours)[self._landings.hit[row]])
                 if trial % every == 0:
                     name = painter.fontMetrics().elidedText(
-                        str(gaze.fixations.observer[rows[0]]), Qt.TextElideMode.ElideMiddle, _NAMES_PX - 8
+                        self.lane_names[trial], Qt.TextElideMode.ElideMiddle, self._names_px - 8
                     )
                     middle = _RULER_PX + (trial + 0.5) * self._row_px
                     painter.drawText(
-                        QRectF(0, middle - 10, _NAMES_PX - 6, 20),
+                        QRectF(0, middle - 10, self._names_px - 6, 20),
                         Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter,
                         name,
                     )

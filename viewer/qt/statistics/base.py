@@ -15,7 +15,9 @@ from gazecast.viewer.qt.forms import ParameterDialog
 from gazecast.viewer.qt.plot_canvas import PlotCanvas
 from gazecast.viewer.qt.results import ResultView
 from gazecast.viewer.qt.services import Services
+from gazecast.viewer.qt.statistics.lists import follow_column, lists_for
 from gazecast.viewer.qt.widgets import follow
+from gazecast.viewer.state.columns import values_by_column
 
 _FOR_FIXATIONS_ONLY = {"rule", "cone_deg", "sigma_deg", "condition", "where", "window_s", "end_s", "over"}
 
@@ -31,21 +33,29 @@ class Runner:
 
     def ask(self) -> ParameterDialog[Any]:
         study, kind = self.services.study, self.analysis.parameters
+        parameters = self.next_parameters()
         left_out = set(self.analysis.hidden)
         if not study.files.gaze_maps:
             left_out.add("pooled_sigma_percent")
         if not len(study.fixations):
             left_out |= _FOR_FIXATIONS_ONLY
+        lists = lists_for(study, kind)
+        # Where a list has nothing to choose between, its row would only be in the way.
+        left_out |= {name for name, one in lists.items() if one.is_idle and not getattr(parameters, name)}
         own_first = [name for names in reversed(kind.sections().values()) for name in names]
-        return ParameterDialog(
+        dialog = ParameterDialog(
             self.services.dialog_parent,
             self.entry.title,
             self.analysis.question,
-            self.next_parameters(),
+            parameters,
             self.run,
             names=[name for name in own_first if name not in left_out],
             choices=self.analysis.choices(study),
+            lists=lists,
         )
+        if {"by", "a", "b"} <= kind.model_fields.keys():
+            follow_column(dialog.form, values_by_column(study))
+        return dialog
 
     @property
     def earlier(self) -> "AnalysisDock | None":
@@ -112,7 +122,10 @@ class AnalysisDock(ResultView):
     def choose_row(self, row: int) -> None:
         self.row = row
         if self.is_open_study and (cells := self.result.table.row(row, named=True)).get("object"):
-            self.session.show(cells["object"], view=cells.get("view") or "")
+            if cells["object"] in self.study.scenes:
+                self.session.show_scene(cells["object"])
+            elif cells["object"] in self.study.objects:
+                self.session.show(cells["object"], None, cells.get("view") or "", cells.get("scene") or "")
 
     def _add_declared(self, plot: Plot) -> PlotCanvas:
         canvas, last_row = self.add_plot(plot.title), len(self.result.table) - 1

@@ -11,6 +11,7 @@ from gazecast.analysis.study.study import Study
 from gazecast.viewer.plots import statistics as plots
 from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.statistics.base import AnalysisDock, Runner
+from gazecast.viewer.qt.statistics.lists import first_sides
 from gazecast.viewer.qt.statistics.model_docks import FitDock, FitRunner, LeaderboardDock
 from gazecast.viewer.qt.widgets import icon_button
 from gazecast.viewer.state.evidence import null_panels, pair_panels
@@ -31,8 +32,8 @@ class ConsistencyDock(AnalysisDock):
     def _choose_pair(self, event: Any) -> None:
         n, m, pairs = round(event.ydata), round(event.xdata), self.result.pairs[self.row]
         if self.is_open_study and pairs and n != m and event.inaxes is self.matrix.figure.axes[0]:
-            name, view = self.result.table["object", "view"].row(self.row)
-            self.session.show(name, pair_panels(self.result, self.row, n, m), view)
+            name, view, *scene = self.result.cases[self.row]
+            self.session.show(name, pair_panels(self.result, self.row, n, m), view, *scene)
 
 
 class PermutationDock(AnalysisDock):
@@ -57,7 +58,7 @@ class PermutationDock(AnalysisDock):
         if self.is_open_study:
             scene = cells.get("scene") if self.study.scenes else ""
             self.session.show(
-                cells["object"], null_panels(self.result.parameters, cells["view"], scene), cells["view"]
+                cells["object"], null_panels(self.result.parameters, cells["view"], scene), cells["view"], scene or ""
             )
 
 
@@ -71,9 +72,7 @@ class ComparisonRunner(Runner):
             return parameters.changed(by="observer", a=chosen)
         values = {name: distinct(study.fixations.columns[name]) for name in columns_to_compare(study)}
         by = min(values, key=lambda name: (name == "observer", len(values[name])), default="observer")
-        if by == "observer":
-            return parameters.changed(by=by, a=distinct(study.fixations.observer)[::2])
-        return parameters.changed(by=by, a=values[by][-2:-1], b=values[by][-1:])
+        return parameters.changed(by=by, **first_sides(by, values.get(by, [])))
 
 
 class ComparisonDock(AnalysisDock):

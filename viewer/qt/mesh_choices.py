@@ -1,0 +1,44 @@
+"""The control for what a mesh file leaves open: which way is up."""
+
+from PySide6.QtWidgets import QComboBox, QFormLayout, QSizePolicy, QWidget
+
+from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.geometry.upright import AXES
+from gazecast.analysis.study.ids import spelled_as
+from gazecast.viewer.qt.services import Services
+from gazecast.viewer.qt.widgets import label, tip
+
+
+class MeshChoicesForm(QWidget):
+    def __init__(self, services: Services) -> None:
+        super().__init__()
+        self._services, self._session = services, services.session
+        self.up, self.reason = QComboBox(), label(role="muted", wrap=True)
+        self.up.setToolTip(tip("The axis of this object's mesh file that points up. Cameras and models follow it."))
+        self.up.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.up.addItem("automatic", None)
+        for axis in AXES:
+            self.up.addItem(axis, axis)
+        self.up.activated.connect(lambda: self._choose("up", self.up.currentData()))
+        self._rows = QFormLayout(self)
+        self._rows.setContentsMargins(0, 0, 0, 0)
+        self._rows.addRow("Up", self.up)
+        self._rows.addRow(self.reason)
+        self._session.events.content.connect(self._show)
+
+    def _show(self) -> None:
+        if content := self._session.content:
+            study, upright = content.study, content.upright
+            self.up.setCurrentIndex(max(self.up.findData(study.choices_for(content.object_name).up), 0))
+            self.reason.setText(upright.note if upright else f"As it was placed, with the room's {study.settings.up} up")
+
+    def _choose(self, field: str, value: str | None) -> None:
+        study, name = self._services.study, self._session.object_name
+        key = spelled_as(name, study.settings.meshes) or name
+        try:
+            self._session.study = study.save_settings({("meshes", key, field): value or None})
+            self._services.announce(f"Saved in {study.settings_path}")
+        except FileError:
+            self._session.study = study.with_mesh_choices(name, **{field: value})
+            cause = "the study cannot be written" if study.path.is_dir() else "a single mesh has no settings"
+            self._services.announce(f"Kept only while this stays open: {cause}")

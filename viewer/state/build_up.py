@@ -1,0 +1,77 @@
+"""One object's colours during a replay: its map until now, and the patches that are being looked at."""
+
+import numpy as np
+
+from gazecast.analysis.core.arrays import Array, Ints, length
+from gazecast.analysis.core.progress import Progress, steps
+from gazecast.analysis.gaze.heatmap import fixation_weights
+from gazecast.analysis.gaze.mapping import ObjectGaze
+from gazecast.analysis.gaze.spreading import Spreader
+from gazecast.analysis.geometry.raycast import ray_caster
+from gazecast.viewer.state.colours import tinted
+from gazecast.viewer.state.content import Content, Exhibit
+
+_PATCH_TINTS = "#e0ffff", "#ffd98a"  # For direct and cone hits. Pale, so that the map shows through.
+
+
+class BuildUp:
+    """Only a gaze map grows. Any other stands from the start."""
+
+    def __init__(
+        self, content: Content, panel: int, exhibit: Exhibit, gaze: ObjectGaze, progress: Progress
+    ) -> None:
+        self.exhibit, self.gaze, self.mesh = exhibit, gaze, exhibit.surface.mesh
+        choice, self._parameters = content.look.choice(panel), content.look.parameters
+        self._scale = content.panels[panel].scale
+        self._regions = list(content.regions.values()) if exhibit.name == content.object_name else []
+        self._weights = fixation_weights(gaze, self._parameters, choice.selection)
+        self._begin_s = np.maximum(gaze.fixations.onset_s, choice.selection.start_s)
+        by_duration = self._parameters.weight == "duration"
+        self._span_s = np.maximum(choice.selection.dwell_s(gaze.fixations) if by_duration else 0.0, 1e-9)
+        self._density, self._added = np.zeros(len(self.mesh)), np.zeros(len(gaze))
+        self._spreader: Spreader | None = None
+        if choice.name == "gaze" and exhibit.map.gaze is not None:
+            self._spreader = Spreader(self.mesh, gaze, self._parameters.sigma_deg)
+            for (viewpoint, rows), _ in steps(self._spreader.viewpoints, progress, "Preparing the replay"):
+                self._spreader.add(self._density, viewpoint, rows, self._added)
+        ray_caster(self.mesh)  # Built here, so that the first patch does not hold up a frame.
+        self._looked_at: list[int] = []
+        self._patches: dict[tuple[int, int], Ints] = {}
+
+    def seek(self, time_s: float, active_rows: Ints) -> None:
+        """`active_rows` are the study's rows of the fixations under way."""
+        self._looked_at = np.flatnonzero(np.isin(self.gaze.rows, active_rows) & self.gaze.points.landed).tolist()
+        if self._spreader is not None:
+            weights = self._weights * np.clip((time_s - self._begin_s) / self._span_s, 0, 1)
+            if (weights < self._added).any():
+                self._density[:], self._added[:] = 0, 0
+            growth, self._added = weights - self._added, weights
+            for viewpoint, rows in self._spreader.viewpoints:
+                if growth[rows].any():
+                    self._spreader.add(self._density, viewpoint, rows, growth)
+
+    def colours(self, vertices: Ints, *, faint_patches: bool = False) -> Array:
+        """The map until now at these vertices, with the surface inside each cone tinted."""
+        if self._spreader is None:
+            colours = self.exhibit.colours[vertices]
+        else:
+            is_gap = np.isnan(self.exhibit.map.values[vertices])
+            colours = self._scale.colours(np.where(is_gap, np.nan, self._density[vertices]))
+        if self._regions:
+            colours = tinted(colours, (mask[vertices] for mask in self._regions))
+        # A fixation lasts for many frames. The two shells that are drawn differ in length.
+        self._patches = {
+            key: self._patches[key] if key in self._patches else self._in_cone(key[0], vertices)
+            for key in ((row, len(vertices)) for row in self._looked_at)
+        }
+        patches = np.zeros((2, len(vertices)), bool)
+        for (row, _), inside in self._patches.items():
+            patches[self.gaze.points.hit[row], inside] = True
+        lit = tinted(colours, patches, _PATCH_TINTS)
+        return lit // 2 + colours // 2 if faint_patches else lit
+
+    def _in_cone(self, row: int, vertices: Ints) -> Ints:
+        points = self.mesh.vertices.take(vertices, axis=0)
+        offsets, cosine = points - self.gaze.fixations.eye[row], np.cos(np.radians(self._parameters.cone_deg))
+        inside = np.flatnonzero(offsets @ self.gaze.fixations.direction[row] > cosine * length(offsets))
+        return np.asarray(inside[self.gaze.viewpoint[row].sees(self.mesh, points[inside])])

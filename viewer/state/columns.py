@@ -1,0 +1,44 @@
+"""What a study's trials can be chosen by, and what they are called."""
+
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Ints
+from gazecast.analysis.core.errors import joined
+from gazecast.analysis.study.fixations import Fixations
+from gazecast.analysis.study.ids import distinct
+from gazecast.analysis.study.study import Study
+
+_FEW_VALUES = 6
+
+
+def values_by_column(study: Study, *left_out: str) -> dict[str, list[str]]:
+    """Each column's values, in the order of how likely people are to choose by it."""
+
+    def find() -> dict[str, list[str]]:
+        columns = study.fixations.columns
+        names = ["view", "condition", *study.fixations.factors, "trial", "observer"]
+        values = {name: distinct(columns[name]) for name in names}
+        # A column with many values, such as age, describes people rather than groups them.
+        return dict(sorted(values.items(), key=lambda item: item[0] not in names[:2] and len(item[1]) > _FEW_VALUES))
+
+    found = cache.remembered(("values by column", study.fingerprint), find)
+    return {name: values for name, values in found.items() if name not in left_out}
+
+
+def trial_names(fixations: Fixations, trials: list[Ints]) -> list[str]:
+    """The observer, the ids that tell one observer's trials apart, and the first factor that groups the trials."""
+    columns = {name: [str(cells[rows[0]]) for rows in trials] for name, cells in fixations.columns.items()}
+    observers = columns["observer"]
+    ids = [
+        name
+        for name in ("object", "view", "condition", "trial")
+        if len(set(zip(observers, columns[name], strict=True))) > len(set(observers))
+    ]
+    factors = [name for name in fixations.factors if name != "scene" and 1 < len(set(columns[name])) <= _FEW_VALUES]
+    columns["trial"] = [f"trial {trial}" for trial in columns["trial"]]
+    return [joined(*cells) for cells in zip(*(columns[name] for name in ["observer", *ids, *factors[:1]]), strict=True)]
+
+
+def trial_description(fixations: Fixations, row: int) -> str:
+    """Every column of this fixation's trial."""
+    cells = {name: str(cells[row]) for name, cells in fixations.columns.items() if name != "object"}
+    return joined(cells.pop("observer"), *(f"{name} {cell}" for name, cell in cells.items() if cell))
