@@ -161,5 +161,7 @@ def _first_spec(study: Study, name: str | None, objects: list[str] | None) -> Fi
         return saved_figure(study, name or saved[0])
     if not objects and len(study.objects) > 1:
         by_name = f", or a saved figure with --name: {listed(saved)}" if saved else ""
-        raise GazecastError(f"Choose an object with --object: {listed([*study.scenes, *study.objects], 30)}{by_name}.")
+        raise GazecastError(
+            f"Choose an object with --object: {listed([*study.scenes, *study.objects], 30)}{by_name}."
+        )
     return FigureSpec(objects=tuple(objects or study.objects), look=Look.first(study))

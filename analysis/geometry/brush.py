@@ -7,7 +7,9 @@ from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.visibility import ALONE, Surroundings, Viewpoint
 
 
-def brushed(mesh: Mesh, start: Floats, end: Floats, radius: float, eye: Floats, others: Surroundings = ALONE) -> Ints:
+def brushed(
+    mesh: Mesh, start: Floats, end: Floats, radius: float, eye: Floats, others: Surroundings = ALONE
+) -> Ints:
     """The vertices within `radius` of a stroke that `eye` can see, so that paint never reaches what is hidden."""
     offsets, stroke = mesh.vertices - start, end - start
     along = np.clip(divide(dot(offsets, stroke), float(stroke @ stroke)), 0, 1)

@@ -1,7 +1,7 @@
 """Works the window through its real menus and widgets."""
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QImage, QMouseEvent
 from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox
 
@@ -42,6 +42,36 @@ class Driver:
         assert action.isEnabled()
         action.trigger()
         self.wait()
+
+    def open_simulated(self, title):
+        actions = self.action("File", "Open a simulated study").menu().actions()
+        next(action for action in actions if action.text().startswith(title)).trigger()
+        self.wait()
+
+    def pick(self, picker, value, *, also=False):
+        """Click a value in an open list, or with `also` its box."""
+        picker.showPopup()
+        listed = picker.view()
+        index = listed.model().index(picker.offered.index(value) + 1 if value is not None else 0, 0)
+        listed.scrollTo(index)
+        box = listed.visualRect(index)
+        if also:
+            self.qtbot.mouseClick(listed.viewport(), LEFT, pos=QPoint(10, box.center().y()))
+            assert listed.isVisible()
+            picker.hidePopup()
+        else:
+            listed.setCurrentIndex(index)
+            self.qtbot.keyClick(listed, Qt.Key.Key_Return)
+        self.wait()
+
+    def choose(self, combo, data):
+        combo.setCurrentIndex(combo.findData(data))
+        combo.activated.emit(combo.currentIndex())
+        self.wait()
+
+    def colour_at(self, point, view=0):
+        place = self.position_of(point, view).toPoint()
+        return self.pixels(self.window.stage.plotter)[place.y(), place.x()]
 
     def dialog(self):
         return [dialog for dialog in self.window.findChildren(QDialog) if dialog.isVisible()][-1]

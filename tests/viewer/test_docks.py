@@ -124,7 +124,9 @@ def test_replay_timeline_and_selection(ui, small_demo):
         > share_of(finished, HIT_COLOURS["direct"], 90)
     )
     ui.drag(timeline.box_of(0, 5).center(), timeline.box_of(0, 5).center(), timeline)
-    assert ui.session.selected_row == gaze.rows[5] and table.view.selectionModel().selectedRows()[0].row() == 5
+    assert (
+        ui.session.selected_row == gaze.rows[5] and table.view.selectionModel().selectedRows()[0].row() == 5
+    )
     player.stop_button.click()
     ui.wait()
     spot = ui.position_of(gaze.points.point[0])

@@ -77,7 +77,9 @@ def draw_figure(
             if len(objects) == 1 and all(panel.problem for panel in content.panels):
                 raise NotComputable(content.panels[0].problem)
             camera = (
-                spec.cameras[name].scaled(study.surface(content.object_name).scale) if name in spec.cameras else content.home
+                spec.cameras[name].scaled(study.surface(content.object_name).scale)
+                if name in spec.cameras
+                else content.home
             )
             for axes, panel in zip(frame_panels(figure, grid, content, objects), content.panels, strict=True):
                 _draw_picture(

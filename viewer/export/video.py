@@ -97,9 +97,7 @@ def _frames(
                     (left, top),
                 )
             clock = "" if film.turntable else f" · {times_s[at]:.2f} s"
-            ImageDraw.Draw(frame).text(
-                (8, frame.height - 6), content.title + clock, LIGHT.muted, font, "ld"
-            )
+            ImageDraw.Draw(frame).text((8, frame.height - 6), content.title + clock, LIGHT.muted, font, "ld")
             yield frame
 
 

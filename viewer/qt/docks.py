@@ -60,9 +60,7 @@ class Docks:
 
     def reset(self) -> None:
         """Put every dock back where it first opened."""
-        shown = [
-            key for key, dock in self._docks.items() if dock.isVisible() or key in _NARROW
-        ]
+        shown = [key for key, dock in self._docks.items() if dock.isVisible() or key in _NARROW]
         for dock in self._docks.values():
             dock.setFloating(False)
             self._window.removeDockWidget(dock)
@@ -73,7 +71,11 @@ class Docks:
     def _widen(self, dock: QDockWidget) -> None:
         """A result that comes back as a tab beside the controls would get their width."""
         width_px = round(_RESULT_SHARE * self._window.width())
-        if self._window.dockWidgetArea(dock) == RIGHT and not dock.isFloating() and dock.width() < 0.8 * width_px:
+        if (
+            self._window.dockWidgetArea(dock) == RIGHT
+            and not dock.isFloating()
+            and dock.width() < 0.8 * width_px
+        ):
             self._window.resizeDocks([dock], [width_px], Qt.Orientation.Horizontal)
 
     def _narrow_controls(self) -> None:

@@ -43,7 +43,13 @@ class ParameterForm(QWidget, Generic[Chosen]):
 
     changed = Signal(object)
 
-    def __init__(self, parameters: Chosen, names: Iterable[str] = (), choices: Choices | None = None, lists: Lists | None = None) -> None:
+    def __init__(
+        self,
+        parameters: Chosen,
+        names: Iterable[str] = (),
+        choices: Choices | None = None,
+        lists: Lists | None = None,
+    ) -> None:
         super().__init__()
         self.parameters = parameters
         fields = type(parameters).model_fields
@@ -51,7 +57,12 @@ class ParameterForm(QWidget, Generic[Chosen]):
             self, fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow
         )
         self._layout.setContentsMargins(0, 0, 0, 0)
-        self._editors = {name: _list_editor(lists[name]) if lists and name in lists else _editor(fields[name], (choices or {}).get(name)) for name in names or fields}
+        self._editors = {
+            name: _list_editor(lists[name])
+            if lists and name in lists
+            else _editor(fields[name], (choices or {}).get(name))
+            for name in names or fields
+        }
         for name, editor in self._editors.items():
             title = fields[name].title or name
             title = title[0].upper() + title[1:] if title[0].isascii() else title
@@ -133,7 +144,10 @@ def _list_editor(lists: Picker | ColumnPickers) -> _Editor:
     if isinstance(lists, Picker):
         return _Editor(lists, lambda: lists.values, lists.set_values, lists.picked)
     return _Editor(
-        lists, lambda: lists.chosen, lambda where: lists.set_chosen(Selection(where=where).chosen), lists.picked
+        lists,
+        lambda: lists.chosen,
+        lambda where: lists.set_chosen(Selection(where=where).chosen),
+        lists.picked,
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QFileDialog, QMenu
 
 from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES
+from gazecast.analysis.simulator.scenario_names import SCENARIOS
 from gazecast.viewer.qt.commands import Command, any_study, has_fixations
 from gazecast.viewer.qt.opener import Opener
 from gazecast.viewer.qt.services import Services
@@ -37,7 +38,9 @@ def install(services: Services, opener: Opener) -> None:
 
     def toggle(field: str) -> None:
         appearance = session.look.appearance
-        session.look = session.look.changed(appearance=appearance.changed(**{field: not getattr(appearance, field)}))
+        session.look = session.look.changed(
+            appearance=appearance.changed(**{field: not getattr(appearance, field)})
+        )
 
     def look_from(which: str) -> None:
         if session.content and (camera := getattr(session.content, which)):
@@ -48,6 +51,9 @@ def install(services: Services, opener: Opener) -> None:
         Command("File", "Open mesh…", open_file, "Ctrl+Shift+O", "cube-outline"),
         Command("File", "Open the demo", lambda: opener.open(None)),
     )
+    simulated = services.commands.menus["File"].addMenu("Open a simulated study")
+    for scenario, title in SCENARIOS.items():
+        simulated.addAction(title, partial(opener.open, None, scenario))
     recent = services.commands.menus["File"].addMenu("Open recent")
     recent.aboutToShow.connect(lambda: _fill_recent(opener, recent))
     add(
@@ -96,7 +102,7 @@ def install(services: Services, opener: Opener) -> None:
             "shape-outline",
             "Scene",
             lambda study: bool(study.scenes),
-            lambda: session.look.appearance.whole_scene,
+            lambda: bool(session.study and session.study.scenes) and session.look.appearance.whole_scene,
         ),
         Command(
             "View", "Add a view", session.add_panel, "Ctrl++", "view-grid-plus-outline", "Add view", any_study

@@ -14,7 +14,9 @@ class MeshChoicesForm(QWidget):
         super().__init__()
         self._services, self._session = services, services.session
         self.up, self.reason = QComboBox(), label(role="muted", wrap=True)
-        self.up.setToolTip(tip("The axis of this object's mesh file that points up. Cameras and models follow it."))
+        self.up.setToolTip(
+            tip("The axis of this object's mesh file that points up. Cameras and models follow it.")
+        )
         self.up.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.up.addItem("automatic", None)
         for axis in AXES:
@@ -30,7 +32,9 @@ class MeshChoicesForm(QWidget):
         if content := self._session.content:
             study, upright = content.study, content.upright
             self.up.setCurrentIndex(max(self.up.findData(study.choices_for(content.object_name).up), 0))
-            self.reason.setText(upright.note if upright else f"As it was placed, with the room's {study.settings.up} up")
+            self.reason.setText(
+                upright.note if upright else "as it was placed"
+            )
 
     def _choose(self, field: str, value: str | None) -> None:
         study, name = self._services.study, self._session.object_name

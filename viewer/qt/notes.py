@@ -47,4 +47,6 @@ class NotesButton(QToolButton):
         self.setText(counted(len(self.notes), "note"))
         self.setToolTip(tip(" ".join(self.notes[:_NOTES_IN_TOOLTIP])))
         if isinstance(page := self._services.docks.widget("notes"), QPlainTextEdit):
-            page.setPlainText("\n\n".join(self.notes) or "Nothing in the study or the mesh on show is left unused.")
+            page.setPlainText(
+                "\n\n".join(self.notes) or "Nothing in the study or the mesh on show is left unused."
+            )

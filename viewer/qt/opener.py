@@ -12,6 +12,7 @@ from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.files.input import visible_entries
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
 from gazecast.analysis.simulator import demo_folder
+from gazecast.analysis.simulator.scenario_names import Scenario
 from gazecast.analysis.study.study import Study, open_study
 from gazecast.viewer.qt.services import Services
 
@@ -29,13 +30,13 @@ class Opener:
         self._watch.timeout.connect(self._look_for_changes)
         self._watch.start()
 
-    def open(self, path: Path | None) -> None:
-        """Open a study, a mesh or a recording, or the demo for None. On failure the open study stays."""
+    def open(self, path: Path | None, scenario: Scenario | None = None) -> None:
+        """Open a study, a mesh or a recording, or for None the demo or its scenario. On failure the open study stays."""
         self._services.banner.hide()
         self._services.jobs.start(
             "open",
             "Opening",
-            lambda progress: _read(path or demo_folder(progress)),
+            lambda progress: _read(path or demo_folder(progress, scenario=scenario)),
             self._show,
             owner=self._services,
             outlives_study=True,

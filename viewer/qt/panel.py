@@ -59,7 +59,9 @@ class PanelFrame:
             for key, title in (map_titles(content.study) | {name: panel.map.title}).items():
                 self.maps.addItem(title, key)
             self.maps.setCurrentIndex(self.maps.findData(name))
-        self.filter.setVisible(len(content.study.fixations) > 0 and name in ("gaze", "difference", "preference"))
+        self.filter.setVisible(
+            len(content.study.fixations) > 0 and name in ("gaze", "difference", "preference")
+        )
         self._close.setVisible(len(content.panels) > 1)
         self._caption.setText(panel.caption)
         self._caption.setToolTip(tip(panel.caption) if panel.caption else "")

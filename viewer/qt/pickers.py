@@ -82,10 +82,13 @@ class Picker(QComboBox):
         option, font = QStyleOptionComboBox(), self.font()
         self.initStyleOption(option)
         font.setBold(bool(self.values and self._title))
-        with QStylePainter(self) as painter:
+        painter = QStylePainter(self)
+        with painter:
             painter.setFont(font)
             room_px = self.width() - _BOX_PX - 4
-            option.currentText = painter.fontMetrics().elidedText(self.summary, Qt.TextElideMode.ElideRight, room_px)
+            option.currentText = painter.fontMetrics().elidedText(
+                self.summary, Qt.TextElideMode.ElideRight, room_px
+            )
             painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
             painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 
@@ -141,7 +144,9 @@ class ColumnPickers(QWidget):
             picker.set_values(chosen.get(name, ()))
 
     def _waiting(self) -> list[str]:
-        return [name for name, values in self._columns.items() if len(values) > 1 and name not in self.pickers]
+        return [
+            name for name, values in self._columns.items() if len(values) > 1 and name not in self.pickers
+        ]
 
     def _add(self, names: Collection[str]) -> None:
         for name in names:

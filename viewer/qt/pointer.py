@@ -93,7 +93,10 @@ class Pointer(QObject):
             return None
         for body in view.bodies:
             inverse = np.linalg.inv(body.transform)
-            eye, direction = transformed(inverse, np.array(camera.position)), inverse[:3, :3] @ camera.ray(*place)
+            eye, direction = (
+                transformed(inverse, np.array(camera.position)),
+                inverse[:3, :3] @ camera.ray(*place),
+            )
             hits = self._casters[body.mesh.digest].cast(eye, unit(direction)[None])
             if hits.triangle[0] >= 0:
                 distance = float(length(transformed(body.transform, hits.point[0]) - camera.position))
@@ -126,7 +129,9 @@ class Pointer(QObject):
         """The view at a position, and the place in its picture."""
         for view, box in zip(self._stage.views, self._stage.rectangles, strict=False):
             if self._session.camera and box.contains(position.toPoint()):
-                offset = (position - box.toRectF().center()) / self._session.camera.scale_px(box.width(), box.height())
+                offset = (position - box.toRectF().center()) / self._session.camera.scale_px(
+                    box.width(), box.height()
+                )
                 return view, (offset.x(), -offset.y())
         return None
 
@@ -147,7 +152,9 @@ class Pointer(QObject):
     def _hover(self, position: QPointF) -> None:
         pick = self.pick(position)
         can_choose = pick is not None and not pick.is_on_chosen
-        self._stage.plotter.setCursor(Qt.CursorShape.PointingHandCursor if can_choose else Qt.CursorShape.ArrowCursor)
+        self._stage.plotter.setCursor(
+            Qt.CursorShape.PointingHandCursor if can_choose else Qt.CursorShape.ArrowCursor
+        )
         self.read.emit(self._values_at(pick) if pick else "")
 
     def _values_at(self, pick: Pick) -> str:

@@ -77,7 +77,9 @@ def _export_video(services: Services) -> None:
     def export(film: Film) -> None:
         # The camera on screen, unless another vantage is asked for or the film follows a head.
         on_screen = film.turntable or (
-            "vantage" in first.model_fields_set and film.hold == first.hold and film.vantage == first.vantage != "eye"
+            "vantage" in first.model_fields_set
+            and film.hold == first.hold
+            and film.vantage == first.vantage != "eye"
         )
         arguments = content.study, content.object_name, content.look, film
         camera = services.session.camera if on_screen else None
@@ -133,7 +135,9 @@ def _export_values(services: Services) -> None:
     from gazecast.viewer.state.map_table import map_table
 
     content = shown_content(services)
-    services.export(f"{content.object_name}-maps", (".csv",), lambda path, _: write_table(path, map_table(content)))
+    services.export(
+        f"{content.object_name}-maps", (".csv",), lambda path, _: write_table(path, map_table(content))
+    )
 
 
 def _export_fixations(services: Services) -> None:
@@ -141,13 +145,19 @@ def _export_fixations(services: Services) -> None:
     from gazecast.analysis.files.tables import write_table
     from gazecast.analysis.study.hit_table import map_fixations
 
-    study, parameters, selection = services.study, services.session.look.parameters, services.session.look.selection
+    study, parameters, selection = (
+        services.study,
+        services.session.look.parameters,
+        services.session.look.selection,
+    )
     count, total = int(selection.resolved(study.fixations).takes(study.fixations).sum()), len(study.fixations)
     caption = selection.caption()
     services.export(
         "mapped-fixations",
         (".csv",),
-        lambda path, progress: write_table(path, map_fixations(study, parameters, progress, selection=selection)),
+        lambda path, progress: write_table(
+            path, map_fixations(study, parameters, progress, selection=selection)
+        ),
         f"{count:,} of {total:,} fixations ({caption})" if caption else f"all {total:,} fixations",
     )
 

@@ -36,7 +36,11 @@ class SelectionEditor(QWidget):
         self.window_form.setVisible(for_one_view)
 
     def set_study(self, study: Study) -> None:
-        columns = values_by_column(study) if self._for_one_view or not study.scenes else values_by_column(study, "scene")
+        columns = (
+            values_by_column(study)
+            if self._for_one_view or not study.scenes
+            else values_by_column(study, "scene")
+        )
         everyone = "The browser's observers" if self._for_one_view else "All observers"
         with QSignalBlocker(self.observers):
             self.observers.clear()
@@ -61,11 +65,15 @@ class SelectionEditor(QWidget):
                 item.setSelected(item.text() in selection.observer if at else not selection.observer)
 
     def _choose_values(self) -> None:
-        self._change(self.selection.choosing({name: one.values for name, one in self.columns.pickers.items()}))
+        self._change(
+            self.selection.choosing({name: one.values for name, one in self.columns.pickers.items()})
+        )
 
     def _choose_observers(self) -> None:
         rows = sorted(index.row() for index in self.observers.selectedIndexes())
-        self._change(self.selection.changed(observer=tuple(self.observers.item(at).text() for at in rows if at)))
+        self._change(
+            self.selection.changed(observer=tuple(self.observers.item(at).text() for at in rows if at))
+        )
 
     def _change(self, selection: Selection) -> None:
         self.selection = selection

@@ -63,7 +63,11 @@ class Services(QObject):
         return path
 
     def export(
-        self, suggestion: str, suffixes: tuple[str, ...], write: Callable[[Path, Progress], object], about: str = ""
+        self,
+        suggestion: str,
+        suffixes: tuple[str, ...],
+        write: Callable[[Path, Progress], object],
+        about: str = "",
     ) -> Path | None:
         """Ask for a file, and write it in the background. `about` says what it holds, before and after."""
         if path := self.ask_export_path(suggestion, suffixes, about):

@@ -36,7 +36,9 @@ class Captions:
             self._centres = np.array([exhibit.surface.mesh.centre for exhibit in panel.exhibits])
             self._offsets = name_places(content, panel) - transformed(transforms, self._centres)
         is_set_apart = self._chosen == content.object_name
-        self._circle = _foot_circle(content.surface.mesh, content.home.up) if is_set_apart else np.zeros((0, 3))
+        self._circle = (
+            _foot_circle(content.surface.mesh, content.home.up) if is_set_apart else np.zeros((0, 3))
+        )
         self.place(transforms)
         self.restyle()
 
@@ -51,7 +53,7 @@ class Captions:
         for at, name in enumerate(self._names):
             style, is_chosen = self._styles[at], name == self._chosen
             style.SetFontFamily(VTK_FONT_FILE)  # VTK's own fonts lack most alphabets.
-            font = font_manager.FontProperties("DejaVu Sans", weight="bold" if is_chosen else "normal")
+            font = font_manager.FontProperties(family="DejaVu Sans", weight="bold" if is_chosen else "normal")
             style.SetFontFile(font_manager.findfont(font))
             style.SetVerticalJustificationToBottom()
             style.SetColor(*rgb(self.theme.accent if is_chosen else self.theme.muted) / 255)
@@ -76,5 +78,7 @@ def _foot_circle(mesh: Mesh, up: tuple[float, float, float]) -> Floats:
     frame = frame_towards(np.array(up), np.eye(3)[np.argmin(np.abs(up))])
     local = (outline_of(mesh) - mesh.centre) @ frame.T
     radius, turn = length(local * [1, 1, 0]).max(), np.linspace(0, 2 * np.pi, _RING_SIDES + 1)
-    circle = np.column_stack([radius * np.cos(turn), radius * np.sin(turn), np.full(len(turn), local[:, 2].min())])
+    circle = np.column_stack(
+        [radius * np.cos(turn), radius * np.sin(turn), np.full(len(turn), local[:, 2].min())]
+    )
     return np.asarray(mesh.centre + circle @ frame)

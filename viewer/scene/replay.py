@@ -37,7 +37,9 @@ class ReplayLayer:
             self._draw_scanpath(playback)
         now, up = playback.rays(playback.active), np.array(playback.content.home.up)
         landed = now.hit != MISS
-        self._hits.set_points(lifted(now.point, now.direction, playback.mesh)[landed], hit_colours(now.hit[landed]))
+        self._hits.set_points(
+            lifted(now.point, now.direction, playback.mesh)[landed], hit_colours(now.hit[landed])
+        )
         self._draw_cones(now, up, look.parameters.cone_deg)
         self._cones.style.opacity = 0.3 / max(len(playback.trials), 1) ** 0.6
         self._rays.style.line_width = 2 if single else 1  # Wide lines are slow to draw in software.
@@ -77,7 +79,9 @@ class ReplayLayer:
         points = now.eye[:, None] + reach[:, None, None] * (unit_cone @ frame_towards(now.direction, up))
         rim = np.arange(_CONE_SIDES)
         sides = np.column_stack([rim, np.roll(rim, -1), np.full(_CONE_SIDES, _CONE_SIDES)])
-        self._cones.set_triangles(*_joined(points, sides), np.repeat(hit_colours(now.hit), len(unit_cone), axis=0))
+        self._cones.set_triangles(
+            *_joined(points, sides), np.repeat(hit_colours(now.hit), len(unit_cone), axis=0)
+        )
 
     def _draw_rays(self, now: Rays) -> None:
         """A direct hit is one line, a cone hit ends in a step to its point, and a miss is dashed."""

@@ -46,7 +46,9 @@ class View:
         for body, exhibit in zip(self.bodies, panel.exhibits, strict=True):
             regions = content.regions.values() if exhibit.name == content.object_name else ()
             body.set_moving(self._moving)
-            body.show(exhibit, tinted(exhibit.colours, regions), with_points=content.look.appearance.fixation_points)
+            body.show(
+                exhibit, tinted(exhibit.colours, regions), with_points=content.look.appearance.fixation_points
+            )
         self._captions.show(content, panel, with_names=with_text)
         if panel.map.is_scanpath and panel.map.gaze:
             self.marks.set_scanpath(*scanpath(panel.map.gaze, content.surface.mesh), with_numbers=with_text)
@@ -90,10 +92,17 @@ class View:
     def look_through(self, camera: Camera, width_px: int, height_px: int, also: Floats | None = None) -> None:
         """Aim the view. Depth is resolved over the objects, and as far around them as the points in `also`."""
         self._camera = camera
-        self._reach = 0.0 if also is None or not self.bodies else length(also - self.bodies[0].mesh.centre).max(initial=0)
+        self._reach = (
+            0.0
+            if also is None or not self.bodies
+            else length(also - self.bodies[0].mesh.centre).max(initial=0)
+        )
         self.renderer.GetActiveCamera().SetViewAngle(camera.field_of_view_deg(width_px, height_px))
-        for part in (self.marks, self._captions, *self.bodies):
-            part.resize(round(2 * camera.scale_px(width_px, height_px)))
+        side_px = round(2 * camera.scale_px(width_px, height_px))
+        self.marks.resize(side_px)
+        self._captions.resize(side_px)
+        for body in self.bodies:
+            body.resize(side_px)
         self._aim()
 
     def surroundings(self) -> Surroundings:

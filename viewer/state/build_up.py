@@ -40,7 +40,9 @@ class BuildUp:
 
     def seek(self, time_s: float, active_rows: Ints) -> None:
         """`active_rows` are the study's rows of the fixations under way."""
-        self._looked_at = np.flatnonzero(np.isin(self.gaze.rows, active_rows) & self.gaze.points.landed).tolist()
+        self._looked_at = np.flatnonzero(
+            np.isin(self.gaze.rows, active_rows) & self.gaze.points.landed
+        ).tolist()
         if self._spreader is not None:
             weights = self._weights * np.clip((time_s - self._begin_s) / self._span_s, 0, 1)
             if (weights < self._added).any():

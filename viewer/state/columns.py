@@ -18,7 +18,9 @@ def values_by_column(study: Study, *left_out: str) -> dict[str, list[str]]:
         names = ["view", "condition", *study.fixations.factors, "trial", "observer"]
         values = {name: distinct(columns[name]) for name in names}
         # A column with many values, such as age, describes people rather than groups them.
-        return dict(sorted(values.items(), key=lambda item: item[0] not in names[:2] and len(item[1]) > _FEW_VALUES))
+        return dict(
+            sorted(values.items(), key=lambda item: item[0] not in names[:2] and len(item[1]) > _FEW_VALUES)
+        )
 
     found = cache.remembered(("values by column", study.fingerprint), find)
     return {name: values for name, values in found.items() if name not in left_out}
@@ -33,9 +35,14 @@ def trial_names(fixations: Fixations, trials: list[Ints]) -> list[str]:
         for name in ("object", "view", "condition", "trial")
         if len(set(zip(observers, columns[name], strict=True))) > len(set(observers))
     ]
-    factors = [name for name in fixations.factors if name != "scene" and 1 < len(set(columns[name])) <= _FEW_VALUES]
+    factors = [
+        name for name in fixations.factors if name != "scene" and 1 < len(set(columns[name])) <= _FEW_VALUES
+    ]
     columns["trial"] = [f"trial {trial}" for trial in columns["trial"]]
-    return [joined(*cells) for cells in zip(*(columns[name] for name in ["observer", *ids, *factors[:1]]), strict=True)]
+    return [
+        joined(*cells)
+        for cells in zip(*(columns[name] for name in ["observer", *ids, *factors[:1]]), strict=True)
+    ]
 
 
 def trial_description(fixations: Fixations, row: int) -> str:

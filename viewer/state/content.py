@@ -139,12 +139,18 @@ def prepare(
         shown = maps[object_name]
         alike = [others for others, _ in found if others[object_name].quantity == shown.quantity]
         is_shared = look.appearance.shared_scale and shown.quantity != "saliency"
-        on_scale = [one for others in (alike if is_shared else [maps]) for one in others.values() if one.quantity]
+        on_scale = [
+            one for others in (alike if is_shared else [maps]) for one in others.values() if one.quantity
+        ]
         scale = scale_for(on_scale or [shown], look.appearance.colours)
         transforms = {object_name: np.eye(4)} | arrangements[index].others
         exhibits = [
             Exhibit(
-                own, shells_of(study.surface(own).mesh), transforms[own], one, map_colours(one, scale, one.values)
+                own,
+                shells_of(study.surface(own).mesh),
+                transforms[own],
+                one,
+                map_colours(one, scale, one.values),
             )
             for own, one in maps.items()
         ]

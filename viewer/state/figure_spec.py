@@ -75,7 +75,10 @@ class FigureSpec(Record):
     look: Look
     page: Page = Page()
     cameras: dict[str, Camera] = Field(default_factory=dict)
-    """By object, in its mesh file's frame and units; for a scene, in its first object's. One without one is seen from where its observers were."""
+    """By object, in its mesh file's frame and units; for a scene, in its first object's.
+
+    One without a camera is seen from where its observers were.
+    """
 
 
 def saved_figure(study: Study, name: str) -> FigureSpec:

@@ -39,7 +39,9 @@ def map_table(content: Content) -> pl.DataFrame:
         choices.append(selection.chosen)
     part = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     chosen_by = [
-        typed_column(free_name(name, _OWN_COLUMNS), np.array(["; ".join(one.get(name, ())) for one in choices]))
+        typed_column(
+            free_name(name, _OWN_COLUMNS), np.array(["; ".join(one.get(name, ())) for one in choices])
+        )
         for name in dict.fromkeys(name for one in choices for name in one)
     ]
     table = pl.concat(tables).with_columns(pl.col("start_s", "end_s").fill_nan(None))

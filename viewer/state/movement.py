@@ -26,20 +26,17 @@ class Paths:
     @staticmethod
     def of(study: Study, shown: Sequence[tuple[str, TrialKey]], end_s: float) -> "Paths":
         """For each object in a trial."""
-        staging, numbers, firsts, path_of = study.staging, dict[object, int](), [], []
-        for name, key in shown:
-            cause = name, key.object, key.view, staging.motion.track_for(name, key)
-            if cause not in numbers:
-                numbers[cause] = len(firsts)
-                firsts.append((name, key))
-            path_of.append(numbers[cause])
-        moving = any(staging.moves(name, key) for name, key in firsts)
-        count = min(round(end_s / _STEP_S), _MOST_MATRICES // len(firsts)) + 2 if moving else 1
+        staging = study.staging
+        causes = [(name, key.object, key.view, staging.motion.track_for(name, key)) for name, key in shown]
+        examples = dict(zip(causes, shown, strict=True))
+        numbers = {cause: number for number, cause in enumerate(examples)}
+        moving = any(staging.moves(name, key) for name, key in examples.values())
+        count = min(round(end_s / _STEP_S), _MOST_MATRICES // len(examples)) + 2 if moving else 1
         time_s = np.linspace(0, end_s, count)
-        matrices = np.zeros((count, len(firsts), 4, 4))
-        for at, (name, key) in enumerate(firsts):
+        matrices = np.zeros((count, len(examples), 4, 4))
+        for at, (name, key) in enumerate(examples.values()):
             matrices[:, at] = poses_of(study, name, key, time_s)
-        return Paths(matrices, np.array(path_of, int), end_s)
+        return Paths(matrices, np.array([numbers[cause] for cause in causes], int), end_s)
 
     def over_time(self, index: int) -> Floats:
         return self.matrices[:, self.path_of[index]]

@@ -8,7 +8,7 @@ from gazecast.analysis.core.arrays import Array, Floats, Ints, length, unit
 from gazecast.analysis.core.progress import Progress, silent, steps
 from gazecast.analysis.gaze.mapping import ObjectGaze, selected_gaze
 from gazecast.analysis.study.hits import MISS
-from gazecast.viewer.state.arrangement import transformed
+from gazecast.viewer.state.arrangement import poses_of, transformed
 from gazecast.viewer.state.build_up import BuildUp
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.content import Content
@@ -46,7 +46,10 @@ class Playback:
         self.gaze = content.gaze if panel.map.gaze is None else panel.map.gaze
         self.mesh, fixations = content.surface.mesh, self.gaze.fixations
         self.trials, self.lead = fixations.trials(), panel.arrangement.key
-        self._trial_of, self._until_s = np.zeros(len(fixations), int), fixations.onset_s + fixations.duration_s
+        self._trial_of, self._until_s = (
+            np.zeros(len(fixations), int),
+            fixations.onset_s + fixations.duration_s,
+        )
         for trial, rows in enumerate(self.trials):
             following_s = fixations.onset_s[rows[1:]]
             bridged = following_s - self._until_s[rows[:-1]] < _SACCADE_S
@@ -94,7 +97,9 @@ class Playback:
     @property
     def latest(self) -> Ints:
         """Each trial's most recent fixation, or its first before that begins."""
-        begun = np.bincount(self._trial_of[self.gaze.fixations.onset_s <= self.time_s], minlength=len(self.trials))
+        begun = np.bincount(
+            self._trial_of[self.gaze.fixations.onset_s <= self.time_s], minlength=len(self.trials)
+        )
         return np.asarray(self._in_order[self._first_of_trial + np.maximum(begun - 1, 0)])
 
     @property
@@ -123,7 +128,9 @@ class Playback:
 
     def carriage(self, hold: Hold) -> Floats:
         """The matrix that takes the camera along, so that it stands still in the room or with the object."""
-        return self._from_lead_world @ self._camera_pose if hold == "room" and self.object_moves else np.eye(4)
+        return (
+            self._from_lead_world @ self._camera_pose if hold == "room" and self.object_moves else np.eye(4)
+        )
 
     def camera(self, vantage: Vantage, hold: Hold = "room") -> Camera:
         """Before its `carriage`. Through the eye, it follows a single observer's head."""
@@ -136,11 +143,16 @@ class Playback:
             return at_eye.transformed(np.linalg.inv(self.carriage(hold))).changed(up=eye.up)
         if vantage == "eye":
             return eye
-        centres = transformed(to_cameras @ self._paths.over_time(0) if in_room else np.eye(4)[None], self.mesh.centre)
+        centres = transformed(
+            to_cameras @ self._paths.over_time(0) if in_room else np.eye(4)[None], self.mesh.centre
+        )
         travel = length(centres - self.mesh.centre).max()
         if vantage == "close":
             return home.orbited(20, 14).zoomed(0.95 / (1 + 2 * travel / self.mesh.diagonal))
-        eyes = transformed(to_cameras, self._world_eyes) if in_room else self.gaze.fixations.eye
+        eyes = self.gaze.fixations.eye
+        if in_room:
+            then = poses_of(self.content.study, self.content.object_name, self.lead, self.gaze.fixations.middle_s)
+            eyes = transformed(to_cameras @ then, eyes)
         right, up, forward = eye.frame
         breadth = length(eyes - eye.position).max()
         position = eye.position + (eye.distance + 2 * breadth) * (0.28 * right + 0.12 * up - 0.6 * forward)
@@ -153,9 +165,12 @@ class Playback:
     def _find_ends(self) -> None:
         """A ray's end is carried by the exhibit that it hit. Any other stays in the world."""
         study, name, fixations = self.content.study, self.content.object_name, self.gaze.fixations
-        landings, poses = landings_of(study, name, self.gaze, self.content.look.parameters), study.poses(name, fixations)
-        self._world_eyes, self._hit = poses.to_world(fixations.eye), landings.hit
-        self._heads = Heads(fixations, self._world_eyes, self.trials)
+        landings, poses = (
+            landings_of(study, name, self.gaze, self.content.look.parameters),
+            study.poses(name, fixations),
+        )
+        self._hit = landings.hit
+        self._heads = Heads(fixations, poses.to_world(fixations.eye), self.trials)
         past_object = length(self.mesh.centre - fixations.eye) + 0.5 * self.mesh.diagonal
         self._ends = poses.to_world(fixations.eye + past_object[:, None] * fixations.direction)
         self._points, self._carrier = self._ends.copy(), np.full(len(fixations), -1)

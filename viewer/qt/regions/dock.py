@@ -149,7 +149,9 @@ class RegionsDock(QWidget):
                 earlier is not None and length(pick.point - earlier) < _LONGEST_JOIN * editor.mesh.diagonal
             )
             start = earlier if joined and earlier is not None else pick.point
-            vertices = brushed(editor.mesh, start, pick.point, radius, np.array(camera.position), pick.view.surroundings())
+            vertices = brushed(
+                editor.mesh, start, pick.point, radius, np.array(camera.position), pick.view.surroundings()
+            )
             editor.paint(self._current(), vertices, erase=self.tools["erase"].isChecked())
             for view, panel in zip(stage.views, content.panels, strict=True):
                 view.bodies[0].set_colours(tinted(panel.colours, editor.regions.values()))

@@ -19,8 +19,8 @@ class FixationTable(QWidget):
         super().__init__()
         self._services, self._session, self._rows = services, services.session, np.zeros(0, int)
         self.view, self._caption = TableView(), ShortLabel("muted")
-        export = icon_button("tray-arrow-down", "Export this table…", self._export)
-        self.setLayout(column(row(self._caption, export, grow=self._caption), self.view, margin=6))
+        self.export = icon_button("tray-arrow-down", "Export this table…", self._export)
+        self.setLayout(column(row(self._caption, self.export, grow=self._caption), self.view, margin=6))
         self.view.row_chosen.connect(lambda at: setattr(self._session, "selected_row", int(self._rows[at])))
         self._session.events.content.connect(self._fill)
         self._session.events.selected_row.connect(self._follow_selection)
@@ -30,7 +30,9 @@ class FixationTable(QWidget):
         if content := self._session.content:
             self._rows = content.gaze.rows
             self.view.set_table(_table_of(content))
-            self._caption.setText(joined(counted(len(self._rows), "fixation"), content.look.selection.caption()))
+            self._caption.setText(
+                joined(counted(len(self._rows), "fixation"), content.look.selection.caption())
+            )
             self._follow_selection()
 
     def _follow_selection(self) -> None:

@@ -13,7 +13,7 @@ from gazecast.viewer.qt.replay.timeline import Timeline
 from gazecast.viewer.qt.replay.video import SceneVideo
 from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.theme import icon
-from gazecast.viewer.qt.widgets import column, icon_button, label, row
+from gazecast.viewer.qt.widgets import ShortLabel, column, icon_button, label, row
 from gazecast.viewer.scene.replay import ReplayLayer
 from gazecast.viewer.scene.view import View
 from gazecast.viewer.state.camera import Camera
@@ -63,11 +63,9 @@ class Player(QWidget):
             icon_button("skip-previous", "Previous fixation (,)", lambda: self.step(-1)),
             icon_button("skip-next", "Next fixation (.)", lambda: self.step(1)),
         )
-        key = QLabel(
-            "&nbsp; ".join(
-                f'<span style="color:{colour}">■</span>&nbsp;{name}' for name, colour in HIT_COLOURS.items()
-            )
-        )
+        swatches = (f'<span style="color:{colour}">■</span>&nbsp;{name}' for name, colour in HIT_COLOURS.items())
+        key, self._pale_key = QLabel("&nbsp; ".join(swatches)), ShortLabel("muted")
+        self._pale_key.setText("  pale: on another object")
         controls = row(
             back,
             self.play_button,
@@ -80,6 +78,7 @@ class Player(QWidget):
             self._time,
             None,
             key,
+            self._pale_key,
         )
         controls.setSpacing(3)
         self.setLayout(column(controls, self.timeline, margin=4, grow=self.timeline))
@@ -98,7 +97,11 @@ class Player(QWidget):
         return (
             {}
             if self.time_s is None
-            else {"vantage": self.vantage.currentData(), "hold": self.hold.currentData(), "speed": self.speed.currentData()}
+            else {
+                "vantage": self.vantage.currentData(),
+                "hold": self.hold.currentData(),
+                "speed": self.speed.currentData(),
+            }
         )
 
     def toggle(self) -> None:
@@ -189,6 +192,7 @@ class Player(QWidget):
             self.stop()
             return
         self.timeline.set_content(content)
+        self._pale_key.setVisible(bool(content.whole_trials.elsewhere.any()))
         self.hold.setVisible(content.object_name in content.study.staging.motion.objects)
         if self.playbacks and self.playbacks[0].content is not content:
             earlier, self.playbacks = self.playbacks[0].content, []

@@ -128,9 +128,13 @@ class Timeline(QWidget):
         """A fixation with its trial, a trial with its factors, or else how the timeline works."""
         gaze, landings, lane = self._gaze, self._landings, int((position.y() - _RULER_PX) // self._row_px)
         if gaze and landings and (row := self._fixation_at(position)) is not None:
-            timing = f"{gaze.fixations.onset_s[row]:.2f} s, for {1000 * gaze.fixations.duration_s[row]:.0f} ms"
+            timing = (
+                f"{gaze.fixations.onset_s[row]:.2f} s, for {1000 * gaze.fixations.duration_s[row]:.0f} ms"
+            )
             target = f" on {landings.object[row]}" if gaze.elsewhere[row] else ""
-            return joined(timing, HIT_NAMES[landings.hit[row]] + target, trial_description(gaze.fixations, row))
+            return joined(
+                timing, HIT_NAMES[landings.hit[row]] + target, trial_description(gaze.fixations, row)
+            )
         if gaze and position.x() < self._names_px and 0 <= lane < len(self._trials):
             return trial_description(gaze.fixations, self._trials[lane][0])
         return "Drag on the ruler to scrub, or below it to set the time window. Double-click to clear the window."
@@ -185,7 +189,10 @@ class Timeline(QWidget):
             every = int(np.ceil(painter.fontMetrics().height() / self._row_px))
             for trial, rows in enumerate(self._trials):
                 for row in rows.tolist():
-                    painter.fillRect(self.box_of(trial, row), (pale if gaze.elsewhere[row] else colours)[self._landings.hit[row]])
+                    painter.fillRect(
+                        self.box_of(trial, row),
+                        (pale if gaze.elsewhere[row] else colours)[self._landings.hit[row]],
+                    )
                 if trial % every == 0:
                     name = painter.fontMetrics().elidedText(
                         self.lane_names[trial], Qt.TextElideMode.ElideMiddle, self._names_px - 8

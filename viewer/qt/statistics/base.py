@@ -1,5 +1,6 @@
 """What every analysis does in the window: ask, run in the background, show, and notice when it is stale."""
 
+import inspect
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -42,7 +43,8 @@ class Runner:
         lists = lists_for(study, kind)
         # Where a list has nothing to choose between, its row would only be in the way.
         left_out |= {name for name, one in lists.items() if one.is_idle and not getattr(parameters, name)}
-        own_first = [name for names in reversed(kind.sections().values()) for name in names]
+        declared = [name for base in kind.__mro__ for name in inspect.get_annotations(base)]
+        own_first = [name for name in dict.fromkeys(declared) if name in kind.model_fields]
         dialog = ParameterDialog(
             self.services.dialog_parent,
             self.entry.title,

@@ -58,7 +58,10 @@ class PermutationDock(AnalysisDock):
         if self.is_open_study:
             scene = cells.get("scene") if self.study.scenes else ""
             self.session.show(
-                cells["object"], null_panels(self.result.parameters, cells["view"], scene), cells["view"], scene or ""
+                cells["object"],
+                null_panels(self.result.parameters, cells["view"], scene),
+                cells["view"],
+                scene or "",
             )
 
 
