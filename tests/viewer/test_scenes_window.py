@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 import pytest
-from pictures import covered
 from PIL import Image
 from PySide6.QtCore import QPointF
 from shapes import EYE, look, make_study, plane, sphere
@@ -165,21 +164,21 @@ def test_replaying_the_shelf(ui, tmp_path):
     on_owl = content.arrangement.others["owl"] @ [*content.landings.point[row], 1]
     place = ui.position_of(on_owl[:3]).toPoint()
     around = ui.pixels(ui.window.stage.plotter)[place.y() - 15 : place.y() + 15, place.x() - 15 : place.x() + 15]
-    assert pixels_near(around, "#f0e442", 120).any()
-    assert pixels_near(ui.view_pixels(0), HIT_COLOURS["direct"], 120).sum() > 20
+    assert player.time_s == table["onset_s"][row] and pixels_near(around, HIT_COLOURS["direct"], 120).sum() > 20
     ui.will_save_as(tmp_path / "table.csv")
     fixations.export.click()
     ui.wait()
     assert pl.read_csv(tmp_path / "table.csv").columns == table.columns
 
 
-def test_figures_and_videos_take_a_scenes_name(pair, turning, tmp_path):
+def test_figures_and_videos_take_a_scenes_name(pair, tmp_path):
     from processes import without_display
 
     without_display("figure", pair.path, "--object", "Apart", "--dpi", "50", "-o", "scene.svg", cwd=tmp_path)
     assert all(f">{text}<" in (tmp_path / "scene.svg").read_text() for text in ("wall", "card", "scene apart"))
     options = "--fps", "2", "--width-px", "320", "--height-px", "240", "--hold", "object"
     without_display("replay", pair.path, "--object", "apart", *options, "-o", "scene.gif", cwd=tmp_path)
-    frame = np.asarray(Image.open(tmp_path / "scene.gif").convert("RGB")).astype(int)
-    is_filled = covered(frame[60:170]).sum(axis=0) > 15
+    with Image.open(tmp_path / "scene.gif") as film:
+        frame = np.asarray(film.convert("RGB")).astype(int)
+    is_filled = (frame[50:180, :, 1] < 100).sum(axis=0) > 15
     assert (np.diff(is_filled.astype(int)) == 1).sum() == 2  # The card, a gap, and the wall.

@@ -77,7 +77,7 @@ def test_a_dialogs_lists_follow_the_column(ui, people):
 
 
 def test_comparing_two_groups_on_the_turntable(ui):
-    write_demo(user_folder() / "demo-turntable", scenario="turntable", observers=16, objects="bust", cell_mm=3.5)
+    write_demo(user_folder() / "demo-turntable", scenario="turntable", observers=16, objects=["bust"], cell_mm=3.5)
     ui.open_simulated("Turntable")
     assert (np.abs(ui.pixels(ui.window.statusBar()) - (246, 217, 139)).sum(axis=2) < 9).sum() > 500  # The badge.
     ui.menu("Analysis", "Compare groups")

@@ -18,6 +18,10 @@ from gazecast.viewer.qt.widgets import column, tip
 
 Picked = tuple[str, ...]
 _BOX_PX = 26
+_STYLE = """
+QComboBox { combobox-popup: 0; }
+QAbstractItemView::indicator:unchecked { width: 12px; height: 12px; border: 1px solid #8b919c; border-radius: 2px; }
+"""
 _TICK = Qt.ItemDataRole.CheckStateRole
 
 
@@ -35,7 +39,7 @@ class Picker(QComboBox):
         self.setAccessibleName(title)
         self.setToolTip(tip("Click a value, or tick the boxes of several."))
         self.setItemDelegate(QStyledItemDelegate(self))  # The usual one draws no boxes.
-        self.setStyleSheet("combobox-popup: 0")
+        self.setStyleSheet(_STYLE)
         self.view().viewport().installEventFilter(self)
         self.activated.connect(lambda at: self._pick((self.itemData(at),) if at else ()))
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from vtkmodules.vtkRenderingCore import vtkTextActor
 
-from gazecast.analysis.core.arrays import Array, Floats, Ints
+from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.geometry.visibility import Viewpoint
 from gazecast.viewer.scene.actors import Shape
 from gazecast.viewer.state.colours import BLUE, HIT_COLOURS, rgb
 
@@ -36,6 +37,10 @@ class Labels:
                 actor.GetPositionCoordinate().SetValue(*places[at])
         return [actor.GetTextProperty() for actor in self._actors[: len(texts)]]
 
+    def show_only(self, shown: Bools) -> None:
+        for actor, is_shown in zip(self._actors, shown.tolist(), strict=False):
+            actor.SetVisibility(is_shown)
+
     def resize(self, size_px: int) -> None:
         self._size_px = size_px
         for actor in self._actors:
@@ -57,6 +62,7 @@ class Marks:
     def __init__(self, renderer: Any) -> None:
         self._stops = Shape(renderer, **DOTS)
         self._path, self._numbers = Shape(renderer, lighting=False), Labels(renderer)
+        self._numbered = np.zeros((0, 3))
 
     def resize(self, side_px: int) -> None:
         """Marks keep their size relative to the picture, so that an export matches the view."""
@@ -67,12 +73,18 @@ class Marks:
     def set_scanpath(self, points: Floats, numbers: Ints, *, with_numbers: bool = True) -> None:
         self._stops.set_points(points, rgb(BLUE))
         self._path.set_segments(points[:-1], points[1:], rgb(BLUE))
-        self._numbers.set_texts([str(number) for number in numbers] if with_numbers else [], points)
+        self._numbered = points if with_numbers else points[:0]
+        self._numbers.set_texts([str(number) for number in numbers[: len(self._numbered)]], points)
+
+    def hide_numbers_behind(self, mesh: Mesh, viewpoint: Viewpoint) -> None:
+        """Text is drawn over everything, also where its point has turned away."""
+        self._numbers.show_only(viewpoint.sees(mesh, self._numbered))
 
     def hide_scanpath(self) -> None:
         self._stops.show(False)
         self._path.show(False)
-        self._numbers.set_texts([], np.zeros((0, 3)))
+        self._numbered = self._numbered[:0]
+        self._numbers.set_texts([], self._numbered)
 
 
 def hit_colours(hit: Ints) -> Array:

@@ -58,7 +58,7 @@ class ReplayLayer:
         rows = playback.so_far
         rays, marked = playback.rays(rows), playback.on_show(rows)
         points = lifted(rays.point, rays.direction, playback.mesh, PATH_LIFT)
-        self._view.marks.set_scanpath(points[marked], np.flatnonzero(marked) + 1)
+        self._view.trace(points[marked], np.flatnonzero(marked) + 1)
 
     def _draw_eyes(self, playback: Playback, up: Floats) -> None:
         looking = playback.rays(playback.latest)

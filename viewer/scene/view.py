@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pyvista as pv
 
-from gazecast.analysis.core.arrays import Floats, length
-from gazecast.analysis.geometry.visibility import Surroundings
+from gazecast.analysis.core.arrays import Floats, Ints, length
+from gazecast.analysis.geometry.visibility import Surroundings, Viewpoint
 from gazecast.viewer.scene.body import Body
 from gazecast.viewer.scene.captions import Captions
 from gazecast.viewer.scene.marks import Marks, scanpath
@@ -25,7 +25,7 @@ class View:
         """The chosen object, then the others."""
         self.marks, self._captions = Marks(renderer), Captions(renderer)
         self._spare_bodies: list[Body] = []
-        self._moving = False
+        self._moving = self._traces = False
         self._carriage, self._reach = np.eye(4), 0.0
         self._camera: Camera | None = None
         renderer.SetUseOIT(False)  # Its extra passes would halve the frame rate of a software renderer.
@@ -41,6 +41,7 @@ class View:
     def show(self, content: Content, panel: PanelContent, *, with_text: bool = True) -> None:
         self._spare_bodies += [Body(self.renderer, one) for one in panel.exhibits[len(self._spare_bodies) :]]
         self.bodies, self._carriage = self._spare_bodies[: len(panel.exhibits)], np.eye(4)
+        self._traces = False
         for body in self._spare_bodies[len(self.bodies) :]:
             body.hide()
         for body, exhibit in zip(self.bodies, panel.exhibits, strict=True):
@@ -89,6 +90,12 @@ class View:
             self._carriage = carriage
             self._aim()
 
+    def trace(self, points: Floats, numbers: Ints) -> None:
+        """A replay's scanpath, which may lead round the object. Its ray casters must have been built."""
+        self._traces = True
+        self.marks.set_scanpath(points, numbers)
+        self._aim()
+
     def look_through(self, camera: Camera, width_px: int, height_px: int, also: Floats | None = None) -> None:
         """Aim the view. Depth is resolved over the objects, and as far around them as the points in `also`."""
         self._camera = camera
@@ -123,3 +130,6 @@ class View:
             margin = self._reach + max(body.mesh.diagonal for body in self.bodies)
             far = max(depths.max(), 0.0) + margin
             lens.SetClippingRange(max(depths.min() - margin, 0.005 * far), far)
+            if self._traces:
+                viewpoint = Viewpoint(np.array(camera.position), self.surroundings())
+                self.marks.hide_numbers_behind(self.bodies[0].mesh, viewpoint)

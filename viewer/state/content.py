@@ -21,7 +21,7 @@ from gazecast.analysis.study.study import Study, open_study
 from gazecast.viewer.state.arrangement import Arrangement, arrangement_of
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import ColourScale, map_colours, scale_for
-from gazecast.viewer.state.framing import first_cameras, outline_of
+from gazecast.viewer.state.framing import first_cameras
 from gazecast.viewer.state.landings import Landings, landings_of
 from gazecast.viewer.state.look import Look
 from gazecast.viewer.state.map_choice import EVIDENCE, SurfaceMap
@@ -172,7 +172,7 @@ def prepare(
         common,
         own_upright(study, object_name),
         {own: study.surface(own).file.notes for maps, _ in found for own in maps},
-        *first_cameras(study, object_name, whole_trials, outline_of(surface.mesh, others)),
+        *first_cameras(study, object_name, whole_trials, others),
     )
 
 

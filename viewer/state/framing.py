@@ -16,29 +16,37 @@ from gazecast.viewer.state.camera import Camera
 
 _HOME_DISTANCE = 3.0  # In diagonals.
 _ONE_SIDED = 0.7  # The mean of the directions to the eyes is shorter where they go round the object.
+_ROOM_FOR_NAMES = 0.2  # Of a scene's height.
 _OUTLINE_POINTS = 20_000
 
 
-def outline_of(mesh: Mesh, others: Sequence[tuple[Mesh, Floats]] = ()) -> Floats:
-    """Enough points to frame an object, and other meshes with their matrices into its frame."""
-
-    def some_of(mesh: Mesh) -> Floats:
-        return mesh.vertices[:: len(mesh) // _OUTLINE_POINTS + 1]
-
-    return np.vstack([some_of(mesh), *(transformed(matrix, some_of(other)) for other, matrix in others)])
+def outline_of(mesh: Mesh) -> Floats:
+    """Enough of its vertices to frame it."""
+    return mesh.vertices[:: len(mesh) // _OUTLINE_POINTS + 1]
 
 
 def first_cameras(
-    study: Study, object_name: str, gaze: ObjectGaze, outline: Floats
+    study: Study, object_name: str, gaze: ObjectGaze, others: Sequence[tuple[Mesh, Floats]]
 ) -> tuple[Camera, Camera | None]:
-    """A camera on the side that people looked at, and one at an observer's eye if that is known."""
-    low, high = outline.min(axis=0), outline.max(axis=0)
+    """A camera on the side that people looked at, and one at an observer's eye if that is known.
+
+    They hold the `others` too: meshes, each with its matrix into the object's frame.
+    """
+    mesh, fixations = study.surface(object_name).mesh, gaze.fixations
+    if len(gaze):
+        typical = typical_fixation(study, object_name, gaze)
+        up = gaze.up[typical]
+    else:
+        side, up = _side_without_fixations(study, object_name)
+    outline, (low, high) = outline_of(mesh), mesh.bounds
+    if others:
+        outline = np.vstack([outline, *(transformed(matrix, outline_of(other)) for other, matrix in others)])
+        outline = np.vstack([outline, outline[np.argmax(outline @ up)] + _ROOM_FOR_NAMES * np.ptp(outline @ up) * up])
+        low, high = outline.min(axis=0), outline.max(axis=0)
     centre, distance = (low + high) / 2, _HOME_DISTANCE * length(high - low)
     if len(gaze) == 0:
-        side, up = _side_without_fixations(study, object_name)
         return Camera.facing(outline, centre, centre + distance * side, up), None
-    fixations, typical = gaze.fixations, typical_fixation(study, object_name, gaze)
-    towards, up = unit(fixations.eye - centre), gaze.up[typical]
+    towards = unit(fixations.eye - centre)
     alike = (fixations.view == fixations.view[typical]) & (fixations.object == fixations.object[typical])
     mean = towards[alike].mean(axis=0)
     side = unit(mean) if length(mean) > _ONE_SIDED else towards[typical]

@@ -65,7 +65,7 @@ class Player(QWidget):
         )
         swatches = (f'<span style="color:{colour}">■</span>&nbsp;{name}' for name, colour in HIT_COLOURS.items())
         key, self._pale_key = QLabel("&nbsp; ".join(swatches)), ShortLabel("muted")
-        self._pale_key.setText("  pale: on another object")
+        self._pale_key.setText("  faint: on another object")
         controls = row(
             back,
             self.play_button,
