@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
+from cyclopts import Parameter
+
 from gazecast.analysis.core.errors import GazecastError, listed
 from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
@@ -115,6 +117,7 @@ def report(
     output: RequiredOutput,
     model: str | None = None,
     seed: int | None = None,
+    also: Annotated[list[str] | None, Parameter(name="--with")] = None,
     mesh: OfTheMesh = None,
 ) -> None:
     """Write everything in one self-contained .html page, with the study's saved parameters.
@@ -125,6 +128,8 @@ def report(
         The model to show, test and score (lee by default).
     seed
         Seed of the random numbers.
+    also
+        Run this analysis too, named as its command is; may be repeated.
     """
     from gazecast.analysis.stats.consistency import ConsistencyParameters
     from gazecast.analysis.stats.permutation import PermutationParameters
@@ -143,7 +148,7 @@ def report(
         for kind in (ConsistencyParameters, PermutationParameters, ScoreParameters)
     ]
     with progress_bar() as progress:
-        write_report(loaded, output, given, progress)
+        write_report(loaded, output, given, progress, also=tuple(also or ()))
     say(f"Wrote {output}")
 
 

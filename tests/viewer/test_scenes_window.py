@@ -112,7 +112,9 @@ def test_a_followed_spots_ray_stays_on_it(turning):
 
 
 def test_a_walkers_eye_glides_between_fixations(tmp_path):
-    rows = [look((0, 0, 0), onset_s=at, duration_s=0.8, eye=EYE + np.array([100 * at, 0, 0])) for at in range(3)]
+    rows = [
+        look((0, 0, 0), onset_s=at, duration_s=0.8, eye=EYE + np.array([100 * at, 0, 0])) for at in range(3)
+    ]
     playback = Playback(prepare(make_study(tmp_path, WALL, rows), "thing", Look()), 0)
     for time_s in (0.5, 0.9, 1.1, 2.3):
         playback.seek(time_s)
@@ -163,8 +165,12 @@ def test_replaying_the_shelf(ui, tmp_path):
     content = ui.session.content
     on_owl = content.arrangement.others["owl"] @ [*content.landings.point[row], 1]
     place = ui.position_of(on_owl[:3]).toPoint()
-    around = ui.pixels(ui.window.stage.plotter)[place.y() - 15 : place.y() + 15, place.x() - 15 : place.x() + 15]
-    assert player.time_s == table["onset_s"][row] and pixels_near(around, HIT_COLOURS["direct"], 120).sum() > 20
+    around = ui.pixels(ui.window.stage.plotter)[
+        place.y() - 15 : place.y() + 15, place.x() - 15 : place.x() + 15
+    ]
+    assert (
+        player.time_s == table["onset_s"][row] and pixels_near(around, HIT_COLOURS["direct"], 120).sum() > 20
+    )
     ui.will_save_as(tmp_path / "table.csv")
     fixations.export.click()
     ui.wait()
@@ -175,7 +181,9 @@ def test_figures_and_videos_take_a_scenes_name(pair, tmp_path):
     from processes import without_display
 
     without_display("figure", pair.path, "--object", "Apart", "--dpi", "50", "-o", "scene.svg", cwd=tmp_path)
-    assert all(f">{text}<" in (tmp_path / "scene.svg").read_text() for text in ("wall", "card", "scene apart"))
+    assert all(
+        f">{text}<" in (tmp_path / "scene.svg").read_text() for text in ("wall", "card", "scene apart")
+    )
     options = "--fps", "2", "--width-px", "320", "--height-px", "240", "--hold", "object"
     without_display("replay", pair.path, "--object", "apart", *options, "-o", "scene.gif", cwd=tmp_path)
     with Image.open(tmp_path / "scene.gif") as film:

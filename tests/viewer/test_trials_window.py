@@ -77,22 +77,28 @@ def test_a_dialogs_lists_follow_the_column(ui, people):
 
 
 def test_comparing_two_groups_on_the_turntable(ui):
-    write_demo(user_folder() / "demo-turntable", scenario="turntable", observers=16, objects=["bust"], cell_mm=3.5)
+    write_demo(
+        user_folder() / "demo-turntable", scenario="turntable", observers=16, objects=["bust"], cell_mm=3.5
+    )
     ui.open_simulated("Turntable")
-    assert (np.abs(ui.pixels(ui.window.statusBar()) - (246, 217, 139)).sum(axis=2) < 9).sum() > 500  # The badge.
+    assert (
+        np.abs(ui.pixels(ui.window.statusBar()) - (246, 217, 139)).sum(axis=2) < 9
+    ).sum() > 500  # The badge.
     ui.menu("Analysis", "Compare groups")
     ui.accept()
     assert [panel.caption for panel in ui.session.content.panels[:2]] == ["group expert", "group novice"]
     assert ui.window.docks.widget("compare").result.table["p"].min() < 0.05
-    red, _, blue = ui.view_pixels(2).transpose(2, 0, 1)
-    # Experts look at the neck, by which they would grasp it, and novices at the face above.
-    assert np.nonzero(red > blue + 50)[0].mean() > np.nonzero(blue > red + 50)[0].mean() + 20
+    # Experts look at the neck, by which they would grasp it, and novices at the face.
+    (red, _, blue), (face_red, _, face_blue) = ui.colour_at((0, -32, 16), 2), ui.colour_at((0, 12, 34), 2)
+    assert red > blue + 15 and face_blue > face_red + 15
 
 
 def test_scoring_a_cube_of_twelve_triangles(ui, tmp_path):
     rng, eye = np.random.default_rng(0), np.array([250.0, 200, 600])
     rows = [
-        look((*rng.normal(42, 3, 2), 50), f"p{n}", onset_s=0.4 * at, eye=eye) for n in range(4) for at in range(4)
+        look((*rng.normal(42, 3, 2), 50), f"p{n}", onset_s=0.4 * at, eye=eye)
+        for n in range(4)
+        for at in range(4)
     ]
     ui.open(make_study(tmp_path / "cube", box(100, 100, 100), rows).path)
     assert ui.colour_at((42, 42, 50))[1] > ui.colour_at((15, 15, 50))[1] + 80
@@ -128,7 +134,9 @@ def test_new_tables_are_noticed_and_unused_input_is_named(ui, tmp_path):
         "object,time_s,translation_x,translation_y,translation_z,rotation_x,rotation_y,rotation_z,rpm\n"
         "thing,0,0,30,0,0,0,0,1\n"
     )
-    ui.qtbot.waitUntil(lambda: {"hand", "light"} == set(ui.window.browser.selection.columns.pickers), timeout=20_000)
+    ui.qtbot.waitUntil(
+        lambda: {"hand", "light"} == set(ui.window.browser.selection.columns.pickers), timeout=20_000
+    )
     ui.qtbot.waitUntil(ui.window.notes.isVisible, timeout=20_000)
     ui.wait()
     assert ui.colour_at((-40, -30, 0))[1] > ui.colour_at(LEFT_SPOT)[1] + 100

@@ -54,6 +54,7 @@ def write_video(
     path = Path(path)
     is_gif = suffix_among(path, VIDEO_SUFFIXES) == ".gif"
     refuse_as_output(study, path)
+    look = look if film.turntable else look.with_dwell()
     content = prepare(study, object_name, look, portion(progress, 0, 0.05), strict=True)
     if not film.turntable and len(content.gaze) == 0:
         raise NotComputable(f"'{object_name}' has no single fixations to replay; a turntable needs none.")

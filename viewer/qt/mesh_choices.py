@@ -32,9 +32,7 @@ class MeshChoicesForm(QWidget):
         if content := self._session.content:
             study, upright = content.study, content.upright
             self.up.setCurrentIndex(max(self.up.findData(study.choices_for(content.object_name).up), 0))
-            self.reason.setText(
-                upright.note if upright else "as it was placed"
-            )
+            self.reason.setText(upright.note if upright else "as it was placed")
 
     def _choose(self, field: str, value: str | None) -> None:
         study, name = self._services.study, self._session.object_name

@@ -31,7 +31,7 @@ class Opener:
         self._watch.start()
 
     def open(self, path: Path | None, scenario: Scenario | None = None) -> None:
-        """Open a study, a mesh or a recording, or for None the demo or its scenario. On failure the open study stays."""
+        """Open a study, a mesh or a recording; for None, the demo or a scenario. On failure the open study stays."""
         self._services.banner.hide()
         self._services.jobs.start(
             "open",

@@ -53,7 +53,8 @@ class PanelFrame:
         return cell.adjusted(0, top, 0, -bottom)
 
     def show(self, content: Content) -> None:
-        panel, name = content.panels[self._index], content.look.panels[self._index].name
+        panel = content.panels[self._index]
+        name = panel.map.stands_in or content.look.panels[self._index].name
         with QSignalBlocker(self.maps):
             self.maps.clear()
             for key, title in (map_titles(content.study) | {name: panel.map.title}).items():
@@ -78,7 +79,7 @@ class PanelFrame:
             "lee",
         )
         self._session.look = look.with_panel(
-            self._index, look.panels[self._index].changed(name=name, model=model)
+            self._index, look.panels[self._index].changed(name=name, model=model, automatic=False)
         )
 
     def _edit_selection(self) -> None:

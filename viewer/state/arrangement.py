@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazecast.analysis.core.arrays import Floats, Ints, groups, unit
+from gazecast.analysis.core.arrays import Floats, Ints, groups, length, unit
 from gazecast.analysis.core.errors import joined
 from gazecast.analysis.gaze.mapping import ObjectGaze
+from gazecast.analysis.gaze.viewing import Viewing
 from gazecast.analysis.study.fixations import Fixations, TrialKey
 from gazecast.analysis.study.ids import ranks
 from gazecast.analysis.study.study import Study
 
 _SAME_PLACE = 1e-3
+_ALL_ROUND = 0.3  # A shorter mean of the directions to the eyes points nowhere in particular.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +48,17 @@ def arrangement_of(study: Study, object_name: str, gaze: ObjectGaze, scene: str 
 
 def typical_fixation(study: Study, object_name: str, gaze: ObjectGaze) -> int:
     """The one whose eye is nearest to everyone's mean direction, in the scene and view that most trials had."""
-    fixations = gaze.fixations
-    towards = unit(fixations.eye - study.surface(object_name).mesh.centre)
+    fixations, mesh = gaze.fixations, study.surface(object_name).mesh
+    towards = unit(fixations.eye - mesh.centre)
     rows = np.arange(len(gaze))
     if study.scenes and np.isin(fixations.object, list(study.scenes)).any():
         stagings = _stagings(fixations)
         counts = np.array([len(fixations[own].trials()) for own in stagings])
         rows = np.concatenate([stagings[at] for at in np.flatnonzero(counts == counts.max())])
-    return int(rows[np.argmax(towards[rows] @ towards.mean(axis=0))])
+    side = towards.mean(axis=0)
+    if length(np.cross(side, gaze.up[0])) < _ALL_ROUND:
+        side = Viewing(mesh, gaze.up[0]).front
+    return int(rows[np.argmax(towards[rows] @ side)])
 
 
 def poses_of(study: Study, object_name: str, key: TrialKey, time_s: Floats) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gazecast.analysis.core.arrays import Array, Ints, length
-from gazecast.analysis.core.progress import Progress, steps
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.gaze.heatmap import fixation_weights
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.gaze.spreading import Spreader
@@ -30,10 +30,9 @@ class BuildUp:
         self._span_s = np.maximum(choice.selection.dwell_s(gaze.fixations) if by_duration else 0.0, 1e-9)
         self._density, self._added = np.zeros(len(self.mesh)), np.zeros(len(gaze))
         self._spreader: Spreader | None = None
-        if choice.name == "gaze" and exhibit.map.gaze is not None:
+        if choice.name == "gaze" and exhibit.map.gaze is not None and not exhibit.map.stands_in:
             self._spreader = Spreader(self.mesh, gaze, self._parameters.sigma_deg)
-            for (viewpoint, rows), _ in steps(self._spreader.viewpoints, progress, "Preparing the replay"):
-                self._spreader.add(self._density, viewpoint, rows, self._added)
+            self._spreader.prepare(progress)
         ray_caster(self.mesh)  # Built here, so that the first patch does not hold up a frame.
         self._looked_at: list[int] = []
         self._patches: dict[tuple[int, int], Ints] = {}
@@ -48,9 +47,7 @@ class BuildUp:
             if (weights < self._added).any():
                 self._density[:], self._added[:] = 0, 0
             growth, self._added = weights - self._added, weights
-            for viewpoint, rows in self._spreader.viewpoints:
-                if growth[rows].any():
-                    self._spreader.add(self._density, viewpoint, rows, growth)
+            self._spreader.spread(self._density, np.flatnonzero(growth), growth)
 
     def colours(self, vertices: Ints, *, faint_patches: bool = False) -> Array:
         """The map until now at these vertices, with the surface inside each cone tinted."""

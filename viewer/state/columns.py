@@ -39,7 +39,9 @@ def trial_names(fixations: Fixations, trials: list[Ints]) -> list[str]:
         name for name in fixations.factors if name != "scene" and 1 < len(set(columns[name])) <= _FEW_VALUES
     ]
     for name in {"trial", *factors[:1]}:  # A number or a letter says nothing by itself.
-        columns[name] = [cell if cell[:3].isalpha() and len(cell) > 2 else f"{name} {cell}" for cell in columns[name]]
+        columns[name] = [
+            cell if cell[:3].isalpha() and len(cell) > 2 else f"{name} {cell}" for cell in columns[name]
+        ]
     return [
         joined(*cells)
         for cells in zip(*(columns[name] for name in ["observer", *ids, *factors[:1]]), strict=True)

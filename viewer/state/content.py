@@ -203,6 +203,8 @@ def _maps(
                 raise
             if name == names[0]:
                 problem = str(error)
+        # What was left open is settled by the first object, since all share one scale.
+        choice = choice.changed(name=maps[name].stands_in or choice.name, automatic=False)
     return maps, problem
 
 

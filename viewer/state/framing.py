@@ -41,7 +41,9 @@ def first_cameras(
     outline, (low, high) = outline_of(mesh), mesh.bounds
     if others:
         outline = np.vstack([outline, *(transformed(matrix, outline_of(other)) for other, matrix in others)])
-        outline = np.vstack([outline, outline[np.argmax(outline @ up)] + _ROOM_FOR_NAMES * np.ptp(outline @ up) * up])
+        outline = np.vstack(
+            [outline, outline[np.argmax(outline @ up)] + _ROOM_FOR_NAMES * np.ptp(outline @ up) * up]
+        )
         low, high = outline.min(axis=0), outline.max(axis=0)
     centre, distance = (low + high) / 2, _HOME_DISTANCE * length(high - low)
     if len(gaze) == 0:

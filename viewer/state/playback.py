@@ -151,7 +151,9 @@ class Playback:
             return home.orbited(20, 14).zoomed(0.95 / (1 + 2 * travel / self.mesh.diagonal))
         eyes = self.gaze.fixations.eye
         if in_room:
-            then = poses_of(self.content.study, self.content.object_name, self.lead, self.gaze.fixations.middle_s)
+            then = poses_of(
+                self.content.study, self.content.object_name, self.lead, self.gaze.fixations.middle_s
+            )
             eyes = transformed(to_cameras @ then, eyes)
         right, up, forward = eye.frame
         breadth = length(eyes - eye.position).max()

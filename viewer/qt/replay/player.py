@@ -18,6 +18,7 @@ from gazecast.viewer.scene.replay import ReplayLayer
 from gazecast.viewer.scene.view import View
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import HIT_COLOURS
+from gazecast.viewer.state.look import Look
 from gazecast.viewer.state.playback import HOLDS, VANTAGES, Playback, end_of
 
 _SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
@@ -32,6 +33,7 @@ class Player(QWidget):
         """None while the views show their finished maps."""
         self._aimed: Camera | None = None
         """The camera that the vantage last gave, or None if it is to be given anew."""
+        self._look_before: Look | None = None
         self.playbacks: list[Playback] = []
         self._layers: dict[View, ReplayLayer] = {}
         self._clock, self._ticked_at = (
@@ -63,7 +65,9 @@ class Player(QWidget):
             icon_button("skip-previous", "Previous fixation (,)", lambda: self.step(-1)),
             icon_button("skip-next", "Next fixation (.)", lambda: self.step(1)),
         )
-        swatches = (f'<span style="color:{colour}">■</span>&nbsp;{name}' for name, colour in HIT_COLOURS.items())
+        swatches = (
+            f'<span style="color:{colour}">■</span>&nbsp;{name}' for name, colour in HIT_COLOURS.items()
+        )
         key, self._pale_key = QLabel("&nbsp; ".join(swatches)), ShortLabel("muted")
         self._pale_key.setText("  faint: on another object")
         controls = row(
@@ -120,6 +124,9 @@ class Player(QWidget):
             if (content := self._session.content) and self.playbacks and self._session.camera == self._aimed:
                 self._session.camera = content.home
             self._stage.show_content()
+        before, look, self._look_before = self._look_before, self._session.look, None
+        if before and before.with_dwell().panels == look.panels:
+            self._session.look = look.changed(panels=before.panels)
 
     def step(self, direction: int) -> None:
         """To the onset of the next or the previous fixation."""
@@ -205,6 +212,10 @@ class Player(QWidget):
 
     def _prepare(self) -> None:
         if (content := self._session.content) is None:
+            return
+        if any(panel.map.stands_in for panel in content.panels):  # Only dwell can build up.
+            self._look_before = self._look_before or self._session.look
+            self._session.look = self._session.look.with_dwell()
             return
 
         def work(progress: Progress) -> list[Playback]:

@@ -24,6 +24,7 @@ def install(services: Services) -> None:
                 entry.shortcut,
                 entry.icon,
                 needs=_NEEDS[entry.needs],
+                starts_group=entry.starts_group,
             )
             for entry in CATALOGUE
         )
