@@ -10,7 +10,13 @@ from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import length, unit
 from gazecast.analysis.files.input import read_bytes
 from gazecast.analysis.study.factors import factor_cells, unused_parts
-from gazecast.analysis.study.fixations import DIRECTION_COLUMNS, EYE_COLUMNS, FIRST_TRIAL, Fixations
+from gazecast.analysis.study.fixations import (
+    COVERED_COLUMN,
+    DIRECTION_COLUMNS,
+    EYE_COLUMNS,
+    FIRST_TRIAL,
+    Fixations,
+)
 from gazecast.analysis.study.ids import in_one_case
 from gazecast.analysis.study.plausibility import timing_fault
 from gazecast.analysis.study.repeats import as_trials
@@ -87,4 +93,7 @@ def _required(table: "Table") -> Fixations:
         duration_s=duration_s,
         eye=table.numbers(*EYE_COLUMNS),
         direction=unit(direction),
+        covered=table.numbers(COVERED_COLUMN, allow_missing=True) > 0
+        if COVERED_COLUMN in table
+        else np.zeros(len(table), bool),
     )

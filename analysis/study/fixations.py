@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 EYE_COLUMNS = ("eye_x", "eye_y", "eye_z")
 DIRECTION_COLUMNS = ("dir_x", "dir_y", "dir_z")
+COVERED_COLUMN = "gaze_on_cover"
 FIRST_TRIAL = "1"
 
 
@@ -32,7 +33,7 @@ class TrialKey(NamedTuple):
 
 
 TRIAL_IDS = TrialKey._fields
-_PER_FIXATION = ("onset_s", "duration_s", "eye", "direction")
+_PER_FIXATION = ("onset_s", "duration_s", "eye", "direction", "covered")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,12 @@ class Fixations:
     """Unit vectors."""
     factors: dict[str, Texts] = field(default_factory=dict)
     """Further columns, each constant within a trial."""
+    covered: Bools = field(default_factory=lambda: np.zeros(0, bool))
+    """Where the gaze lay on something in front of the objects, such as a hand. Nowhere, unless it is given."""
+
+    def __post_init__(self) -> None:
+        if len(self.covered) != len(self) and not self.covered.any():
+            object.__setattr__(self, "covered", np.zeros(len(self), bool))
 
     @staticmethod
     def of_trial(
@@ -131,5 +138,7 @@ class Fixations:
             ids["trial"] = self.trial
         times = {"onset_s": self.onset_s, "duration_s": self.duration_s}
         rays = dict(zip((*EYE_COLUMNS, *DIRECTION_COLUMNS), (*self.eye.T, *self.direction.T), strict=True))
+        if self.covered.any():
+            rays[COVERED_COLUMN] = self.covered.astype(int)
         factors = [typed_column(name, cells) for name, cells in self.factors.items()]
         return pl.DataFrame(ids | times | rays).with_columns(factors)

@@ -125,8 +125,8 @@ def hits_on(study: Study, object_name: str, mapping: MappingParameters) -> tuple
         # Of two objects at exactly one place, the first has it.
         is_ahead = theirs < rank[here] if other > object_name else theirs <= rank[here]
         elsewhere[here] |= is_ahead & np.isfinite(theirs)
-    unposed = ~study.posed[rows]
-    return own.missing(elsewhere | unposed), elsewhere & ~unposed
+    on_none = ~study.posed[rows] | study.recorded.covered[rows]
+    return own.missing(elsewhere | on_none), elsewhere & ~on_none
 
 
 def neighbours_of(study: Study, object_name: str) -> list[str]:

@@ -3,75 +3,30 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
 from gazecast.analysis.core.errors import FileError, GazecastError, NotComputable, listed
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
-from gazecast.analysis.files.input import visible_entries
-from gazecast.analysis.files.names import TABLE_SUFFIXES
 from gazecast.analysis.geometry.poses import PoseTrack, rotate, to_head
-from gazecast.analysis.study.ids import spelled_as
 from gazecast.analysis.study.motion import Motion
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye import validation
 from gazecast.analysis.tracking.eye.looks import Block, Look, blocks_of, is_look
 from gazecast.analysis.tracking.eye.validation import Validated
-from gazecast.analysis.tracking.importing.labels import Vocabulary
 from gazecast.analysis.tracking.importing.pose_sources import Span, TrialPoses, head_source, object_poses
-from gazecast.analysis.tracking.importing.settings import trial_table_path
 from gazecast.analysis.tracking.importing.sources import Source, sources
 from gazecast.analysis.tracking.importing.take import Take
 from gazecast.analysis.tracking.importing.tracks import own_staging, track_of
 from gazecast.analysis.tracking.importing.trial_gaze import TrialGaze
-from gazecast.analysis.tracking.importing.trial_table import TrialRows, rows_for
-from gazecast.analysis.tracking.importing.trials import Schedule, Trial, schedule_of
+from gazecast.analysis.tracking.importing.trials import Trial
 from gazecast.analysis.tracking.pose.markers import RIG_FIRST_ID, Layout
 from gazecast.analysis.tracking.pose.shown import Shown
-from gazecast.analysis.tracking.recording.model import Event, Samples
+from gazecast.analysis.tracking.recording.model import Samples
 
 
 class Chain(Take):
     """Each stage is worked out when first needed."""
-
-    @cached_property
-    def own_trial_table(self) -> Path | None:
-        """NAME_trials beside the recording, or beside its unpacked copy."""
-        for path in dict.fromkeys((self.source.path, self.recording.path)):
-            tables = {
-                entry.stem[: -len("_trials")]: entry
-                for entry in visible_entries(path.parent)
-                if entry.stem.lower().endswith("_trials") and entry.suffix.lower() in TABLE_SUFFIXES
-            }
-            stems = {entry.stem for entry in visible_entries(path.parent)} if tables else set()
-            for stem, table in tables.items():
-                if spelled_as(stem, stems, loose=True) == path.stem:
-                    return table
-        return None
-
-    @cached_property
-    def trial_rows(self) -> TrialRows | None:
-        own = self.own_trial_table
-        if (path := own or trial_table_path(self.study)) is None:
-            return None
-        return rows_for(path, self.source, self.recording, self.settings, is_own=own is not None)
-
-    @cached_property
-    def events(self) -> tuple[Event, ...]:
-        """A trial table's rows take the place of the recording's own trials, and of its looks if it has any."""
-        if self.trial_rows is None:
-            return self.recording.events
-        rows = self.trial_rows.events
-        return rows if any(map(is_look, rows)) else (*rows, *filter(is_look, self.recording.events))
-
-    @cached_property
-    def schedule(self) -> Schedule:
-        return schedule_of(self.events, Vocabulary.of(self.study), self.settings.trial_s)
-
-    @property
-    def trials(self) -> list[Trial]:
-        return self.schedule.trials
 
     def trial_remarks(self) -> list[str]:
         """Why trials may be missing."""

@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from gazecast.analysis.core.errors import FileError
-from gazecast.analysis.core.parameters import Parameters, explain, parameter
+from gazecast.analysis.core.parameters import Parameters, Record, explain, parameter
 from gazecast.analysis.files.input import entry_named
 from gazecast.analysis.files.names import table_named
+from gazecast.analysis.geometry.placement import Triple
 from gazecast.analysis.study.motion import IMPORTED_MOTION
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye.calibration import LIMIT_DEG
@@ -20,6 +21,18 @@ from gazecast.analysis.tracking.readers.columns import read_columns
 from gazecast.analysis.tracking.readers.options import Columns, ReadOptions
 
 _ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+
+class StoredKeyframe(Record):
+    """A start or a correction: where an object is in one frame of a recording's scene video."""
+
+    recording: str
+    object: str
+    frame: Annotated[int, Field(ge=0)]
+    translation: Triple
+    """From the mesh to the camera (x right, y down, z forward), in the mesh file's units."""
+    rotation: Triple
+    """A rotation vector, in radians."""
 
 
 class TrackingSettings(Parameters):
@@ -53,9 +66,16 @@ class TrackingSettings(Parameters):
         gt=0,
         le=90,
     )
-    pose: Literal["auto", "markers", "table", "fixed"] = parameter(
-        "auto", "Head pose from", "'auto' takes a pose table where there is one, and else the markers."
+    pose: Literal["auto", "markers", "mesh", "table", "fixed"] = parameter(
+        "auto",
+        "Head pose from",
+        "'auto' takes a pose table where there is one, else the markers, and else the object's own mesh.",
     )
+    refine: bool = parameter(
+        True, "Refine by the outline", "Correct the markers' poses by the object's outline in the video."
+    )
+    keyframes: tuple[StoredKeyframe, ...] = ()
+    """Each object's first is its start, from which its look is learned."""
     head_mm: tuple[float, float, float] = (0.0, 0.0, 700.0)
     """Where a fixed head's scene camera is. It looks along -z."""
     stage: str = "upright"
