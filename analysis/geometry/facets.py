@@ -9,7 +9,7 @@ from collections import defaultdict
 import numpy as np
 
 from gazecast.analysis.core.arrays import Bools, Floats, Ints, divide, dot, length, sum_by, unit
-from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.geometry.mesh import LARGE_EDGE, Mesh
 from gazecast.analysis.geometry.welding import connected, twin_edges, weld
 
 _LEAST_BEND_RAD = 1e-3
@@ -36,6 +36,8 @@ def simplest_form(mesh: Mesh) -> Mesh | None:
     if np.array_equal(facet[twins[0] // 3], facet[twins[1] // 3]):
         return None  # Flat sheets have no crease to resolve, and their vertices may carry a picture's maps.
     if _share_of_area(mesh, np.bincount(facet)[facet] > 1) < _JOINED_SHARE:
+        return None
+    if _share_of_area(mesh, _extents(mesh, facet)[facet] > LARGE_EDGE) < _FACETED_SHARE:
         return None
     for _ in range(_ATTEMPTS):
         triangles, failed = _triangulated(mesh, twins, facet)
@@ -116,6 +118,16 @@ def _gaps(mesh: Mesh, triangles: Ints, planes: Floats) -> Floats:
         dot(mesh.vertices[corner], planes[:, :3]) - planes[:, 3] for corner in mesh.triangles[triangles].T
     ]
     return np.asarray(np.abs(gaps).max(axis=0) / mesh.diagonal)
+
+
+def _extents(mesh: Mesh, facet: Ints) -> Floats:
+    """For each label, the diagonal of its bounding box, in those of the mesh's."""
+    reach, points = np.zeros((6, facet.max() + 1)), mesh.vertices[mesh.triangles.ravel()]
+    for row, distances in zip(
+        reach, np.hstack([points - mesh.bounds[0], mesh.bounds[1] - points]).T, strict=True
+    ):
+        np.maximum.at(row, np.repeat(facet, 3), distances)
+    return length((reach[:3] + reach[3:]).T - np.ptp(mesh.bounds, axis=0)) / mesh.diagonal
 
 
 def _taken_apart(facet: Ints, chosen: Bools) -> Ints:
