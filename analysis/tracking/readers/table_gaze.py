@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 from gazecast.analysis.core.arrays import Array, Bools, Floats, divide, length, unit
 from gazecast.analysis.core.errors import counted, listed
@@ -24,6 +25,8 @@ _YES = ["true", "valid", "yes", "y", "t", "ok", "good", "tracked", "wahr", "vrai
 _NO = ["false", "invalid", "no", "n", "f", "bad", "lost", "falsch", "faux"]
 # Beyond these, a value is a placeholder such as -9999.
 _LARGEST_DEG, _LARGEST_LENGTH = 360, 1e12
+# Enough to outvote the samples that a closing lid distorts.
+_OFFSET_SAMPLES = 21
 
 
 class EyeColumns:
@@ -150,9 +153,17 @@ def _for_eyes(flags: Bools, eyes: int) -> Bools:
 
 
 def _both_eyes(values: Floats, seen: Bools) -> Floats:
-    """The eyes' mean. A lone eye is moved by its usual offset from that mean, or each wink would be a saccade."""
+    """The eyes' mean. A lone eye is moved by its offset from that mean, or each wink would be a saccade.
+
+    The offset changes with the distance looked at, so it is taken from the samples around the loss.
+    """
     if values.shape[1] == 1:
         return np.where(seen, values[:, 0], np.nan)
-    if (both := seen.all(axis=1)).any():
-        values = values - np.median(values[both] - values[both].mean(axis=1, keepdims=True), axis=0)
+    both, lone = (np.flatnonzero(seen.sum(axis=1) == count) for count in (2, 1))
+    if len(both) and len(lone):
+        halves = (values[both, 0] - values[both, 1]) / 2
+        steady = [scipy.ndimage.median_filter(axis, _OFFSET_SAMPLES, mode="mirror") for axis in halves.T]
+        offsets = np.column_stack([np.interp(lone, both, axis) for axis in steady])
+        values = values.copy()
+        values[lone] -= np.stack([offsets, -offsets], axis=1)
     return divide(np.where(seen[..., None], values, 0).sum(axis=1), seen.sum(axis=1)[:, None], np.nan)

@@ -99,6 +99,20 @@ def test_gaze_behind_the_head_shows_wrong_axes(tmp_path):
     assert_scanpath(read_recording(path, ReadOptions(columns=Columns(axes="right down forward", **head))))
 
 
+def test_a_lone_eye_keeps_the_vergence_of_its_time(tmp_path):
+    time_s, x_deg, y_deg = np.transpose(ANGLES)
+    half_deg = np.where(time_s < 1, 6.0, 1.0)  # A near object, and then a far one.
+    left_deg = np.where(np.arange(len(time_s)) % 100 // 10 == 4, np.nan, x_deg + half_deg)
+    eyes = {
+        "left_x_deg": left_deg,
+        "left_y_deg": y_deg,
+        "right_x_deg": x_deg - half_deg,
+        "right_y_deg": y_deg,
+    }
+    gaze = read_recording(files.write_csv(tmp_path / "a.csv", time_s=time_s, **eyes)).gaze
+    np.testing.assert_allclose(gaze.values, scanpath()[1], atol=1e-3)
+
+
 def test_older_pupil_players_misspell_their_head_poses(tmp_path):
     (export := tmp_path / "exports" / "000").mkdir(parents=True)
     tables = [export / f"head_pose_tacker_{kind}.csv" for kind in ("poses", "model")]
