@@ -13,7 +13,7 @@ from gazecast.analysis.tracking.pose.outline.smoothing import errors_deg, smooth
 _LARGEST_ERROR_DEG = 1.0
 _TRAILING_S = 0.15
 """A doubtful stretch that never becomes sure again may have strayed. It is kept only this long."""
-_BRIDGED_S = 3.0
+_BRIDGED_S = 6.0
 """The longest doubtful stretch that is believed because it leads to a sure frame."""
 
 

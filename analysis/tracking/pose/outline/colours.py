@@ -42,10 +42,19 @@ def bins_of(picture: Array) -> Ints:
 def histogram(bins: Ints, weights: Array | None = None) -> Floats:
     """Blurred, and summing to one unless it is empty."""
     counts = np.bincount(bins.ravel(), None if weights is None else weights.ravel(), BINS).astype(np.float32)
-    brightness, hue = _blurs()
+    return _blurred(counts, _blur(_BRIGHTNESSES, 0.8), _blur(_HUES, 0.55))
+
+
+def _blurred(counts: Floats, brightness: Floats, hue: Floats) -> Floats:
     cube = (brightness @ counts.reshape(_BRIGHTNESSES, -1)).reshape(_BRIGHTNESSES, _HUES, _HUES)
     blurred = (hue @ cube @ hue).ravel()
     return np.asarray(blurred / max(blurred.sum(), 1e-9))
+
+
+def in_any_light(colours: Floats) -> Floats:
+    """Spread over the brightnesses and hues that another exposure or white balance would give."""
+    brightness, hue = _blur(_BRIGHTNESSES, 4.0), _blur(_HUES, 1.1)
+    return _blurred(colours, brightness, hue)
 
 
 def blended(old: Floats, new: Floats, share: float) -> Floats:
@@ -105,9 +114,6 @@ def _bin_table() -> Ints:
 
 
 @cache
-def _blurs() -> tuple[Floats, Floats]:
-    def gaussian(count: int, sigma: float) -> Floats:
-        offsets = np.subtract.outer(np.arange(count), np.arange(count)) / sigma
-        return np.where(np.abs(offsets) < 4, np.exp(-0.5 * offsets**2), 0).astype(np.float32)
-
-    return gaussian(_BRIGHTNESSES, 0.8), gaussian(_HUES, 0.55)
+def _blur(count: int, sigma: float) -> Floats:
+    offsets = np.subtract.outer(np.arange(count), np.arange(count)) / sigma
+    return np.where(np.abs(offsets) < 4, np.exp(-0.5 * offsets**2), 0).astype(np.float32)

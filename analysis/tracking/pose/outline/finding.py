@@ -32,7 +32,7 @@ def find_again(
     attempt: int,
     check: Callable[[], None],
 ) -> Lesson | None:
-    """Look where the learned colours or pattern are. Successive attempts try other distances."""
+    """Look where the learned colours or pattern are. Successive attempts try other distances and light."""
     if look.patterned and (found := _believed(frame, shape, look, search.by_pattern(frame, look), None)):
         return found
     if look.patterned and shape.symmetric:  # Its outline would not say which side is seen.
@@ -42,7 +42,8 @@ def find_again(
         distances = distance * search.SIZE_STEP ** np.array(_SIZE_STEPS[attempt % 4])
     else:
         distances = search.all_distances(frame)[attempt // 4 % 3 :: 3]
-    centres, palette = search.by_colour(frame, look, distances.tolist(), 2)
+    sought = look.in_any_light() if attempt % 3 == 1 else look
+    centres, palette = search.by_colour(frame, sought, distances.tolist(), 2)
     if last is not None and attempt % 4 < 2:  # People look back to where they were looking.
         centres += [np.array([0, 0, near]) for near in distances]
     poses = search.outline_matches(frame, shape, centres, palette, search.Effort(100, 8), check=check)

@@ -23,12 +23,17 @@ from gazecast.analysis.tracking.pose.outline.view import SIZE_PX, Frame, View
 SURE, USABLE = 0.5, 0.3
 """Qualities. Only a sure frame starts a track or is learned from. A usable one carries it on."""
 
+_STARTING = 0.42
 _PATCH_SIGMA = 0.7
 """The least error of a patch, where that of a line is 1."""
+_NARROW, _NARROW_ON_PATTERN = 1.0, 0.5
+"""The last tolerance, in a level's pixels. A pattern has edges of its own close to the outline."""
 _SETTLED = 0.04
 """In radii. A pose that moves further than this from its drawing is drawn again."""
 _FEWEST_LINES = 12
-_EXCUSED = 0.6
+_EXCUSED, _SMOOTH_WEIGHT = 0.6, 0.2
+_CHANCE = 0.35
+"""The share of a wrong outline that clutter bears out."""
 _DOUBT = 5
 """Failed measurements added to each share, so that a few lucky ones prove little."""
 _PATTERN_LEAD = 3.5
@@ -97,6 +102,10 @@ class Fit:
     """How well an edge bears out each of them, 0 to 1."""
     shading: Patches
     pattern: Patches | None
+    painted: bool
+    """Whether the object is known to have a pattern, on this side or another."""
+    pattern_decides: bool
+    """Whether only the pattern can tell this pose from others, the shape being symmetric."""
     rows: Floats
     """The measurements that the pose was last solved from."""
 
@@ -108,7 +117,7 @@ class Fit:
     @property
     def can_start(self) -> bool:
         """A pose that the user gave needs less proof, and a pattern is not known yet: its outline is enough."""
-        return self.quality >= SURE or (self.quality > 0 and self.outline_support >= 0.5)
+        return self.quality >= _STARTING or (self.quality > 0 and self.outline_support >= 0.5)
 
     @cached_property
     def pose(self) -> Floats:
@@ -141,10 +150,22 @@ class Fit:
         """From 0 to 1: how much of the outline and of the inside the picture bears out."""
         if self.in_frame.sum() < _FEWEST_LINES:
             return 0.0
-        patches = self.shading_support if self.pattern is None else self.pattern_support
         # A pattern learned in a wrong pose would bear that pose out for ever, so it needs the outline too.
-        inside = min(patches.sum() / (len(patches) + _DOUBT), 1.8 * self.outline_support)
-        return float(self.outline_support + inside) / 2
+        return float(self.outline_support + min(self._inside_support(), 1.8 * self.outline_support)) / 2
+
+    def _inside_support(self) -> float:
+        outline = self.outline_support
+        pattern = self.pattern_support.sum() / (len(self.pattern_support) + _DOUBT)
+        if self.pattern_decides:
+            return float(pattern)
+        # Smooth parts cannot say where the object is. If they are shaded as expected, they second the outline.
+        seconded = _SMOOTH_WEIGHT * self.shading.smooth
+        count = len(self.shading_support) + _SMOOTH_WEIGHT * len(seconded) + _DOUBT
+        shading = (self.shading_support.sum() + outline * seconded.sum()) / count
+        if not self.painted:
+            return float(shading)
+        # On a side not seen before, paint spoils the shading. Only a far better outline than chance will do.
+        return float(max(pattern, shading, min(outline, 2 * (outline - _CHANCE))))
 
     @property
     def grade(self) -> float:
@@ -194,6 +215,7 @@ def finish(scene: Scene, shape: Shape, look: LearnedLook, pose: Floats, *, round
         )
         snapshots = look.snapshots_for(pose)
         learned = expected_from(snapshots, drawing) if snapshots else None
+        narrow = _NARROW_ON_PATTERN if learned else _NARROW
         coarser: list[Floats] = []
         for level in (scene.finest + 1, scene.finest):
             lines = scene.lines(drawing, pose, level)
@@ -201,8 +223,8 @@ def finish(scene: Scene, shape: Shape, look: LearnedLook, pose: Floats, *, round
             pattern = learned.measure(view, pose, level, _PATCH_SIGMA) if learned else None
             if pattern and not coarser:
                 lines[:, solver.SIGMA] *= _PATTERN_LEAD
-            rows = [lines, pattern.rows if pattern else shading.rows]
-            pose, information = _solve(used := rows + coarser, pose, scene, level, 2.0)
+            rows = [lines, pattern.rows, shading.rows] if pattern else [lines, shading.rows]
+            pose, information = _solve(used := rows + coarser, pose, scene, level, 2.0, narrow)
             coarser = coarser or rows
         if apart(pose, drawing.pose) < _SETTLED * 2**scene.finest:
             break
@@ -222,16 +244,18 @@ def finish(scene: Scene, shape: Shape, look: LearnedLook, pose: Floats, *, round
         support * in_frame,
         shading,
         pattern,
+        look.patterned,
+        shape.symmetric and pattern is not None,
         np.concatenate(used),
     )
 
 
-def _solve(rows: list[Floats], pose: Floats, scene: Scene, level: int, wide: float) -> tuple[Floats, Floats]:
-    """`wide` is the first tolerance, in the level's pixels."""
+def _solve(rows: list[Floats], pose: Floats, scene: Scene, level: int, wide: float, narrow: float = _NARROW) -> tuple[Floats, Floats]:
+    """`wide` and `narrow` are the first and the last tolerance, in the level's pixels."""
     # Standard deviations of a step: they only matter for what the picture leaves open.
     stiffness = 1 / np.array([0.05] * 3 + [0.2, 0.2, 0.02 * distance_of(pose)]) ** 2
     if scene.finest:  # Blur hides turns, and the head's own turn leaves the view of the object as it was.
         stiffness[[0, 1, 2, 5]] *= _BLUR_STIFFNESS
     return solver.solve(
-        np.concatenate(rows), pose, scene.view.focal_px, wide * 2.0**level, 0.8 * 2.0**level, stiffness
+        np.concatenate(rows), pose, scene.view.focal_px, wide * 2.0**level, narrow * 2.0**level, stiffness
     )

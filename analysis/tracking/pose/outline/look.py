@@ -7,7 +7,7 @@ import numpy as np
 from gazecast.analysis.core.arrays import Array, Floats
 from gazecast.analysis.core.cache import Arrays
 from gazecast.analysis.core.errors import GazecastError
-from gazecast.analysis.tracking.pose.outline.colours import BINS, Palette, blended
+from gazecast.analysis.tracking.pose.outline.colours import BINS, Palette, blended, in_any_light
 from gazecast.analysis.tracking.pose.outline.rigid import side_seen
 from gazecast.analysis.tracking.pose.outline.snapshots import Snapshot
 from gazecast.analysis.tracking.pose.outline.view import SIZE_PX
@@ -15,8 +15,8 @@ from gazecast.analysis.tracking.pose.outline.view import SIZE_PX
 VERSION = 1
 _MOST_SNAPSHOTS = 120
 _NEW_SIDE = np.cos(np.radians(14))
-_USABLE_SIDE = np.cos(np.radians(50))
-_PATTERNED = 0.3
+_USABLE_SIDE = np.cos(np.radians(80))
+_PATTERNED = 0.15
 """The share of the surface with a pattern that shading does not explain, from which on it is followed."""
 
 
@@ -45,12 +45,15 @@ class LearnedLook:
         """For a frame with these colours. A cover that was rarely there hardly counts."""
         return Palette(self.colours, around, self.cover / np.float32(max(self.cover.sum(), 0.03)))
 
+    def in_any_light(self) -> "LearnedLook":
+        return replace(self, colours=in_any_light(self.colours), cover=in_any_light(self.cover) * self.cover.sum())
+
     def snapshots_for(self, pose: Floats) -> list[Snapshot]:
         """Those that show this pose's side. Of the near ones the oldest comes first: it has drifted least."""
         if not (self.patterned and self.snapshots):
             return []
         nearness = self._nearness(pose)
-        best = [index for index in np.argsort(-nearness)[:3] if nearness[index] > _USABLE_SIDE]
+        best = [index for index in np.argsort(-nearness)[:6] if nearness[index] > _USABLE_SIDE]
         best.sort(key=lambda index: index if nearness[index] > np.cos(np.radians(22)) else len(nearness))
         return [self.snapshots[index] for index in best]
 

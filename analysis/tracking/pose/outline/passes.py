@@ -1,12 +1,13 @@
 """Which frames are tracked from which: both ways from each keyframe, and from wherever the object is found."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from gazecast.analysis.core.arrays import Array, Floats
+from gazecast.analysis.core.arrays import Array, Floats, typical_interval_s
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.tracking.pose.outline.finding import find_again, find_anywhere
 from gazecast.analysis.tracking.pose.outline.fitting import SURE
@@ -15,16 +16,18 @@ from gazecast.analysis.tracking.pose.outline.frames import Frames
 from gazecast.analysis.tracking.pose.outline.learning import Lesson
 from gazecast.analysis.tracking.pose.outline.look import LearnedLook
 from gazecast.analysis.tracking.pose.outline.result import packed_cover
-from gazecast.analysis.tracking.pose.outline.rigid import apart
+from gazecast.analysis.tracking.pose.outline.rigid import apart, distance_of
 from gazecast.analysis.tracking.pose.outline.shape import Shape
 from gazecast.analysis.tracking.pose.outline.shutter import Shutter
 
 _MISSES = 2
 """Frames in a row that may fail before the object counts as lost."""
-_FIRST_WAIT_S, _LONGEST_WAIT_S, _BLIND_WAIT_S = 0.3, 1.0, 10.0
+_FIRST_WAIT_S, _LONGEST_WAIT_S, _BLIND_WAIT_S = 0.3, 1.0, 15.0
 """Between searches. What lies before a find is tracked backwards, so waiting loses only brief glimpses."""
 _BLIND_FRAMES = 6
-_SAME_POSE = 0.1
+_SAME_POSE, _ELSEWHERE = 0.1, 1.5
+"""In radii."""
+_CLEARLY_BETTER = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +56,8 @@ class Passes:
         self._visited = np.zeros(len(frames), bool)
         self._keyframes: set[int] = set()
         self._last: Floats | None = None
+        self._snapshots_searched = math.inf
+        self._done = 0.0
 
     def run(self, keyframes: Mapping[int, Floats]) -> None:
         if not (count := len(self._frames)):
@@ -61,7 +66,7 @@ class Passes:
         if (keyframes or self._hints) and self.look.turn_unknown:
             self.look = replace(self.look, snapshots=(), turn_unknown=False)
         for index, rough in sorted(keyframes.items()):
-            self._report(index, "Fitting the start")
+            self._report("Fitting the start")
             frame = self._frames(index)
             if frame and (lesson := snap(frame, self._shape, self.look, rough)).fit.can_start:
                 starts[index], self.look = lesson, lesson.taught(self.look)
@@ -70,11 +75,15 @@ class Passes:
             else:
                 self.unfitted_keyframes[index] = True
         for index, lesson in starts.items():
-            self._spread(index, lesson, turn_unknown=False)
+            for direction in (-1, 1):
+                self._follow(index, lesson, direction, turn_unknown=False)
             self._search(index, min((later for later in starts if later > index), default=count))
-        if not (self.look.frames or self._hints):
-            self._search_blindly()
         if self.look.frames or self._hints:
+            self._search(0, count)
+        if not self._hints and self._search_blindly():
+            self._search(0, count)
+        if len(self.look.snapshots) > self._snapshots_searched:  # It may have shown a side learned only later.
+            self._visited = np.array([entry is not None for entry in self.entries])
             self._search(0, count)
 
     def _search(self, start: int, stop: int) -> None:
@@ -85,7 +94,7 @@ class Passes:
             if self._visited[index]:
                 attempt, due_s = 0, time_s[index] + _FIRST_WAIT_S
             elif time_s[index] >= due_s or index == len(time_s) - 1:
-                self._report(index, "Looking for the object")
+                self._report("Looking for the object")
                 self._find(index, attempt)
                 due_s = time_s[index] + min(_LONGEST_WAIT_S, _FIRST_WAIT_S * (1 + attempt // 8))
                 attempt += 1
@@ -96,46 +105,63 @@ class Passes:
         if frame is None:
             return
         if index in self._hints:
+            pixel = frame.lens.project(self._hints[index][:, 3])
+            if not ((pixel > 0) & (pixel < frame.size_px)).all():
+                return
             lesson = snap(frame, self._shape, self.look, self._hints[index])
             if lesson.fit.grade >= SURE:
                 self._start(index, lesson, turn_unknown=False)
         elif self.look.frames:
-            check = partial(self._report, index, "Looking for the object")
+            self._snapshots_searched = min(self._snapshots_searched, len(self.look.snapshots))
+            check = partial(self._report, "Looking for the object")
             if found := find_again(frame, self._shape, self.look, self._last, attempt, check):
                 guessed = self._shape.symmetric and found.fit.pattern is None
                 self._start(index, found, turn_unknown=guessed or self.look.turn_unknown)
 
-    def _search_blindly(self) -> None:
-        """Try frames all over the video, ever closer together, until one shows the object."""
-        time_s = self._frames.time_s
-        tries = _BLIND_FRAMES + int((time_s[-1] - time_s[0]) / _BLIND_WAIT_S)
-        golden = (np.arange(tries) * (np.sqrt(5) - 1) / 2 % 1 * len(time_s)).astype(int)
-        for index in dict.fromkeys(golden.tolist()):
-            check = partial(self._progress, 0.0, "Searching for the object")
+    def _search_blindly(self) -> bool:
+        """Search long gaps by the shape alone: the colours may be unknown, or those of another light."""
+        if self.look.patterned and self._shape.symmetric:
+            return False
+        time_s, any_found = self._frames.time_s, any(self.entries)
+        lost = np.flatnonzero([entry is None for entry in self.entries])
+        tries = int(len(lost) * typical_interval_s(time_s) / _BLIND_WAIT_S) + (0 if any_found else _BLIND_FRAMES)
+        # The golden ratio spreads any number of tries evenly, so the first few already cover the video.
+        spread = (np.arange(tries) * (np.sqrt(5) - 1) / 2 % 1 * len(lost)).astype(int)
+        for index in dict.fromkeys(lost[spread].tolist()):
             frame = self._frames(index)
+            check = partial(self._report, "Searching for the object")
             if frame and (found := find_anywhere(frame, self._shape, self.look, check)):
-                self.look = replace(self.look, turn_unknown=self._shape.symmetric)
+                if not self.look.frames:
+                    self.look = replace(self.look, turn_unknown=self._shape.symmetric)
+                # Its colours here are not the learned ones, so this frame must weigh more than usual.
+                self.look = replace(self.look, frames=min(self.look.frames, 3))
+                self._visited = np.array([entry is not None for entry in self.entries])
                 self._start(index, found, turn_unknown=self._shape.symmetric)
-                return
+                return True
+        return False
 
     def _start(self, index: int, lesson: Lesson, *, turn_unknown: bool) -> None:
+        """Track both ways from a find, unless it leads back to a frame in which the object was elsewhere."""
+        before = self.entries.copy(), self.look, self._last
         self.look = lesson.taught(self.look)
         self._enter(index, lesson, turn_unknown=turn_unknown)
-        self._spread(index, lesson, turn_unknown=turn_unknown)
+        if self._follow(index, lesson, -1, turn_unknown):
+            self._follow(index, lesson, 1, turn_unknown)
+        else:
+            self.entries, self.look, self._last = before
 
-    def _spread(self, index: int, lesson: Lesson, *, turn_unknown: bool) -> None:
-        for direction in (-1, 1):
-            self._follow(index, lesson, direction, turn_unknown)
+    def _follow(self, start: int, first: Lesson, direction: int, turn_unknown: bool) -> bool:
+        """Until the object is lost, a keyframe is reached, or an earlier pass has done as well.
 
-    def _follow(self, start: int, first: Lesson, direction: int, turn_unknown: bool) -> None:
-        """Until the object is lost, a keyframe is reached, or an earlier pass has done as well."""
+        Returns False if it stopped because it has been following something else than that pass did.
+        """
         time_s = self._frames.time_s
         follower, misses, outdone = Follower(self._shape, first, time_s[start]), 0, 0
         self._last = first.fit.pose
         for index in range(start + direction, len(time_s) if direction > 0 else -1, direction):
             if index in self._keyframes or misses > _MISSES or outdone > _MISSES:
                 break
-            self._report(index, "Tracking the object")
+            self._report("Tracking the object")
             self._visited[index] = True
             if (frame := self._frames(index)) is None:
                 continue
@@ -143,23 +169,27 @@ class Passes:
             misses = 0 if lesson else misses + 1
             if lesson is None:
                 continue
-            if lesson.fit.grade >= SURE:
-                self._last = lesson.fit.pose
-            if self._improves(index, lesson, start, turn_unknown):
-                self._enter(index, lesson, turn_unknown=turn_unknown)
+            fit, old, unknown = lesson.fit, self.entries[index], turn_unknown or follower.turn_lost
+            if fit.grade >= SURE:
+                self._last = fit.pose
+            if old is None or self._corrects(start, index, old, fit.pose, unknown):
                 outdone = 0
-            else:
+            elif old.quality >= SURE and distance_of(old.pose - fit.pose) > _ELSEWHERE:
+                return False
+            elif old.quality >= SURE and unknown and not old.turn_unknown:
                 outdone += 1
+            else:
+                outdone = 0 if fit.grade > old.quality + _CLEARLY_BETTER else outdone + 1
+            if not outdone:
+                self._enter(index, lesson, turn_unknown=unknown)
+        return True
 
-    def _improves(self, index: int, lesson: Lesson, start: int, turn_unknown: bool) -> bool:
-        old = self.entries[index]
-        if old is None:
-            return True
-        if apart(old.pose, lesson.fit.pose) > _SAME_POSE:
-            nearest = min(self._keyframes, key=lambda keyframe: abs(keyframe - index), default=None)
-            if nearest == start or (old.turn_unknown and not turn_unknown):  # A correction has the last word.
-                return True
-        return lesson.fit.grade > old.quality + 0.01
+    def _corrects(self, start: int, index: int, old: Entry, pose: Floats, turn_unknown: bool) -> bool:
+        """Whether a keyframe has the last word on a frame where an earlier pass found another pose."""
+        if start not in self._keyframes or apart(old.pose, pose) < _SAME_POSE:
+            return False
+        nearest = min(self._keyframes, key=lambda keyframe: abs(keyframe - index))
+        return nearest == start or (old.turn_unknown and not turn_unknown)
 
     def _enter(self, index: int, lesson: Lesson, *, turn_unknown: bool) -> None:
         fit, view = lesson.fit, lesson.fit.scene.view
@@ -181,5 +211,6 @@ class Passes:
         if neighbour:
             self.shutter.consider(index, fit, neighbour.pose)
 
-    def _report(self, index: int, message: str) -> None:
-        self._progress(np.count_nonzero(self._visited) / len(self._visited), message)
+    def _report(self, message: str) -> None:
+        self._done = max(self._done, float(np.count_nonzero(self._visited) / len(self._visited)))
+        self._progress(self._done, message)

@@ -21,11 +21,17 @@ _FLAT = 2.0
 """Grey levels. A patch with less contrast shows only noise."""
 
 
+_RAMP = 1.0
+"""The least contrast at which even shading can be told from none."""
+
+
 class Patches(NamedTuple):
     rows: Floats
     """Two measurements for each patch: across its strongest edge, and along it."""
     pixels: Floats
     """Where each patch lies in the drawing."""
+    smooth: Floats
+    """For each other patch, where only even shading is expected: 1 if that is seen, or else 0."""
 
 
 class Expected:
@@ -50,7 +56,8 @@ class Expected:
             grey, known, view.greys[level], pixels, points, pose, drawn.focal_px, 2**level, sigma_px
         )
         kept = np.isfinite(rows[::2, SIGMA])
-        return Patches(rows[kept.repeat(2)], pixels[kept, 2:] * 2**level)
+        smooth = rows[::2, BELIEF][~kept]
+        return Patches(rows[kept.repeat(2)], pixels[kept, 2:] * 2**level, smooth[np.isfinite(smooth)])
 
 
 @kernel
@@ -104,6 +111,8 @@ def _match(
         left, top = pixels[number, 0], pixels[number, 1]
         count, contrast, xx, xy, yy = _normalise(expected, known, left, top, patch)
         if contrast < _FLAT or xx + yy < 0.03:  # Flat, or a mere ramp, which fits anywhere.
+            correlation, _, _, spread = _compare(seen, float(left), float(top), patch, count, window)
+            rows[2 * number, BELIEF] = correlation > 0.7 and spread < 2 * contrast if contrast > _RAMP else np.nan
             continue
         px, py, pz = points[number, 0], points[number, 1], points[number, 2]
         zoom = focal_px / scale / max(pose[2, 0] * px + pose[2, 1] * py + pose[2, 2] * pz + pose[2, 3], 0.01)

@@ -17,8 +17,8 @@ _TRIANGLES = 6000
 _CLUSTERED_VERTICES = 20_000
 """Clustering is quick and rough, so it only takes a huge mesh down to where collapsing edges is quick too."""
 _CREASE_COSINE = 0.75
-_ROUND_SLOPE = 0.035
-"""A shape is round if a turn moves its surface along itself to within this slope, which allows for facets."""
+_ROUND_SLOPE = 0.075
+"""A shape is round if a turn moves its surface along itself to within this slope, too little to follow."""
 _ALIKE = 0.012
 """In radii: about a pixel of a view."""
 

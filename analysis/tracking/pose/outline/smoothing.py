@@ -17,6 +17,8 @@ _WINDOW = 5
 """Frames over which the usual acceleration is taken."""
 _INDEPENDENT = 0.3
 """Neighbouring lines and patches err together, so they hold only this share of the information."""
+_ACCELERATION_SHARE = 0.6
+"""Of the squared acceleration that is measured, this much is taken to be real."""
 _VAGUE = np.diag([4.0, 4.0, 4.0, 0.1, 0.1, 0.1])
 """The information about a pose before any is measured."""
 _SHARED_ERROR = 2.5
@@ -41,7 +43,7 @@ def smoothed(time_s: Floats, poses: Floats, information: Floats) -> Floats:
     squares = changes**2
     squares[:, :3] = squares[:, :3].mean(axis=1, keepdims=True)
     usual = scipy.ndimage.uniform_filter1d(squares, _WINDOW, axis=0, mode="nearest").clip(0)
-    stiffness = 1 / (0.3 * np.maximum(usual, squares) + 1e-6)
+    stiffness = 1 / (_ACCELERATION_SHARE * np.maximum(usual, squares) + 1e-6)
     second = scipy.sparse.diags_array(
         [rates[:-1], -rates[:-1] - rates[1:], rates[1:]], offsets=[0, 1, 2], shape=(count - 2, count)
     )

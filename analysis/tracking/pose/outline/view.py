@@ -15,7 +15,9 @@ RADIUS_PX = 80
 """Of the object's bounding sphere in a view. The rest is room to move."""
 LEVELS = 3
 """Pixel i of level l lies at pixel i·2^l of the view."""
-_MOST_ENLARGED = 1.4
+_MOST_ENLARGED = 1.5
+_SMALL_RADIUS_PX = 64
+"""Only an object smaller than this in the frame is enlarged: it would hold too few patches."""
 _WIDEST_SINE = 0.6
 """A pinhole serves badly beyond some 37° from its axis. A nearer object is cut off there."""
 _CELL_PX = 16
@@ -72,7 +74,8 @@ def aim(pose: Floats, lens: Lens) -> tuple[Floats, float]:
         share = min(1.0, (sine - _WIDEST_SINE) / 0.25)
         sine, direction = _WIDEST_SINE, (1 - share) * direction + [0, 0, share]
     focal_px = RADIUS_PX * np.sqrt(1 - sine**2) / sine
-    return aimed_at(direction), float(min(focal_px, _MOST_ENLARGED * lens.focal_px))
+    enlarged_px = np.clip(focal_px * _SMALL_RADIUS_PX / RADIUS_PX, lens.focal_px, _MOST_ENLARGED * lens.focal_px)
+    return aimed_at(direction), float(min(focal_px, enlarged_px))
 
 
 def pyramid(picture: Array) -> list[Array]:
