@@ -77,7 +77,8 @@ def _check_start(path: Path, start: Keyframe, shape: Shape, lens: Lens) -> None:
     distance = float(np.linalg.norm(centre))
     if centre[2] <= 0:
         raise FileError(path, "it puts the object behind the camera; x is right, y down and z forward")
-    if distance < 0.3 or lens.focal_px / distance < _SMALLEST_RADIUS_PX:
+    too_near = distance < 1.5 and np.linalg.norm(start.translation) < 0.1 * shape.radius
+    if too_near or lens.focal_px / distance < _SMALLEST_RADIUS_PX:
         raise FileError(
             path,
             f"it puts a mesh of radius {shape.radius:.3g} at a distance of {distance * shape.radius:.3g}; "

@@ -4,7 +4,7 @@ The room's frame is the head's at rest: x right, y down, z forward, in millimetr
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -32,13 +32,16 @@ class Print:
     colour: tuple[float, float, float]
     painted: bool = False
     """Whether it is covered in blots of other colours."""
+    spots: Floats = field(default_factory=lambda: np.zeros((0, 3)))
+    """The points that attract gaze."""
 
 
 def printed(name: str, colour: str, cell_mm: float = 1.8) -> Print:
     """One of the demo's sculptures in one of `COLOURS`."""
-    mesh = sculpt(name, cell_mm).mesh
-    vertices = (mesh.vertices * RADIUS_MM / length(mesh.vertices).max()).astype(np.float32)
-    return Print(name, Mesh(vertices, mesh.triangles), COLOURS[colour])
+    mesh, spots, pulls = sculpt(name, cell_mm)
+    scale = RADIUS_MM / length(mesh.vertices).max()
+    scaled = Mesh((mesh.vertices * scale).astype(np.float32), mesh.triangles)
+    return Print(name, scaled, COLOURS[colour], spots=scale * spots[pulls[:, 0] >= 1])
 
 
 @cache

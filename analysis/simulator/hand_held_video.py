@@ -43,14 +43,17 @@ class SceneCamera:
 
     def __init__(self, scene: HandHeld, scale: float = 1.0) -> None:
         self.scene = scene
-        self.size_px = round(raw_video.SIZE_PX[0] * scale), round(raw_video.SIZE_PX[1] * scale)
+        width, height = (
+            2 * round(side * scale / 2) for side in raw_video.SIZE_PX
+        )  # The codec needs even sides.
+        self.size_px = width, height
         self.matrix = raw_video.CAMERA_MATRIX * [[scale], [scale], [1]]
         self.distortion = raw_video.DISTORTION
         pixels = np.dstack(np.meshgrid(*map(np.arange, self.size_px))).astype(np.float32)
         stop = (cv2.TERM_CRITERIA_COUNT, 12, 0.0)
         flat = cv2.undistortPoints(pixels.reshape(-1, 1, 2), self.matrix, self.distortion, criteria=stop)
         self._rays = np.dstack([flat.reshape(pixels.shape), np.ones(pixels.shape[:2], np.float32)])
-        self._coarse_rays = cv2.resize(self._rays, None, fx=1 / _COARSE_PX, fy=1 / _COARSE_PX)
+        self._coarse_rays = cv2.resize(self._rays, [side // _COARSE_PX for side in self.size_px])
         self._vignette = 1 / (1 + 0.2 * (self._rays[..., :2] ** 2).sum(axis=-1, keepdims=True))
         self._room = _panorama(scene.rng)
         self._grain = scene.rng.normal(0, 2.0, (self.size_px[1] + 64, self.size_px[0], 3)).astype(np.float32)
@@ -97,9 +100,8 @@ class SceneCamera:
         write_colour_video(path, pictures(), self.size_px, rate_hz)
 
     def _background(self, head: Floats) -> Floats:
-        rays = self._coarse_rays @ head[_COARSE_PX // 2 :: _COARSE_PX][: len(self._coarse_rays)].transpose(
-            0, 2, 1
-        )
+        rows = (np.arange(len(self._coarse_rays)) + 0.5) * len(head) / len(self._coarse_rays)
+        rays = self._coarse_rays @ head[rows.astype(int)].transpose(0, 2, 1)
         x, y, z = np.moveaxis(rays, -1, 0)
         places = np.dstack([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))]) * _PANORAMA_PX_PER_RAD
         places = cv2.resize((places + np.divide(_PANORAMA_PX, 2)).astype(np.float32), self.size_px)

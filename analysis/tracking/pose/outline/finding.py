@@ -11,7 +11,7 @@ from gazecast.analysis.tracking.pose.outline.fitting import Fit
 from gazecast.analysis.tracking.pose.outline.following import settle
 from gazecast.analysis.tracking.pose.outline.learning import Lesson
 from gazecast.analysis.tracking.pose.outline.look import LearnedLook
-from gazecast.analysis.tracking.pose.outline.rigid import apart, distance_of
+from gazecast.analysis.tracking.pose.outline.rigid import apart, distance_of, motion_between
 from gazecast.analysis.tracking.pose.outline.shape import Shape
 from gazecast.analysis.tracking.pose.outline.view import Frame
 
@@ -19,8 +19,11 @@ FOUND = 0.54
 """Out of thousands of poses some fit by chance, so a find needs a higher quality than a step does."""
 _LEAD = 0.06
 """By this much it must beat every other pose."""
-_SHOWN = 0.8
-_SIZE_STEPS = ((-1, 0, 1), (-1, 0, 1), (-3, -2, 2, 3))
+_ANOTHER_POSE = 0.7
+"""In radii. Fits closer than this are one pose, which tracking will settle."""
+_SHOWN = 0.6
+"""The share of its outline that must lie in the frame."""
+_SIZE_STEPS = ((-1, 0, 1), (-1, 0, 1), (-3, -2, 0, 2, 3))
 """From the last distance, for successive attempts. Each fourth attempt takes other distances yet."""
 
 
@@ -41,13 +44,16 @@ def find_again(
     if attempt % 4 < len(_SIZE_STEPS):
         distances = distance * search.SIZE_STEP ** np.array(_SIZE_STEPS[attempt % 4])
     else:
-        distances = search.all_distances(frame)[attempt // 4 % 3 :: 3]
+        distances = np.append(search.all_distances(frame)[attempt // 4 % 3 :: 3], distance)
     sought = look.in_any_light() if attempt % 3 == 1 else look
     centres, palette = search.by_colour(frame, sought, distances.tolist(), 2)
-    if last is not None and attempt % 4 < 2:  # People look back to where they were looking.
-        centres += [np.array([0, 0, near]) for near in distances]
+    # People face what they look at.
+    centres += [np.array([0, 0, near]) for near in (distances if attempt % 4 < 2 else [distance])]
     poses = search.outline_matches(frame, shape, centres, palette, search.Effort(100, 8), check=check)
-    return _believed(frame, shape, look, poses, palette)
+    found = _believed(frame, shape, look, poses, palette)
+    if found and shape.symmetric and last is not None:
+        return _least_turned(frame, shape, look, found, last)
+    return found
 
 
 def find_anywhere(frame: Frame, shape: Shape, look: LearnedLook, check: Callable[[], None]) -> Lesson | None:
@@ -83,5 +89,19 @@ def _believed(
     return best
 
 
+def _least_turned(frame: Frame, shape: Shape, look: LearnedLook, found: Lesson, last: Floats) -> Lesson:
+    """Of the poses in which a symmetric shape fits as well, the likeliest: that nearest to the last one."""
+
+    def turn(fit: Fit) -> float:
+        return float(np.linalg.norm(motion_between(last, fit.pose)[3:6]))
+
+    palette, near = found.palette(), (last, min(90.0, float(np.degrees(turn(found.fit)))))
+    poses = search.outline_matches(
+        frame, shape, [found.fit.pose[:, 3]], palette, search.Effort(40, 4), near=near
+    )
+    fits = [found.fit, *search.best_fits(frame, shape, look, poses, palette)]
+    return Lesson(min((fit for fit in fits if fit.quality > found.fit.quality - _LEAD), key=turn))
+
+
 def _rivals(other: Fit, best: Fit, lead: float) -> bool:
-    return other.quality > best.quality - lead and apart(other.pose, best.pose) > 0.4
+    return other.quality > best.quality - lead and apart(other.pose, best.pose) > _ANOTHER_POSE

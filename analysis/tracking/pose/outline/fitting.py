@@ -54,15 +54,15 @@ class Guess(NamedTuple):
 class Scene:
     """A view, with the chance that each pixel is the object's."""
 
-    def __init__(self, frame: Frame, shape: Shape, guess: Guess) -> None:
+    def __init__(self, frame: Frame, shape: Shape, look: LearnedLook, guess: Guess) -> None:
         self.view = view = View(frame, guess.pose)
-        self.finest = int(guess.blurred)
+        self.look, self.finest = look, int(guess.blurred)
         self.bins = colours.bins_of(view.pictures[0])
         if guess.palette is None:
             mask = draw(shape, view.turn @ guess.pose, view.focal_px, SIZE_PX, shaded=False).depth > 0
-            inner = colours.grown(mask, -3) & view.inside
+            bins = self.bins[(colours.grown(mask, -3) & view.inside) > 0]
             self.palette = Palette(
-                colours.histogram(self.bins[inner > 0]),
+                colours.histogram(bins, look.credit(bins)),
                 self.colours_around(mask),
                 np.zeros(colours.BINS, np.float32),
             )
@@ -102,8 +102,6 @@ class Fit:
     """How well an edge bears out each of them, 0 to 1."""
     shading: Patches
     pattern: Patches | None
-    painted: bool
-    """Whether the object is known to have a pattern, on this side or another."""
     pattern_decides: bool
     """Whether only the pattern can tell this pose from others, the shape being symmetric."""
     rows: Floats
@@ -162,7 +160,7 @@ class Fit:
         seconded = _SMOOTH_WEIGHT * self.shading.smooth
         count = len(self.shading_support) + _SMOOTH_WEIGHT * len(seconded) + _DOUBT
         shading = (self.shading_support.sum() + outline * seconded.sum()) / count
-        if not self.painted:
+        if not self.scene.look.patterned:
             return float(shading)
         # On a side not seen before, paint spoils the shading. Only a far better outline than chance will do.
         return float(max(pattern, shading, min(outline, 2 * (outline - _CHANCE))))
@@ -181,12 +179,12 @@ class Fit:
 
 def fit(frame: Frame, shape: Shape, look: LearnedLook, guess: Guess, *, rough: bool = True) -> Fit:
     """From coarse to fine. A guess that is not `rough` skips the coarsest level, which could lead it astray."""
-    scene = Scene(frame, shape, guess)
-    pose = approach(scene, shape, look, guess) if rough else scene.view.turn @ guess.pose
-    return finish(scene, shape, look, pose, rounds=3)
+    scene = Scene(frame, shape, look, guess)
+    pose = approach(scene, shape, guess) if rough else scene.view.turn @ guess.pose
+    return finish(scene, shape, pose, rounds=3)
 
 
-def approach(scene: Scene, shape: Shape, look: LearnedLook, guess: Guess) -> Floats:
+def approach(scene: Scene, shape: Shape, guess: Guess) -> Floats:
     """The pose in the view to within a few pixels, by the outline and by the previous frame."""
     view = scene.view
     pose = view.turn @ guess.pose
@@ -195,14 +193,14 @@ def approach(scene: Scene, shape: Shape, look: LearnedLook, guess: Guess) -> Flo
     for level, wide in ((2, 4.0), (2, 2.0), (1, 2.5)):
         rows = [scene.lines(drawing, pose, level)]
         if previous:
-            if look.patterned:
+            if scene.look.patterned:
                 rows[0][:, solver.SIGMA] *= _PATTERN_LEAD
             rows.append(previous.measure(view, pose, level, _PATCH_SIGMA).rows)
         pose, _ = _solve(rows, pose, scene, level, wide)
     return pose
 
 
-def finish(scene: Scene, shape: Shape, look: LearnedLook, pose: Floats, *, rounds: int) -> Fit:
+def finish(scene: Scene, shape: Shape, pose: Floats, *, rounds: int) -> Fit:
     """Refine a pose in the view by the outline, the shading and the learned pattern."""
     view = scene.view
     for _ in range(rounds):
@@ -213,7 +211,7 @@ def finish(scene: Scene, shape: Shape, look: LearnedLook, pose: Floats, *, round
             shaded(drawing, view.greys[0], scene.owned[0]),
             colours.grown(mask & (scene.covering < 0.5), -1),
         )
-        snapshots = look.snapshots_for(pose)
+        snapshots = scene.look.snapshots_for(pose)
         learned = expected_from(snapshots, drawing) if snapshots else None
         narrow = _NARROW_ON_PATTERN if learned else _NARROW
         coarser: list[Floats] = []
@@ -244,13 +242,14 @@ def finish(scene: Scene, shape: Shape, look: LearnedLook, pose: Floats, *, round
         support * in_frame,
         shading,
         pattern,
-        look.patterned,
         shape.symmetric and pattern is not None,
         np.concatenate(used),
     )
 
 
-def _solve(rows: list[Floats], pose: Floats, scene: Scene, level: int, wide: float, narrow: float = _NARROW) -> tuple[Floats, Floats]:
+def _solve(
+    rows: list[Floats], pose: Floats, scene: Scene, level: int, wide: float, narrow: float = _NARROW
+) -> tuple[Floats, Floats]:
     """`wide` and `narrow` are the first and the last tolerance, in the level's pixels."""
     # Standard deviations of a step: they only matter for what the picture leaves open.
     stiffness = 1 / np.array([0.05] * 3 + [0.2, 0.2, 0.02 * distance_of(pose)]) ** 2

@@ -27,10 +27,16 @@ _SLIPPED, _FALLEN = 0.88, 0.72
 """Shares of the recent quality, below which other poses are tried: close ones, and then far ones."""
 _FAST = 0.2
 """In radii per frame. From here on, a poor fit is put down to blur."""
-_LEAP_RAD = 0.5
+_STEADY = 0.08
+"""In radii. While predictions are as good as this, the coarse steps are skipped."""
+_LEAP_RAD, _FARTHEST_TURN_DEG = 0.5, 65.0
+_LEAST_SHOWN = 0.25
+"""The share of the outline that must lie in the frame."""
+_BEYOND_DOUBT = 0.62
+"""A quality that no wrong pose nearby has reached."""
 _CLEARLY_BETTER = 0.02
 _LEARNING_INTERVAL, _LEARNING_TURN = 8, 0.1
-"""The look is taught after this many frames, or a turn by this many radians."""
+"""The look is taught after this many frames, or when a pattern has turned by this many radians."""
 
 
 class Follower:
@@ -39,72 +45,79 @@ class Follower:
     def __init__(self, shape: Shape, lesson: Lesson, time_s: float) -> None:
         self.turn_lost = False
         """Whether a symmetric shape may have leapt into one of its other poses."""
-        self._shape = shape
-        self._pose, self._time_s, self._velocity = lesson.fit.pose, time_s, np.zeros(7)
-        self._palette, self._previous = lesson.palette(), lesson.snapshot
-        self._recent_quality = lesson.fit.quality
-        self._taught_pose, self._untaught = self._pose, 0
+        self._shape, self._last, self._time_s = shape, lesson, time_s
+        self._velocity, self._palette = np.zeros(7), lesson.palette()
+        self._recent_quality, self._steady = lesson.fit.quality, False
+        self._taught_pose, self._untaught = lesson.fit.pose, 0
 
     def step(self, frame: Frame, time_s: float, look: LearnedLook) -> tuple[Lesson | None, LearnedLook]:
         """The fit in this frame, if it is usable, and the look with what it has taught."""
-        elapsed_s = time_s - self._time_s
-        expected = moved(self._pose, _MOMENTUM * self._velocity * elapsed_s)
-        palette = self._palette._replace(cover=look.palette(self._palette.around).cover)
-        fast = distance_of(expected - self._pose) > _FAST
-        best = fit(frame, self._shape, look, Guess(expected, palette, self._previous))
-        if fast and best.quality < SURE:
-            best = _better(
-                best, [fit(frame, self._shape, look, Guess(expected, palette, self._previous, True))]
-            )
-        if best.shown < 0.25 or not best.drawing.depth.any():
+        elapsed_s, before = time_s - self._time_s, self._last.fit.pose
+        expected = moved(before, _MOMENTUM * self._velocity * elapsed_s)
+        best = self._best_fit(frame, look, expected)
+        if best.quality < USABLE or best.shown < _LEAST_SHOWN:
+            self._steady = False
             return None, look
-        if best.quality < _SLIPPED * self._recent_quality and not best.scene.finest:
-            best = _better(best, _tilted(best, self._shape, look, _TILT_RAD))
-        elif best.pattern_decides and self._untaught == _LEARNING_INTERVAL - 1:
-            # A flat face can slip into a tilt so slowly that the quality never drops.
-            best = _better(best, _tilted(best, self._shape, look, _SMALL_TILT_RAD))
-        floor = max(USABLE, _FALLEN * self._recent_quality)
-        if best.quality < floor and not fast:  # The light may have changed at a stroke.
-            best = _better(best, [fit(frame, self._shape, look, Guess(expected, None, self._previous))])
-        if best.quality < floor:
-            best = _better(best, self._searched(frame, look, expected, palette, fast))
-        if best.quality < USABLE:
-            return None, look
-        lesson = Lesson(best)
         if self._shape.symmetric and not best.pattern_decides:
             self.turn_lost |= bool(np.linalg.norm(step_between(expected, best.pose)[:3]) > _LEAP_RAD)
         if elapsed_s:
-            kept = self._velocity[3:]
-            self._velocity = motion_between(self._pose, best.pose) / elapsed_s
-            if best.scene.finest:
-                self._velocity[3:] = kept
-        self._pose, self._time_s = best.pose, time_s
-        self._palette, self._previous = lesson.palette(), lesson.snapshot
+            measured = slice(3 if best.scene.finest else 7)  # Through blur, only the direction is.
+            self._velocity[measured] = motion_between(before, best.pose)[measured] / elapsed_s
+        self._last, self._time_s = Lesson(best), time_s
         self._recent_quality += 0.2 * (best.grade - self._recent_quality)
+        self._steady = best.grade >= SURE and apart(expected, best.pose) < _STEADY and not look.patterned
         self._untaught += 1
+        if not self._steady or self._untaught % 2 == 0:
+            self._palette = self._last.palette()
         turned = np.linalg.norm(step_between(self._taught_pose, best.pose)[:3])
-        if best.grade >= SURE and (self._untaught >= _LEARNING_INTERVAL or turned > _LEARNING_TURN):
-            self._taught_pose, self._untaught, look = best.pose, 0, lesson.taught(look)
-        return lesson, look
+        if best.grade >= SURE and (
+            self._untaught >= _LEARNING_INTERVAL or (look.patterned and turned > _LEARNING_TURN)
+        ):
+            self._taught_pose, self._untaught, look = best.pose, 0, self._last.taught(look)
+        return self._last, look
+
+    def _best_fit(self, frame: Frame, look: LearnedLook, expected: Floats) -> Fit:
+        """Ever more costly ways are tried, for as long as the fit is worse than those before it."""
+        shape, slipped = self._shape, _SLIPPED * self._recent_quality
+        palette = self._palette._replace(cover=look.palette(self._palette.around).cover)
+        if self._steady:
+            best = fit(frame, shape, look, Guess(expected, palette), rough=False)
+            if best.quality > slipped and apart(expected, best.pose) < _STEADY:
+                return best
+        guess = Guess(expected, palette, self._last.snapshot)
+        best = fit(frame, shape, look, guess)
+        fast = distance_of(expected - self._last.fit.pose) > _FAST
+        if fast and best.quality < SURE:
+            best = _better(best, [fit(frame, shape, look, guess._replace(blurred=True))])
+        if best.shown < _LEAST_SHOWN:
+            return best
+        if best.quality < slipped and not best.scene.finest:
+            best = _better(best, _tilted(best, shape, _TILT_RAD))
+        elif best.pattern_decides and self._untaught == _LEARNING_INTERVAL - 1:
+            # A flat face can slip into a tilt so slowly that the quality never drops.
+            best = _better(best, _tilted(best, shape, _SMALL_TILT_RAD))
+        fallen = max(USABLE, _FALLEN * self._recent_quality)
+        if best.quality < fallen and not fast:  # The light may have changed at a stroke.
+            best = _better(best, [fit(frame, shape, look, guess._replace(palette=None))])
+        if best.quality < fallen:
+            best = _better(best, self._searched(frame, look, expected, palette, fast))
+        return best
 
     def _searched(
         self, frame: Frame, look: LearnedLook, expected: Floats, palette: Palette, fast: bool
     ) -> list[Fit]:
-        centres = search.around(expected) + search.by_colour(frame, look, [distance_of(self._pose)], 1)[0]
-        centres.append(self._pose[:, 3])
-        poses = search.outline_matches(
-            frame, self._shape, centres, palette, search.Effort(25, 4), near=(self._pose, 65)
-        )
+        before = self._last.fit.pose
+        centres = [
+            *search.around(expected),
+            before[:, 3],
+            *search.by_colour(frame, look, [distance_of(before)], 1)[0],
+        ]
+        near = before, _FARTHEST_TURN_DEG
+        poses = search.outline_matches(frame, self._shape, centres, palette, search.Effort(25, 4), near=near)
         fits = search.best_fits(frame, self._shape, look, poses, palette)
         if fast and not (fits and fits[0].quality >= SURE):
-            return search.best_fits(
-                frame,
-                self._shape,
-                look,
-                [_carried(expected, pose) for pose in poses[:3]],
-                palette,
-                blurred=True,
-            )
+            carried = [_carried(expected, pose) for pose in poses[:3]]
+            return search.best_fits(frame, self._shape, look, carried, palette, blurred=True)
         return fits
 
 
@@ -121,6 +134,8 @@ def settle(frame: Frame, shape: Shape, look: LearnedLook, pose: Floats) -> Lesso
 def snap(frame: Frame, shape: Shape, look: LearnedLook, rough: Floats) -> Lesson:
     """Fit from a pose that may be off by some 30° and by half the object's size."""
     near = settle(frame, shape, look, rough)
+    if near.fit.quality > _BEYOND_DOUBT and apart(near.fit.pose, rough) < 2 * _STEADY:
+        return near
     palette = near.palette()
     poses = [fit(frame, shape, look, Guess(rough)).pose]
     for colours in (palette, None):
@@ -138,7 +153,7 @@ def snap(frame: Frame, shape: Shape, look: LearnedLook, rough: Floats) -> Lesson
     return max(near, *others, key=lambda lesson: merit(lesson.fit))
 
 
-def _tilted(first: Fit, shape: Shape, look: LearnedLook, angle_rad: float) -> list[Fit]:
+def _tilted(first: Fit, shape: Shape, angle_rad: float) -> list[Fit]:
     """An outline hardly changes as the object tilts towards the camera or away, so the fit can miss that."""
     drawn = first.drawing.depth > 0
     to_centre = np.array([0, 0, first.view_pose[2, 3] - first.drawing.depth[drawn].mean()])
@@ -148,12 +163,13 @@ def _tilted(first: Fit, shape: Shape, look: LearnedLook, angle_rad: float) -> li
         turns.append(2 * np.cross(facing, [0, 0, -1]))
     # About the visible surface, which then stays where it is in the picture.
     poses = [
-        stepped(first.view_pose, np.append(turn, cv2.Rodrigues(turn)[0] @ to_centre - to_centre)) for turn in turns
+        stepped(first.view_pose, np.append(turn, cv2.Rodrigues(turn)[0] @ to_centre - to_centre))
+        for turn in turns
     ]
     best = max(
-        (finish(first.scene, shape, look, pose, rounds=1) for pose in poses), key=lambda other: other.quality
+        (finish(first.scene, shape, pose, rounds=1) for pose in poses), key=lambda other: other.quality
     )
-    return [finish(first.scene, shape, look, best.view_pose, rounds=3)]
+    return [finish(first.scene, shape, best.view_pose, rounds=3)]
 
 
 def _carried(pose: Floats, to: Floats) -> Floats:

@@ -34,7 +34,7 @@ class Lesson:
     def covered(self) -> Array:
         """Where something lies before the object: foreign colours that reach in where the outline is not seen."""
         fit = self.fit
-        foreign = (fit.scene.owned[1] < _FOREIGN).view(np.uint8) & self._mask
+        foreign = ((fit.scene.owned[1] < _FOREIGN) | (fit.scene.covering[::2, ::2] > 0.4)) & self._mask
         if fit.pattern is not None:
             unlike = self._marks(fit.pattern.pixels[fit.pattern.rows[::2, BELIEF] < 0.2], 3)
             foreign = colours.grown(colours.grown(foreign | unlike, 3), -3) & self._mask
@@ -51,13 +51,16 @@ class Lesson:
         """Mostly from where the picture bears the pose out, so that a hand is not learned with the object."""
         fit = self.fit
         proven = self._marks(self._inside_outline(5)[fit.line_support > _BORNE_OUT], 1)
-        if fit.pattern is None:
-            proven |= self._marks(fit.shading.pixels[fit.shading_support > 0.8], 1)
-        else:
-            proven |= self._marks(fit.pattern.pixels[fit.pattern_support > 0.8], 2)
+        proven |= self._marks(fit.shading.pixels[fit.shading_support > 0.8], 1)
         usable = (colours.grown(self._mask, -1) > self.covered).nonzero()
-        weights = proven[usable] + 0.15 * (fit.scene.owned[1][usable] > 0.7)
-        return colours.histogram(fit.scene.bins[::2, ::2][usable], weights)
+        bins = fit.scene.bins[::2, ::2][usable]
+        # A finger's edge may lie on the outline by chance, but it will not match a learned pattern.
+        weights = (proven[usable] + 0.15 * (fit.scene.owned[1][usable] > 0.7)) * fit.scene.look.credit(bins)
+        if fit.pattern is not None:
+            weights = np.maximum(
+                weights, self._marks(fit.pattern.pixels[fit.pattern_support > 0.8], 2)[usable]
+            )
+        return colours.histogram(bins, weights)
 
     @property
     def cover_colours(self) -> Floats:

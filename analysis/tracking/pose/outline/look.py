@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gazecast.analysis.core.arrays import Array, Floats
+from gazecast.analysis.core.arrays import Array, Floats, Ints
 from gazecast.analysis.core.cache import Arrays
 from gazecast.analysis.core.errors import GazecastError
-from gazecast.analysis.tracking.pose.outline.colours import BINS, Palette, blended, in_any_light
+from gazecast.analysis.tracking.pose.outline.colours import BINS, Palette, blended, in_any_light, skin
 from gazecast.analysis.tracking.pose.outline.rigid import side_seen
 from gazecast.analysis.tracking.pose.outline.snapshots import Snapshot
 from gazecast.analysis.tracking.pose.outline.view import SIZE_PX
@@ -45,8 +45,15 @@ class LearnedLook:
         """For a frame with these colours. A cover that was rarely there hardly counts."""
         return Palette(self.colours, around, self.cover / np.float32(max(self.cover.sum(), 0.03)))
 
+    def credit(self, bins: Ints) -> Floats:
+        """How far pixels inside the outline count as the object's own: little if they look like a hand."""
+        cover = (self.palette(self.colours).cover + 0.3 * skin())[bins]
+        return np.asarray(1 - 0.95 * cover / (cover + self.colours[bins] + 0.3 / BINS))
+
     def in_any_light(self) -> "LearnedLook":
-        return replace(self, colours=in_any_light(self.colours), cover=in_any_light(self.cover) * self.cover.sum())
+        return replace(
+            self, colours=in_any_light(self.colours), cover=in_any_light(self.cover) * self.cover.sum()
+        )
 
     def snapshots_for(self, pose: Floats) -> list[Snapshot]:
         """Those that show this pose's side. Of the near ones the oldest comes first: it has drifted least."""

@@ -27,7 +27,8 @@ _FIRST_WAIT_S, _LONGEST_WAIT_S, _BLIND_WAIT_S = 0.3, 1.0, 15.0
 _BLIND_FRAMES = 6
 _SAME_POSE, _ELSEWHERE = 0.1, 1.5
 """In radii."""
-_CLEARLY_BETTER = 0.01
+_BETTER, _CLEARLY_BETTER = 0.01, 0.08
+"""By how much a fit must beat an earlier one of the same pose, and a sure one of another pose."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +83,15 @@ class Passes:
             self._search(0, count)
         if not self._hints and self._search_blindly():
             self._search(0, count)
-        if len(self.look.snapshots) > self._snapshots_searched:  # It may have shown a side learned only later.
+        if (
+            len(self.look.snapshots) > self._snapshots_searched
+        ):  # It may have shown a side learned only later.
             self._visited = np.array([entry is not None for entry in self.entries])
             self._search(0, count)
+
+    @property
+    def _plain_and_round(self) -> bool:
+        return len(self._shape.round_axes) > 0 and not self.look.patterned
 
     def _search(self, start: int, stop: int) -> None:
         """Look for the object now and then in the frames that no pass has been to."""
@@ -124,7 +131,9 @@ class Passes:
             return False
         time_s, any_found = self._frames.time_s, any(self.entries)
         lost = np.flatnonzero([entry is None for entry in self.entries])
-        tries = int(len(lost) * typical_interval_s(time_s) / _BLIND_WAIT_S) + (0 if any_found else _BLIND_FRAMES)
+        tries = int(len(lost) * typical_interval_s(time_s) / _BLIND_WAIT_S) + (
+            0 if any_found else min(_BLIND_FRAMES, 1 + len(lost) // 8)
+        )
         # The golden ratio spreads any number of tries evenly, so the first few already cover the video.
         spread = (np.arange(tries) * (np.sqrt(5) - 1) / 2 % 1 * len(lost)).astype(int)
         for index in dict.fromkeys(lost[spread].tolist()):
@@ -169,7 +178,8 @@ class Passes:
             misses = 0 if lesson else misses + 1
             if lesson is None:
                 continue
-            fit, old, unknown = lesson.fit, self.entries[index], turn_unknown or follower.turn_lost
+            fit, old = lesson.fit, self.entries[index]
+            unknown = turn_unknown or follower.turn_lost or self._plain_and_round
             if fit.grade >= SURE:
                 self._last = fit.pose
             if old is None or self._corrects(start, index, old, fit.pose, unknown):
@@ -179,7 +189,12 @@ class Passes:
             elif old.quality >= SURE and unknown and not old.turn_unknown:
                 outdone += 1
             else:
-                outdone = 0 if fit.grade > old.quality + _CLEARLY_BETTER else outdone + 1
+                lead = (
+                    _BETTER
+                    if apart(old.pose, fit.pose) < _SAME_POSE or old.quality < SURE
+                    else _CLEARLY_BETTER
+                )
+                outdone = 0 if fit.grade > old.quality + lead else outdone + 1
             if not outdone:
                 self._enter(index, lesson, turn_unknown=unknown)
         return True
@@ -193,7 +208,7 @@ class Passes:
 
     def _enter(self, index: int, lesson: Lesson, *, turn_unknown: bool) -> None:
         fit, view = lesson.fit, lesson.fit.scene.view
-        turn_unknown = turn_unknown or (len(self._shape.round_axes) > 0 and not self.look.patterned)
+        turn_unknown = turn_unknown or self._plain_and_round
         quality = max(fit.grade, SURE) if index in self._keyframes else fit.grade
         self.entries[index] = Entry(
             fit.pose,

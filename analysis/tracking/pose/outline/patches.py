@@ -112,7 +112,9 @@ def _match(
         count, contrast, xx, xy, yy = _normalise(expected, known, left, top, patch)
         if contrast < _FLAT or xx + yy < 0.03:  # Flat, or a mere ramp, which fits anywhere.
             correlation, _, _, spread = _compare(seen, float(left), float(top), patch, count, window)
-            rows[2 * number, BELIEF] = correlation > 0.7 and spread < 2 * contrast if contrast > _RAMP else np.nan
+            rows[2 * number, BELIEF] = (
+                correlation > 0.7 and spread < 2 * contrast if contrast > _RAMP else np.nan
+            )
             continue
         px, py, pz = points[number, 0], points[number, 1], points[number, 2]
         zoom = focal_px / scale / max(pose[2, 0] * px + pose[2, 1] * py + pose[2, 2] * pz + pose[2, 3], 0.01)

@@ -26,6 +26,7 @@ SIZE_STEP = 1.17
 _NEAREST = 1.7
 _SMALLEST_SHARE = 0.06
 """Of the picture's height: the radius of the smallest object that is looked for everywhere."""
+_SMALLEST_RADIUS_PX = 20
 _SURVEY_PX = 320
 _FEATURE_PX = 960
 _TILE_STIFFNESS = 1 / np.array([0.15, 0.15, 0.15, 0.3, 0.3, 0.5]) ** 2
@@ -126,13 +127,13 @@ def best_fits(
     blurred: bool = False,
 ) -> list[Fit]:
     """Each pose fitted briefly, and the most promising ones to the end. The best comes first."""
-    scenes = [Scene(frame, shape, Guess(pose, palette, blurred=blurred)) for pose in poses]
+    scenes = [Scene(frame, shape, look, Guess(pose, palette, blurred=blurred)) for pose in poses]
     fits = [
-        finish(scene, shape, look, scene.view.turn @ pose, rounds=1)
+        finish(scene, shape, scene.view.turn @ pose, rounds=1)
         for scene, pose in zip(scenes, poses, strict=True)
     ]
     fits.sort(key=lambda fit: -fit.quality)
-    fits[:3] = [finish(fit.scene, shape, look, fit.view_pose, rounds=4) for fit in fits[:3]]
+    fits[:3] = [finish(fit.scene, shape, fit.view_pose, rounds=4) for fit in fits[:3]]
     return sorted(fits, key=lambda fit: -fit.quality)
 
 
@@ -142,7 +143,7 @@ def around(pose: Floats, steps: int = 1) -> list[Floats]:
 
 
 def all_distances(frame: Frame) -> Floats:
-    farthest = frame.lens.focal_px / (_SMALLEST_SHARE * min(frame.size_px))
+    farthest = frame.lens.focal_px / max(_SMALLEST_RADIUS_PX, _SMALLEST_SHARE * min(frame.size_px))
     count = int(np.log(max(farthest / _NEAREST, 1)) / np.log(SIZE_STEP)) + 1
     return np.asarray(_NEAREST * SIZE_STEP ** np.arange(count))
 

@@ -74,7 +74,9 @@ def aim(pose: Floats, lens: Lens) -> tuple[Floats, float]:
         share = min(1.0, (sine - _WIDEST_SINE) / 0.25)
         sine, direction = _WIDEST_SINE, (1 - share) * direction + [0, 0, share]
     focal_px = RADIUS_PX * np.sqrt(1 - sine**2) / sine
-    enlarged_px = np.clip(focal_px * _SMALL_RADIUS_PX / RADIUS_PX, lens.focal_px, _MOST_ENLARGED * lens.focal_px)
+    enlarged_px = np.clip(
+        focal_px * _SMALL_RADIUS_PX / RADIUS_PX, lens.focal_px, _MOST_ENLARGED * lens.focal_px
+    )
     return aimed_at(direction), float(min(focal_px, enlarged_px))
 
 
