@@ -25,9 +25,10 @@ from gazecast.analysis.saliency.models import BUILT_IN, saliency_field
 from gazecast.analysis.stats.cases import cases_of
 from gazecast.analysis.stats.comparison import ComparisonParameters, compare
 from gazecast.analysis.stats.consistency import ConsistencyParameters, consistency_test
-from gazecast.analysis.stats.permutation import PermutationParameters, Sample, sound_null, sound_sample
+from gazecast.analysis.stats.map_test import Sample, sample_of, surrogate_test
+from gazecast.analysis.stats.permutation import PermutationParameters
 from gazecast.analysis.stats.pooled_exposure import pooled_exposure
-from gazecast.analysis.stats.pvalues import ALPHA, sampled_p
+from gazecast.analysis.stats.pvalues import ALPHA
 from gazecast.analysis.study.fixations import Fixations
 from gazecast.analysis.study.study import open_study
 
@@ -126,9 +127,7 @@ def permutation(habits, *, taste=no_taste, kind="plain", bump_width=None):
                 if name not in maps:
                     maps[name] = {} if kind == "osie-flat" else shipped_maps(study, name)
                 tested = maps[name] | {"random": made.random_map(rng, mesh)}
-            yield p_values(
-                sound_sample(case, case.landed, mesh.vertices[:, 0], parameters), tested, rng, False
-            )
+            yield p_values(sample_of(case, case.landed, mesh.vertices[:, 0]), tested, rng)
 
     return run
 
@@ -138,31 +137,31 @@ def pooled(eyes_of, fixations):
     maps = {}
 
     def run(folder, rng, seed):
-        study = made.stimuli(folder)
+        study = made.stimuli(folder, "plain")
         for name in NAMES:
             viewing = viewing_of(study, name)
             mesh, dwell = viewing.mesh, made.pooled_dwell(study, name, eyes_of(rng), fixations, rng)
             if name not in maps:
                 maps[name] = shipped_maps(study, name)
-            everywhere = np.arange(len(mesh))
-            sample = Sample(everywhere, mesh.vertices, None, pooled_exposure(viewing, dwell), dwell)
-            yield p_values(sample, maps[name] | {"random": made.random_map(rng, mesh)}, rng, True)
+            sample = Sample.of(mesh, mesh.vertices[:, 0], pooled_exposure(viewing, dwell), dwell)
+            yield p_values(sample, maps[name] | {"random": made.random_map(rng, mesh)}, rng)
 
     return run
 
 
 def shipped_maps(study, name):
-    return {model: saliency_field(study, name, model).values for model in BUILT_IN}
+    """And 'slant', which is highest on the outline, where a tracker's error piles gaze up."""
+    return {model: saliency_field(study, name, model).values for model in BUILT_IN} | {
+        "slant": -saliency_field(study, name, "visibility").values
+    }
 
 
-def p_values(sample, maps, rng, is_pooled):
-    found = {}
-    for model, values in maps.items():
-        if np.ptp(values[sample.vertices]):
-            own = sample._replace(values=values[sample.vertices])
-            scores, null = sound_null(own, DRAWS, rng, is_pooled=is_pooled)
-            found[model] = sampled_p(np.average(scores, weights=own.weights), null)
-    return found
+def p_values(sample, maps, rng):
+    return {
+        model: surrogate_test(sample._replace(values=values[sample.vertices]), DRAWS, rng).p
+        for model, values in maps.items()
+        if np.ptp(values[sample.vertices])
+    }
 
 
 @functools.cache
@@ -223,6 +222,18 @@ SETTINGS = {
     "compare: occlusion in a scene": comparison(MANY, like(fixations=(12, 18), view="screened")),
     "compare: repeats": comparison(TRACKED, like(repeats=3)),
     "compare: unequal groups": comparison(like(observers=5), like(observers=20, fixations=(12, 18))),
+    "compare: both walk": comparison(
+        like(fixations=(12, 18), walk_deg=180), like(fixations=(12, 18), walk_deg=340), taste=spots_all_round
+    ),
+    "compare: power, sides 45° apart": comparison(
+        MANY, like(fixations=(12, 18), sides_deg=(45,)), differing=True
+    ),
+    "compare: power, walking": comparison(
+        like(fixations=(12, 18), walk_deg=340),
+        like(fixations=(12, 18), walk_deg=340),
+        taste=spots_all_round,
+        differing=True,
+    ),
     "compare: power": comparison(TRACKED, TRACKED, differing=True),
 }
 
@@ -237,7 +248,10 @@ def rejections(run, folder, rows, seed):
                 found[name].append(p <= ALPHA)
             done += bool(known)
             if done == rows:
-                return found
+                break
+        if done == rows:
+            break
+    return found
 
 
 def main(rows=1000, pattern="", seed=1):

@@ -66,7 +66,7 @@ def uneven(mesh):
 
 
 @cache
-def stimuli(folder, kind="plain"):
+def stimuli(folder, kind):
     """A study without gaze. Each object has a turntable and a scene, for the habits that use them."""
     shifts = np.random.default_rng(0).normal(0, 14, (len(NAMES), 3)) * (kind == "off-centre")
     folder = folder / kind

@@ -48,20 +48,19 @@ class CommonView:
     shares: Floats
     """Shape (2, vertices). Of a side's fixations at a place, the share that leaves it with the exposure of the side
     that saw less of it. Zero for both where one hardly saw it."""
-    seen: Bools
-    """Shape (2, vertices)."""
+    exposures: Floats
+    """Shape (2, vertices), each with an integral of one over what both saw."""
 
     @staticmethod
     def of(mesh: Mesh, sides: list[Side]) -> "CommonView":
         exposures = np.array([viewing_during(mesh, typical(gaze.up), gaze).exposure() for gaze, *_ in sides])
-        seen = exposures > 0
-        overlaps = exposures * seen.all(axis=0) @ mesh.vertex_areas
+        overlaps = exposures * exposures.all(axis=0) @ mesh.vertex_areas
         if not overlaps.all():
             raise NotComputable("The two sides saw no part of it in common.")
         exposures /= overlaps[:, None]
         least = exposures.min(axis=0)
         is_common = exposures.max(axis=0) <= MOST_EXPOSURE_RATIO * least
-        return CommonView(mesh, divide(least * is_common, exposures), seen)
+        return CommonView(mesh, divide(least * is_common, exposures), exposures)
 
     @property
     def vertices(self) -> Bools:
@@ -69,7 +68,9 @@ class CommonView:
 
     def share_kept(self, number: int, gaze: ObjectGaze) -> Floats:
         """`shares` at the fixations of the side with this number."""
-        return np.asarray(interpolation(self.mesh, gaze.points, self.seen[number]) @ self.shares[number])
+        return np.asarray(
+            interpolation(self.mesh, gaze.points, self.exposures[number] > 0) @ self.shares[number]
+        )
 
 
 def balanced(

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Bools, Floats, Ints, Texts
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, Texts, divide
 from gazecast.analysis.core.parallel import kernel, spans
 from gazecast.analysis.core.progress import Progress, steps
 from gazecast.analysis.geometry.mesh import Mesh
@@ -91,6 +91,7 @@ def _t(means: Floats, squares: Floats, size: float, freedom: int, floor: float) 
 
 def cluster_test(
     maps: Floats,
+    allowance: Floats,
     labels: Bools,
     areas: Floats,
     edges: Ints,
@@ -101,7 +102,8 @@ def cluster_test(
 ) -> Clusters:
     """Neighbouring patches with one sign and a p below the threshold form a cluster.
 
-    Its p is the share of relabellings whose largest cluster is as heavy, so it holds over all patches.
+    Its p is the share of relabellings whose largest cluster is as heavy, so it holds over all patches. The
+    observed difference of the means counts only as far as it exceeds each patch's `allowance`.
     """
     t_test, freedom = (paired_t, len(maps) // 2 - 1) if is_paired else (two_sample_t, len(maps) - 2)
     threshold = float(scipy.special.stdtrit(freedom, 1 - threshold_p / 2))
@@ -111,6 +113,8 @@ def cluster_test(
         largest.append(_largest_masses(ts, threshold, edges, areas))
         if part.start == 0:
             observed = ts[0]
+    difference = np.abs(maps[labels[0]].mean(axis=0) - maps[~labels[0]].mean(axis=0))
+    observed = (observed * np.maximum(1 - divide(allowance, difference), 0)).astype(observed.dtype)
     null, (root, masses) = np.concatenate(largest)[1:], _clusters(observed, threshold, edges, areas)
     roots = np.argsort(-np.abs(masses), kind="stable")[: np.count_nonzero(masses)]
     number = np.full(len(areas), -1)

@@ -8,12 +8,17 @@ import scipy
 from gazecast.analysis.core.arrays import Floats, Ints, Texts, divide, sum_by
 from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.core.progress import Progress
+from gazecast.analysis.geometry.gaussian import gaussian_mean
 from gazecast.analysis.stats.balancing import CommonView, Side
 from gazecast.analysis.stats.clusters import Clusters, Patches, cluster_test, relabellings
 from gazecast.analysis.stats.pvalues import jackknife_margin
 
 # Below this cosine between their normals, two near patches are the two faces of a thin wall.
 _OPPOSITE = -0.5
+# Equal exposure is not quite equal gaze: the tracker's error leaks gaze in from what only one side saw, and people
+# may look at a slanted feature as long as at one that faces them. A difference counts only beyond this multiple of
+# the gaze there times the mismatch in exposure, which is taken over this many widths of the smoothing.
+_ALLOWANCE, _LEAK_SIGMAS = 1.25, 1.5
 
 
 class SideMaps(NamedTuple):
@@ -24,6 +29,8 @@ class SideMaps(NamedTuple):
     maps: Floats
     counts: Floats
     """The fixations in each map."""
+    mismatch: Floats
+    """How unlike the two sides' exposure is around each patch, from 0 to 1."""
 
 
 def side_maps(
@@ -50,7 +57,18 @@ def side_maps(
     gaussians *= coarse.normals[fixated] @ coarse.normals[used].T > _OPPOSITE
     amounts = sum_by(observer * len(fixated) + column, weights, sum(sizes) * len(fixated))
     maps = amounts.reshape(sum(sizes), len(fixated)) @ gaussians
-    return SideMaps(used, areas[used], maps, counts.astype(float))
+    return SideMaps(used, areas[used], maps, counts.astype(float), _mismatch(patches, common, sigma)[used])
+
+
+def _mismatch(patches: Patches, common: CommonView, sigma: float) -> Floats:
+    one, other = (
+        patches.reduction.gather(exposure * common.mesh.vertex_areas) for exposure in common.exposures
+    )
+    seen, mismatch = one + other > 0, np.zeros(len(one))
+    if not np.allclose(one, other):
+        local, centres = divide(np.abs(one - other), one + other), patches.reduction.coarse.vertices
+        mismatch[seen] = gaussian_mean(centres[seen], local[seen], (one + other)[seen], _LEAK_SIGMAS * sigma)
+    return mismatch
 
 
 def differing_clusters(
@@ -71,6 +89,7 @@ def differing_clusters(
     edges = position[patches.edges]
     clusters = cluster_test(
         excess.astype(np.float32),
+        _ALLOWANCE * found.mismatch * found.maps.mean(axis=0),
         relabellings(people, permutations, rng),
         found.areas,
         edges[(edges >= 0).all(axis=1)],

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Floats, Ints, divide, is_constant
+from gazecast.analysis.core.arrays import Floats, Ints
 from gazecast.analysis.core.errors import NotComputable, joined
 from gazecast.analysis.core.parallel import single_threaded_blas
 from gazecast.analysis.core.parameters import parameter
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
-from gazecast.analysis.gaze.heatmap import SmoothingParameters, count_density, pooled_gaze
+from gazecast.analysis.gaze.heatmap import SmoothingParameters, count_density
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.gaze.viewing import COSINE_FLOOR
 from gazecast.analysis.saliency.models import (
@@ -31,20 +31,16 @@ from gazecast.analysis.stats.cases import (
     cases_of,
     observer_table,
 )
-from gazecast.analysis.stats.pooled_exposure import ASSUMED_VIEWS, ASSUMED_VIEWS_BRIEFLY, pooled_exposure
+from gazecast.analysis.stats.map_test import Sample, observer_scores, sample_of, surrogate_test
+from gazecast.analysis.stats.pooled_exposure import ASSUMED_VIEWS, ASSUMED_VIEWS_BRIEFLY
 from gazecast.analysis.stats.pvalues import ALPHA, Row, finding_in, sampled_p
-from gazecast.analysis.stats.sampling import interpolation, viewing_during
 from gazecast.analysis.stats.shuffling import permuted_map, permuted_scores
 from gazecast.analysis.stats.surrogates import Surrogates, basis_for
 from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 
-FEWEST_VERTICES = 12
 OTHERS_TITLE = "Other observers' heat map"
 _BINS = 60
-# How far chance itself may be off, in normal scores. Rays beside the outline land on it and shadows end at vertices;
-# pooled gaze has assumed viewpoints besides. Without this, enough fixations would make any such bias significant.
-CHANCE_ERROR, POOLED_CHANCE_ERROR = 0.03, 0.06
 
 
 class PermutationParameters(WindowParameters, SmoothingParameters):
@@ -93,16 +89,6 @@ class PermutationResult(Result):
     """For each row of the table: of the surrogates, and of the paper's permutations."""
     by_observer: pl.DataFrame
     """For each row and observer: `value`, the mean normal score at their fixations, and its `chance` level of 0."""
-
-
-class Sample(NamedTuple):
-    """The vertices that take part, and at each the map, its share of chance and the gaze."""
-
-    vertices: Ints
-    points: Floats
-    values: Floats
-    areas: Floats
-    weights: Floats
 
 
 @single_threaded_blas()
@@ -204,7 +190,7 @@ def null_map(
     selection = parameters.selection.choosing(selection.chosen)
     case = cases_of(study, [study.object_named(object_name)], selection, parameters)[0]
     gaze, tested = _gaze_and_map(study, case, parameters, progress)
-    sample = (_paper_sample if kind == "permuted" else sound_sample)(case, gaze, tested, parameters)
+    sample = _samples(case, gaze, tested, parameters)[kind == "permuted"]
     rng = parameters.generator(*case.names)
     values = np.full(len(case.mesh), np.nan)
     if kind == "surrogate":
@@ -218,39 +204,29 @@ def null_map(
     return values
 
 
-def sound_null(
-    sample: Sample, draws: int, rng: np.random.Generator, *, is_pooled: bool
-) -> tuple[Floats, Floats]:
-    """The map's normal scores at the sample's vertices, and their mean under the gaze for unrelated maps like it."""
-    surrogates = Surrogates(basis_for(sample.points, sample.areas), sample.values)
-    null = surrogates.test(sample.weights, draws, rng)[1]
-    return surrogates.scores, null + rng.normal(0, POOLED_CHANCE_ERROR if is_pooled else CHANCE_ERROR, draws)
-
-
 def _test(
     study: Study, case: Case, parameters: PermutationParameters, progress: Progress
 ) -> tuple[Row, tuple[Null, Null], ByObserver]:
     gaze, values = _gaze_and_map(study, case, parameters, portion(progress, 0, 0.4))
-    sample, paper = (
-        sound_sample(case, gaze, values, parameters),
-        _paper_sample(case, gaze, values, parameters),
-    )
+    sample, paper = _samples(case, gaze, values, parameters)
 
     def compute() -> cache.Arrays:
         sound_rng, paper_rng = parameters.generator(*case.names).spawn(2)
-        scores, null = sound_null(sample, parameters.surrogates, sound_rng, is_pooled=gaze is None)
+        sound = surrogate_test(sample, parameters.surrogates, sound_rng)
         shares = paper.weights / paper.weights.sum()
         permuted = permuted_scores(
             paper.values, paper.areas, shares, parameters.permutations, paper_rng, portion(progress, 0.5, 1)
         )
         return (
-            _summary("sound", np.average(scores, weights=sample.weights), null)
+            _summary("sound", sound.score, sound.null)
             | _summary("paper", shares @ paper.values, permuted)
-            | {"margin": np.quantile(np.abs(null), 1 - ALPHA), "fixated_scores": scores[sample.weights > 0]}
+            | {"margin": np.quantile(np.abs(sound.null), 1 - ALPHA)}
+            | ({} if gaze is None else observer_scores(case.mesh, gaze, sample, sound))
         )
 
     draws = parameters.permutations, parameters.surrogates, parameters.seed, case.names
-    found = cache.stored(("permutation", sample, paper, draws, gaze is None), compute)
+    people = None if gaze is None else gaze.fixations.observer
+    found = cache.stored(("permutation", sample, paper, draws, people), compute)
     nulls = [
         Null(float(found[f"{kind}_observed"]), found[f"{kind}_counts"], found[f"{kind}_edges"])
         for kind in ("sound", "paper")
@@ -266,19 +242,12 @@ def _test(
         "surface_mean": float(np.average(paper.values, weights=paper.areas)),
         "fixations": None if gaze is None else round(paper.weights.sum()),
     }
-    part = {} if gaze is None else _by_observer(case, gaze, sample, found["fixated_scores"])
+    part = (
+        {}
+        if gaze is None
+        else {"observer": found["observer"], "value": found["value"], "chance": np.zeros(len(found["value"]))}
+    )
     return numbers, (nulls[0], nulls[1]), part
-
-
-def _by_observer(case: Case, gaze: ObjectGaze, sample: Sample, fixated_scores: Floats) -> ByObserver:
-    fixated, scores = np.zeros(len(case.mesh), bool), np.zeros(len(case.mesh))
-    fixated[sample.vertices[sample.weights > 0]] = True
-    scores[fixated] = fixated_scores
-    to_hits = interpolation(case.mesh, gaze.points, fixated)
-    names, observer = np.unique(gaze.fixations.observer, return_inverse=True)
-    means = divide(np.bincount(observer, to_hits @ scores), np.bincount(observer, to_hits @ fixated), np.nan)
-    known = np.isfinite(means)
-    return {"observer": names[known], "value": means[known], "chance": np.zeros(known.sum())}
 
 
 def _summary(kind: str, observed: float, null: Floats) -> cache.Arrays:
@@ -307,58 +276,22 @@ def _gaze_and_map(
     return gaze[~in_map], count_density(case.mesh, gaze[in_map], parameters.sigma_deg)
 
 
-def sound_sample(
+def _samples(
     case: Case, gaze: ObjectGaze | None, values: Floats, parameters: PermutationParameters
-) -> Sample:
-    """For `p`. Fixations count at their very points."""
-    mesh = case.mesh
-    if gaze is None:
-        if not parameters.by_exposure:
-            return _paper_sample(case, gaze, values, parameters)
-        dwell = pooled_gaze(case.study, case.object_name).as_kind("amount")
-        return _sample(case, values, pooled_exposure(case.viewing, dwell), dwell)
-    if parameters.by_exposure:
-        in_view = case.in_view if gaze is case.landed else viewing_during(mesh, case.in_view.up, gaze)
-        areas = mesh.vertex_areas * in_view.exposure()
-    else:
-        areas = mesh.vertex_areas * _paper_factor(case, parameters)
-    counts = interpolation(mesh, gaze.points, (areas > 0) & np.isfinite(values)).sum(axis=0)
-    return _sample(case, values, areas, counts)
-
-
-def _paper_sample(
-    case: Case, gaze: ObjectGaze | None, values: Floats, parameters: PermutationParameters
-) -> Sample:
-    """For `p_paper`. Fixations count at their nearest vertices."""
-    if gaze is None:
-        weights = pooled_gaze(case.study, case.object_name).as_kind("amount")
-    else:
-        weights = np.bincount(gaze.points.vertex, minlength=len(case.mesh)).astype(float)
-    factor = _paper_factor(case, parameters)
-    # A fixation's nearest vertex can lie just behind a contour.
-    factor[(weights > 0) & (factor == 0)] = COSINE_FLOOR if parameters.adjust == "projected" else 1
-    return _sample(case, values, case.mesh.vertex_areas * factor, weights)
-
-
-def _paper_factor(case: Case, parameters: PermutationParameters) -> Floats:
-    """The paper's B for each unit of area."""
+) -> tuple[Sample, Sample]:
+    """For `p` and for `p_paper`."""
     only_visible = parameters.over == "visible"
     if parameters.adjust == "projected":
-        return case.viewing.facing(occlusion=only_visible)
-    return case.viewing.visible().astype(float) if only_visible else np.ones(len(case.mesh))
-
-
-def _sample(case: Case, values: Floats, areas: Floats, weights: Floats) -> Sample:
-    vertices = np.flatnonzero((areas > 0) & np.isfinite(values) & np.isfinite(weights))
-    if not weights[vertices].any():
-        raise NotComputable("There is no gaze where the map is known.")
-    if is_constant(values[vertices]):
-        raise NotComputable("The map is constant, so it predicts nothing.")
-    if len(vertices) < FEWEST_VERTICES:
-        raise NotComputable(f"It needs {FEWEST_VERTICES} vertices to permute, and has {len(vertices)}.")
-    return Sample(
-        vertices, case.mesh.vertices[vertices], values[vertices], areas[vertices], weights[vertices]
-    )
+        shown = case.viewing.facing(occlusion=only_visible)
+    else:
+        shown = case.viewing.visible().astype(float) if only_visible else np.ones(len(case.mesh))
+    sound = sample_of(case, gaze, values, None if parameters.by_exposure else shown)
+    if gaze is None:
+        return sound, sample_of(case, gaze, values, shown)
+    # The paper counts a fixation at its nearest vertex, which can lie just behind a contour.
+    counts = np.bincount(gaze.points.vertex, minlength=len(case.mesh)).astype(float)
+    shown[(counts > 0) & (shown == 0)] = COSINE_FLOOR if parameters.adjust == "projected" else 1
+    return sound, Sample.of(case.mesh, values, shown * case.mesh.vertex_areas, counts)
 
 
 def testable_models(study: Study) -> Choices:

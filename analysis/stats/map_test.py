@@ -1,0 +1,106 @@
+"""The permutation test's `p`: a map at the gaze, against unrelated maps and what was in view."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats, Ints, divide, is_constant
+from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.gaze.heatmap import pooled_gaze
+from gazecast.analysis.gaze.mapping import ObjectGaze
+from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.stats.cases import Case
+from gazecast.analysis.stats.pooled_exposure import pooled_exposure
+from gazecast.analysis.stats.pvalues import sampled_p
+from gazecast.analysis.stats.sampling import interpolation, viewing_during
+from gazecast.analysis.stats.surrogates import Surrogates, basis_for
+from gazecast.analysis.study.hits import DIRECT
+
+FEWEST_VERTICES = 12
+# How far chance itself may be off, in normal scores: shadows end at vertices, and pooled gaze has assumed viewpoints
+# besides. Without this, enough fixations would make any such bias significant.
+CHANCE_ERROR, POOLED_CHANCE_ERROR = 0.03, 0.06
+
+
+class Sample(NamedTuple):
+    """The vertices that take part, and at each the map, its share of chance and the gaze."""
+
+    vertices: Ints
+    points: Floats
+    values: Floats
+    areas: Floats
+    weights: Floats
+    direct_weights: Floats | None
+    """The gaze without the rays that passed beside the object. None for pooled gaze."""
+
+    @staticmethod
+    def of(
+        mesh: Mesh, values: Floats, areas: Floats, weights: Floats, direct: Floats | None = None
+    ) -> "Sample":
+        """From arrays over all vertices."""
+        used = np.flatnonzero((areas > 0) & np.isfinite(values) & np.isfinite(weights))
+        if not weights[used].any():
+            raise NotComputable("There is no gaze where the map is known.")
+        if is_constant(values[used]):
+            raise NotComputable("The map is constant, so it predicts nothing.")
+        if len(used) < FEWEST_VERTICES:
+            raise NotComputable(f"It needs {FEWEST_VERTICES} vertices to permute, and has {len(used)}.")
+        direct = None if direct is None else direct[used]
+        return Sample(used, mesh.vertices[used], values[used], areas[used], weights[used], direct)
+
+
+class Outcome(NamedTuple):
+    p: float
+    score: float
+    """The mean of `normal_scores` under the gaze."""
+    null: Floats
+    normal_scores: Floats
+    is_direct_only: bool
+
+
+def sample_of(case: Case, gaze: ObjectGaze | None, values: Floats, chance: Floats | None = None) -> Sample:
+    """Of some of the case's landed fixations, or its pooled gaze. `chance` is per area, and by default the exposure."""
+    mesh = case.mesh
+    if gaze is None:
+        dwell = pooled_gaze(case.study, case.object_name).as_kind("amount")
+        areas = pooled_exposure(case.viewing, dwell) if chance is None else chance * mesh.vertex_areas
+        return Sample.of(mesh, values, areas, dwell)
+    if chance is None:
+        chance = (
+            case.in_view if gaze is case.landed else viewing_during(mesh, case.in_view.up, gaze)
+        ).exposure()
+    to_hits = interpolation(mesh, gaze.points, (chance > 0) & np.isfinite(values))
+    direct = (gaze.points.hit == DIRECT) @ to_hits
+    return Sample.of(mesh, values, chance * mesh.vertex_areas, to_hits.sum(axis=0), direct)
+
+
+def surrogate_test(sample: Sample, draws: int, rng: np.random.Generator) -> Outcome:
+    """Rays that pass just beside the object pile up on its outline, which favours a map that is high there.
+
+    Leaving them out favours one that is low there. So both are tried, and the larger p counts.
+    """
+    surrogates, direct = (
+        Surrogates(basis_for(sample.points, sample.areas), sample.values),
+        sample.direct_weights,
+    )
+
+    def outcome(weights: Floats) -> Outcome:
+        score, null = surrogates.test(weights, draws, rng)
+        null += rng.normal(0, POOLED_CHANCE_ERROR if direct is None else CHANCE_ERROR, draws)
+        return Outcome(sampled_p(score, null), score, null, surrogates.scores, weights is direct)
+
+    if direct is None or not direct.any() or np.allclose(direct, sample.weights):
+        return outcome(sample.weights)
+    return max(outcome(sample.weights), outcome(direct), key=lambda found: (found.p, -found.score))
+
+
+def observer_scores(mesh: Mesh, gaze: ObjectGaze, sample: Sample, outcome: Outcome) -> cache.Arrays:
+    """Each `observer` with the `value` of the score on their own fixations."""
+    gaze = gaze[gaze.points.hit == DIRECT] if outcome.is_direct_only else gaze
+    used, scores = np.zeros(len(mesh), bool), np.zeros(len(mesh))
+    used[sample.vertices], scores[sample.vertices] = True, outcome.normal_scores
+    to_hits = interpolation(mesh, gaze.points, used)
+    names, observer = np.unique(gaze.fixations.observer, return_inverse=True)
+    means = divide(np.bincount(observer, to_hits @ scores), np.bincount(observer, to_hits @ used), np.nan)
+    return {"observer": names[np.isfinite(means)], "value": means[np.isfinite(means)]}
