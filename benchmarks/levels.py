@@ -25,9 +25,8 @@ from gazecast.analysis.saliency.models import BUILT_IN, saliency_field
 from gazecast.analysis.stats.cases import cases_of
 from gazecast.analysis.stats.comparison import ComparisonParameters, compare
 from gazecast.analysis.stats.consistency import ConsistencyParameters, consistency_test
-from gazecast.analysis.stats.map_test import Sample, sample_of, surrogate_test
+from gazecast.analysis.stats.map_test import pooled_sample, sample_of, surrogate_test
 from gazecast.analysis.stats.permutation import PermutationParameters
-from gazecast.analysis.stats.pooled_exposure import pooled_exposure
 from gazecast.analysis.stats.pvalues import ALPHA
 from gazecast.analysis.study.fixations import Fixations
 from gazecast.analysis.study.study import open_study
@@ -143,7 +142,7 @@ def pooled(eyes_of, fixations):
             mesh, dwell = viewing.mesh, made.pooled_dwell(study, name, eyes_of(rng), fixations, rng)
             if name not in maps:
                 maps[name] = shipped_maps(study, name)
-            sample = Sample.of(mesh, mesh.vertices[:, 0], pooled_exposure(viewing, dwell), dwell)
+            sample = pooled_sample(viewing, dwell, mesh.vertices[:, 0])
             yield p_values(sample, maps[name] | {"random": made.random_map(rng, mesh)}, rng)
 
     return run

@@ -10,8 +10,8 @@ import numpy as np
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Floats, divide, groups, is_constant
-from gazecast.analysis.gaze.heatmap import count_density
 from gazecast.analysis.gaze.mapping import ObjectGaze
+from gazecast.analysis.gaze.spreading import densities_by
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.stats import metrics
 from gazecast.analysis.stats.sampling import interpolation
@@ -56,19 +56,27 @@ def human_ceiling(
     noise, similarity, divergence = np.mean([_noise(heat, *half, areas) for half in sample.halves], axis=0)
     variance = (heat - 1) ** 2 @ areas
     signal = max(variance - noise, 0)
-    # The map with an observer's own gaze scores too high on it by as much as the map without scores too low.
+    correlation, at_others = np.sqrt(signal / variance), max(float(sample.without_own.mean() - 1), 0)
+    # Smoothed twice, as the heat map's variance is, the true map has lost this factor more than smoothed once.
+    loss = float(np.clip(divide(at_others, signal, 1), 1, _MOST_SMOOTHING_LOSS))
+    # With much gaze, the map with an observer's own scores too high on it by as much as the map without scores too
+    # low. Where there is only noise, the map without is right.
     both = np.concatenate([sample.with_own, sample.without_own])
-    predicted = (1 - _UNIFORM_SHARE) * both + _UNIFORM_SHARE
+    weights = np.repeat([correlation / 2, 1 - correlation / 2], len(gaze))
+    bits = np.average(np.log2((1 - _UNIFORM_SHARE) * both + _UNIFORM_SHARE), weights=weights)
+    bits = max(bits + _bits_lost(loss) * signal / (1 + signal), 0)  # An even map has 0.
     scores = {
-        "cc": np.sqrt(signal / variance),
+        "cc": correlation,
         "sim": similarity,
         "kl": divergence,
-        "nss": _true_nss(float(sample.without_own.mean() - 1), signal),
-        "auc": metrics.ranks(heat, both, areas).mean(),
-        "ig": np.log2(predicted).mean() - (to_hits @ np.log2(baseline)).mean(),
+        # The true map's NSS is the root of its variance. For Gaussian spots, each smoothing adds the same to the
+        # inverse of that variance, which is here taken back to no smoothing.
+        "nss": np.sqrt(at_others / (2 - loss)),
+        "auc": np.average(metrics.ranks(heat, both, areas), weights=weights),
+        "ig": bits - (to_hits @ np.log2(baseline)).mean(),
     }
     if negatives.any():
-        scores["sauc"] = metrics.ranks(heat, both, negatives).mean()
+        scores["sauc"] = np.average(metrics.ranks(heat, both, negatives), weights=weights)
     return {name: np.asarray(score) for name, score in scores.items()}
 
 
@@ -80,8 +88,8 @@ def _sample(
     in_half = rng.permuted(np.tile(np.arange(len(observers)) % 2 == 0, (_SPLITS, 1)), axis=1)
     halves, total = np.zeros((_SPLITS, len(inside))), heat @ areas
     at_hits, without_own = to_hits @ heat, np.empty(len(gaze))
-    for rows, chosen in zip(observers, in_half.T, strict=True):
-        own = count_density(mesh, gaze[rows], sigma_deg)
+    densities = densities_by(mesh, gaze, np.ones(len(gaze)), sigma_deg, observers)
+    for rows, chosen, own in zip(observers, in_half.T, densities, strict=True):
         halves[chosen] += own[inside]
         without_own[rows] = divide(np.maximum(at_hits - to_hits @ own, 0)[rows], total - own @ areas)
     sums = halves @ areas[inside]
@@ -103,13 +111,7 @@ def _noise(heat: Floats, share: float, half: Floats, areas: Floats) -> tuple[flo
     return float(noise**2 @ areas), float(1 - np.abs(noise) @ areas / 2), float(divergence)
 
 
-def _true_nss(smoothed_once: float, smoothed_twice: float) -> float:
-    """The true map's NSS is the root of its variance, as a multiple of its mean.
-
-    What can be measured is that variance after smoothing once (the others' heat map at the fixations) and twice (the
-    heat map's own, without its noise). For Gaussian spots, its inverse grows by the same step each time.
-    """
-    if smoothed_once <= 0:
-        return 0.0
-    loss = np.clip(divide(smoothed_once, smoothed_twice, 1), 1, _MOST_SMOOTHING_LOSS)
-    return float(np.sqrt(smoothed_once / (2 - loss)))
+def _bits_lost(loss: float) -> float:
+    """The divergence of a Gaussian spot from itself smoothed, if smoothing it once more costs this factor."""
+    widening = loss / (2 - loss)
+    return float((np.log(widening) + 1 / widening - 1) / np.log(2))

@@ -15,7 +15,7 @@ from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.files.names import column_key
 from gazecast.analysis.gaze.heatmap import HeatMapParameters, fixation_weights
 from gazecast.analysis.gaze.mapping import selected_gaze
-from gazecast.analysis.gaze.spreading import ray_density
+from gazecast.analysis.gaze.spreading import Spreader
 from gazecast.analysis.stats.analysis import Analysis, Result, obstacle_in
 from gazecast.analysis.stats.balancing import CommonView, Side, balanced, viewing_distance
 from gazecast.analysis.stats.cases import CaseParameters
@@ -213,7 +213,7 @@ def contrast(
         weights = weights * common.share_kept(number, gaze)
         totals = np.bincount(observer, weights)
         shares = divide(weights, totals[observer] * np.count_nonzero(totals))
-        means.append(ray_density(mesh, gaze, shares, parameters.sigma_deg)[0])
+        means.append(Spreader(mesh, gaze, parameters.sigma_deg).density(shares))
     significant = np.flatnonzero(_adjusted(tests)[object_name] < ALPHA)
     outlined = np.isin(tests[object_name].cluster, significant)[patches_of(mesh).reduction.cluster]
     return Contrast(np.where(common.vertices, means[0] - means[1], np.nan), common.vertices & outlined)
@@ -313,8 +313,9 @@ def _test(study: Study, object_name: str, parameters: ComparisonParameters, prog
         sigma = np.radians(parameters.sigma_deg) * max(map(viewing_distance, sides))
         sides, blur_deg = balanced(sides, common, parameters, sigma, parameters.most_blur_deg, rng)
         maps = side_maps(patches, common, sides, list(map(len, people)), sigma)
+        blur_sigmas = blur_deg / parameters.sigma_deg
         found = differing_clusters(
-            maps, patches, people, parameters.permutations, parameters.threshold_p, rng, progress
+            maps, patches, people, parameters.permutations, parameters.threshold_p, blur_sigmas, rng, progress
         )
         numbers = found.number[maps.patches]
         areas = np.bincount(numbers[numbers >= 0], maps.areas[numbers >= 0], len(found.p))

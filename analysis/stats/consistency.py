@@ -276,29 +276,28 @@ class _Agreement(NamedTuple):
     """Among the pairs that each observer is not in."""
 
     @staticmethod
-    def of(matches: Floats, lengths: Floats) -> "_Agreement":
-        matches = matches - np.diag(np.diag(matches))
-        own_matches, own_pairs = (
-            matches.sum(axis=0) + matches.sum(axis=1),
-            2 * lengths * (lengths.sum() - lengths),
-        )
-        pairs = own_pairs.sum() / 2
-        without = divide(matches.sum() - own_matches, pairs - own_pairs)
-        return _Agreement(float(matches.sum() / pairs), own_matches / own_pairs, without)
+    def of(matches: Floats, pairs: Floats) -> "_Agreement":
+        """From the matching pairs, and all pairs, of every two observers."""
+        matches, pairs = (counts - np.diag(np.diag(counts)) for counts in (matches, pairs))
+        own_matches, own_pairs = (counts.sum(axis=0) + counts.sum(axis=1) for counts in (matches, pairs))
+        without = divide(matches.sum() - own_matches, pairs.sum() - own_pairs)
+        return _Agreement(float(matches.sum() / pairs.sum()), own_matches / own_pairs, without)
 
 
 def _real_agreement(null: _Sequences) -> _Agreement:
-    return _Agreement.of(null.matches[np.ix_(null.first, null.first)], null.lengths[null.first])
+    lengths = null.lengths[null.first]
+    return _Agreement.of(null.matches[np.ix_(null.first, null.first)], np.outer(lengths, lengths))
 
 
 def _chance_agreement(null: _Sequences) -> _Agreement:
-    """Between the observers' mocks. Whoever has none stays as they are."""
-    weights = np.ones(len(null.lengths))
-    weights[null.first] = null.choices == 1
-    weights /= np.repeat(np.add.reduceat(weights, null.first), null.choices)
-    by_observer = np.add.reduceat(null.matches * weights.astype(np.float32), null.first, axis=1)
-    matches = np.add.reduceat(by_observer * weights[:, None], null.first, axis=0)
-    return _Agreement.of(matches, np.add.reduceat(null.lengths * weights, null.first))
+    """Between sequences from different objects. Two from the same one would bring that object's own agreement."""
+    differ = null.source[:, None] != null.source
+
+    def by_observer(counts: Ints) -> Floats:
+        rows = np.add.reduceat(counts * differ, null.first, axis=1, dtype=np.int64)
+        return np.asarray(np.add.reduceat(rows, null.first, axis=0) / np.outer(null.choices, null.choices))
+
+    return _Agreement.of(by_observer(null.matches), by_observer(np.outer(null.lengths, null.lengths)))
 
 
 @kernel

@@ -19,6 +19,9 @@ _OPPOSITE = -0.5
 # may look at a slanted feature as long as at one that faces them. A difference counts only beyond this multiple of
 # the gaze there times the mismatch in exposure, which is taken over this many widths of the smoothing.
 _ALLOWANCE, _LEAK_SIGMAS = 1.25, 1.5
+_BLUR_ALLOWANCE = (
+    0.15  # The same where one side's error had to be made up for, since that is only an estimate.
+)
 
 
 class SideMaps(NamedTuple):
@@ -77,19 +80,21 @@ def differing_clusters(
     people: list[Texts],
     permutations: int,
     threshold_p: float,
+    blur_sigmas: float,
     rng: np.random.Generator,
     progress: Progress,
 ) -> Clusters:
-    """With `peak` and `number` in terms of all the patches."""
+    """With `peak` and `number` in terms of all the patches. `blur_sigmas` is the error that one side was given."""
     # What each observer has beyond their share of everyone's map. Being linear in the fixations, it has a mean of
     # zero for any number of them, which the root or the logarithm of a sparse map has not.
     excess = found.maps - np.outer(found.counts, found.maps.sum(axis=0) / found.counts.sum())
     position = np.full(len(patches.areas), -1)
     position[found.patches] = np.arange(len(found.patches))
     edges = position[patches.edges]
+    allowance = _ALLOWANCE * found.mismatch + _BLUR_ALLOWANCE * blur_sigmas**2 / (1 + blur_sigmas**2)
     clusters = cluster_test(
         excess.astype(np.float32),
-        _ALLOWANCE * found.mismatch * found.maps.mean(axis=0),
+        allowance * found.maps.mean(axis=0),
         relabellings(people, permutations, rng),
         found.areas,
         edges[(edges >= 0).all(axis=1)],

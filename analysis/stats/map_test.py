@@ -9,6 +9,7 @@ from gazecast.analysis.core.arrays import Floats, Ints, divide, is_constant
 from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.gaze.heatmap import pooled_gaze
 from gazecast.analysis.gaze.mapping import ObjectGaze
+from gazecast.analysis.gaze.viewing import Viewing
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.stats.cases import Case
 from gazecast.analysis.stats.pooled_exposure import pooled_exposure
@@ -64,8 +65,9 @@ def sample_of(case: Case, gaze: ObjectGaze | None, values: Floats, chance: Float
     mesh = case.mesh
     if gaze is None:
         dwell = pooled_gaze(case.study, case.object_name).as_kind("amount")
-        areas = pooled_exposure(case.viewing, dwell) if chance is None else chance * mesh.vertex_areas
-        return Sample.of(mesh, values, areas, dwell)
+        if chance is None:
+            return pooled_sample(case.viewing, dwell, values)
+        return Sample.of(mesh, values, chance * mesh.vertex_areas, dwell)
     if chance is None:
         chance = (
             case.in_view if gaze is case.landed else viewing_during(mesh, case.in_view.up, gaze)
@@ -73,6 +75,17 @@ def sample_of(case: Case, gaze: ObjectGaze | None, values: Floats, chance: Float
     to_hits = interpolation(mesh, gaze.points, (chance > 0) & np.isfinite(values))
     direct = (gaze.points.hit == DIRECT) @ to_hits
     return Sample.of(mesh, values, chance * mesh.vertex_areas, to_hits.sum(axis=0), direct)
+
+
+def pooled_sample(viewing: Viewing, dwell: Floats, values: Floats) -> Sample:
+    """Nobody says how much surface a vertex gathered its dwell from, so dwell and exposure are both spread a little."""
+    mesh, known = viewing.mesh, np.isfinite(dwell)
+
+    def spread(amounts: Floats) -> Floats:
+        on_triangles = mesh.density(np.where(known, amounts, 0))[mesh.triangles].mean(axis=1)
+        return np.asarray(mesh.share_among_corners(on_triangles * mesh.triangle_areas) * known)
+
+    return Sample.of(mesh, values, spread(pooled_exposure(viewing, dwell)), spread(dwell))
 
 
 def surrogate_test(sample: Sample, draws: int, rng: np.random.Generator) -> Outcome:

@@ -31,6 +31,8 @@ from gazecast.analysis.stats.cases import (
     cases_of,
     observer_table,
 )
+from gazecast.analysis.stats.map_test import CHANCE_ERROR as CHANCE_ERROR
+from gazecast.analysis.stats.map_test import POOLED_CHANCE_ERROR as POOLED_CHANCE_ERROR
 from gazecast.analysis.stats.map_test import Sample, observer_scores, sample_of, surrogate_test
 from gazecast.analysis.stats.pooled_exposure import ASSUMED_VIEWS, ASSUMED_VIEWS_BRIEFLY
 from gazecast.analysis.stats.pvalues import ALPHA, Row, finding_in, sampled_p

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints, divide, groups, length
+from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints, divide, groups
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.gaze.viewing import Viewing
 from gazecast.analysis.geometry.mesh import Mesh
@@ -35,10 +35,8 @@ def interpolation(mesh: Mesh, hits: Hits, usable: Bools) -> "scipy.sparse.csr_ar
 
     A row adds up to one, or to zero if no corner is usable.
     """
-    corners = mesh.triangles[hits.triangle[hits.landed]]
-    to_corners = mesh.vertices[corners] - hits.point[hits.landed, None]
-    shares = length(np.cross(np.roll(to_corners, 1, axis=1), np.roll(to_corners, 2, axis=1)))
-    shares = (shares + 1e-12 * mesh.diagonal**2) * usable[corners]
+    corners, shares = hits.corner_shares(mesh)
+    shares = (shares + 1e-9) * usable[corners]  # A hit on an unusable corner goes to the other two.
     shares = divide(shares, shares.sum(axis=1, keepdims=True))
     starts = np.arange(0, shares.size + 1, 3)
     return scipy.sparse.csr_array((shares.ravel(), corners.ravel(), starts), shape=(len(corners), len(mesh)))
