@@ -148,6 +148,12 @@ def pooled(eyes_of, fixations):
     return run
 
 
+def real_pooled(folder, rng, seed):
+    study = real_study("sal3d")
+    for case in cases_of(study, study.objects, PermutationParameters().selection, PermutationParameters()):
+        yield {"random": surrogate_test(sample_of(case, None, made.smooth_map(rng, case.mesh)), DRAWS, rng).p}
+
+
 def shipped_maps(study, name):
     """And 'slant', which is highest on the outline, where a tracker's error piles gaze up."""
     return {model: saliency_field(study, name, model).values for model in BUILT_IN} | {
@@ -203,6 +209,7 @@ SETTINGS = {
     "permutation: osie-flat's observers": permutation(None, kind="osie-flat"),
     "permutation: pooled, all round": pooled(made.all_round, 5000),
     "permutation: pooled, one side": pooled(made.one_side, 5000),
+    "permutation: sal3d's pooled gaze": real_pooled,
     "permutation: power, narrow": permutation(TRACKED, bump_width=0.04),
     "permutation: power, broad": permutation(TRACKED, bump_width=0.12),
     "compare: number and length of fixations": comparison(FEW, MANY),
@@ -254,8 +261,9 @@ def rejections(run, folder, rows, seed):
 
 
 def main(rows=1000, pattern="", seed=1):
-    cache.stored = cache.remembered  # No result is needed in another run.
     with scratch() as folder, single_threaded_blas():
+        # No result is needed in another run.
+        cache.stored = lambda inputs, compute: cache.remembered(inputs, lambda: {name: np.asarray(array) for name, array in compute().items()})
         for index, (title, run) in enumerate(SETTINGS.items()):
             if re.search(pattern, title):
                 start = time.process_time()

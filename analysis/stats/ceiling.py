@@ -21,6 +21,7 @@ _UNIFORM_SHARE = 0.1  # Of a predicted density, since a few observers leave most
 # Smoothing once more lowers a map's variance by a factor that tends to 2 for spots without width. Near 2, undoing
 # the smoothing would magnify the noise without bound.
 _MOST_SMOOTHING_LOSS = 1.6
+_SHARE_IN_SPOTS = 0.4  # Only gaze in narrow spots loses bits to smoothing. This share fits simulated true maps.
 
 
 class _Sample(NamedTuple):
@@ -64,7 +65,7 @@ def human_ceiling(
     both = np.concatenate([sample.with_own, sample.without_own])
     weights = np.repeat([correlation / 2, 1 - correlation / 2], len(gaze))
     bits = np.average(np.log2((1 - _UNIFORM_SHARE) * both + _UNIFORM_SHARE), weights=weights)
-    bits = max(bits + _bits_lost(loss) * signal / (1 + signal), 0)  # An even map has 0.
+    bits = max(bits + _SHARE_IN_SPOTS * _bits_lost(loss), 0)  # An even map has 0.
     scores = {
         "cc": correlation,
         "sim": similarity,

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
-from shapes import EYE, joined, look, make_study, mesh_of, plane, sphere
+from shapes import EYE, look, make_study, mesh_of, plane, sphere
 
-from gazecast.analysis.core.arrays import length, unit
+from gazecast.analysis.core.arrays import unit
 from gazecast.analysis.geometry.raycast import ray_caster
 from gazecast.analysis.stats.clusters import paired_t, two_sample_t
 from gazecast.analysis.stats.comparison import ComparisonParameters, compare, contrast
@@ -87,7 +87,9 @@ def test_three_observers_give_an_interval_and_no_denial(tmp_path):
     rng = np.random.default_rng(0)
     rows = [row for name in "ab" for person in "xyz" for row in trial(near_spots(rng, 4), person, name)]
     result = consistency_test(make_study(tmp_path, dict.fromkeys("ab", SHEET), rows))
-    assert "do not agree" not in result.verdict and f"{result.table['effect_high'].max():+.1%}" in result.verdict
+    assert (
+        "do not agree" not in result.verdict and f"{result.table['effect_high'].max():+.1%}" in result.verdict
+    )
     assert result.table["effect_high"].min() > 0.05
     means = result.by_observer.group_by("object", maintain_order=True).agg(pl.col("value").mean())
     np.testing.assert_allclose(means["value"], result.table["agreement"])
@@ -132,7 +134,10 @@ def test_pooled_gaze_from_one_side_is_no_credit_to_a_map_of_that_side(tmp_path):
     result = permutation_test(study, PermutationParameters(model="map", **QUICK))
     assert result.table["p"][0] > 0.05 and abs(result.table["score"][0]) < 0.15
     assert "assumed viewpoints" in result.caption and "viewpoints were assumed" in result.methods
-    assert permutation_test(study, PermutationParameters(model="map", adjust="area", **QUICK)).table["score"][0] > 0.8
+    assert (
+        permutation_test(study, PermutationParameters(model="map", adjust="area", **QUICK)).table["score"][0]
+        > 0.8
+    )
 
 
 def test_the_t_values_are_scipys():
@@ -145,7 +150,9 @@ def test_the_t_values_are_scipys():
 @pytest.mark.parametrize(("counts", "spreads"), [((4, 15), (8, 8)), ((10, 10), (5, 16))])
 def test_more_fixations_or_a_noisier_tracker_are_no_difference(tmp_path, counts, spreads):
     rng, rows = np.random.default_rng(0), []
-    for name, person, (view, count, spread) in itertools.product(NAMES, range(10), zip("ab", counts, spreads, strict=True)):
+    for name, person, (view, count, spread) in itertools.product(
+        NAMES, range(10), zip("ab", counts, spreads, strict=True)
+    ):
         rows += trial(near_spots(rng, count, spread), f"{view}{person}", name, view=view)
     study = make_study(tmp_path, dict.fromkeys(NAMES, SHEET), rows)
     result = compare(study, ComparisonParameters(by="view", **QUICK))
@@ -154,13 +161,19 @@ def test_more_fixations_or_a_noisier_tracker_are_no_difference(tmp_path, counts,
     added_deg = np.degrees(np.sqrt(spreads[1] ** 2 - spreads[0] ** 2) / 700)
     assert result.table["blur_deg"].mean() == pytest.approx(added_deg, abs=0.25)
     if added_deg:
-        assert significant(compare(study, ComparisonParameters(by="view", most_blur_deg=0, **QUICK)).table) > 8
+        assert (
+            significant(compare(study, ComparisonParameters(by="view", most_blur_deg=0, **QUICK)).table) > 8
+        )
 
 
 def test_only_what_both_sides_saw_is_compared(tmp_path):
     rng, rows = np.random.default_rng(0), []
-    for name, person, (view, degrees) in itertools.product(NAMES[:6], range(12), {"a": 0, "b": 60, "c": 180}.items()):
-        rows += trial(on_ball(rng, eye_at(degrees), 25), f"{view}{person}", name, view=view, eye=eye_at(degrees))
+    for name, person, (view, degrees) in itertools.product(
+        NAMES[:6], range(12), {"a": 0, "b": 60, "c": 180}.items()
+    ):
+        rows += trial(
+            on_ball(rng, eye_at(degrees), 25), f"{view}{person}", name, view=view, eye=eye_at(degrees)
+        )
     study = make_study(tmp_path, dict.fromkeys(NAMES[:6], BALL), rows)
     parameters = ComparisonParameters(by="view", a="a", b="b", **QUICK)
     assert significant(compare(study, parameters).table) <= 1
@@ -191,7 +204,9 @@ def test_the_true_map_just_reaches_the_ceiling(tmp_path, observers, spread):
     rows = []
     for name, person in itertools.product(names, range(observers)):
         stray = rng.uniform(-80, 80, (6, 3)) * (1, 1, 0)
-        rows += trial(np.where(rng.random((6, 1)) < 0.8, near_spots(rng, 6, spread, spots), stray), f"p{person}", name)
+        rows += trial(
+            np.where(rng.random((6, 1)) < 0.8, near_spots(rng, 6, spread, spots), stray), f"p{person}", name
+        )
     make_study(tmp_path, dict.fromkeys(names, SHEET), rows)
     # The best map for the fixations is their density. For the heat map, it is that density smoothed alike.
     for model, width, tolerances in (
