@@ -263,7 +263,9 @@ def rejections(run, folder, rows, seed):
 def main(rows=1000, pattern="", seed=1):
     with scratch() as folder, single_threaded_blas():
         # No result is needed in another run.
-        cache.stored = lambda inputs, compute: cache.remembered(inputs, lambda: {name: np.asarray(array) for name, array in compute().items()})
+        cache.stored = lambda inputs, compute: cache.remembered(
+            inputs, lambda: {name: np.asarray(array) for name, array in compute().items()}
+        )
         for index, (title, run) in enumerate(SETTINGS.items()):
             if re.search(pattern, title):
                 start = time.process_time()

@@ -21,7 +21,9 @@ _UNIFORM_SHARE = 0.1  # Of a predicted density, since a few observers leave most
 # Smoothing once more lowers a map's variance by a factor that tends to 2 for spots without width. Near 2, undoing
 # the smoothing would magnify the noise without bound.
 _MOST_SMOOTHING_LOSS = 1.6
-_SHARE_IN_SPOTS = 0.4  # Only gaze in narrow spots loses bits to smoothing. This share fits simulated true maps.
+_SHARE_IN_SPOTS = (
+    0.4  # Only gaze in narrow spots loses bits to smoothing. This share fits simulated true maps.
+)
 
 
 class _Sample(NamedTuple):

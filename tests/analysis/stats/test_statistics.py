@@ -233,7 +233,12 @@ def test_null_maps_keep_what_they_should(small_demo):
 
 def test_a_heat_map_is_tested_only_on_observers_who_are_not_in_it(small_demo):
     table = permutation_test(small_demo, PermutationParameters(model="others", permutations=999)).table
-    assert table.filter(object="teapot")["score"].min() > 0.8 > 0.3 > table.filter(object="pebble")["score"].max()
+    assert (
+        table.filter(object="teapot")["score"].min()
+        > 0.8
+        > 0.3
+        > table.filter(object="pebble")["score"].max()
+    )
     assert table["p"].min() < 0.05 < table.filter(object="pebble")["p"].min()
 
 
