@@ -73,13 +73,14 @@ def first_look(
     tests: list[tuple[Row, Ints]] = []
     for places in places_in(study, used.on_either_side if has_sides else used, progress):
         sides = Sides(places, used, blurs)
+        end_s = min((places.fixations.onset_s + places.fixations.duration_s).max(), used.end_s or np.inf)
         parts: dict[str | None, Bools] = {None: np.ones(len(places.rows), bool)}
         if has_sides:
             parts = dict(zip(used.titles, sides.both, strict=True))
         for place, ids in enumerate(places.ids):
             waits, firsts = _waits(places, place)
             for title, side in parts.items():
-                median, curve = _curve(waits.only(side[firsts]), used.start_s)
+                median, curve = _curve(waits.only(side[firsts]), used.start_s, end_s)
                 trials = places.rows[firsts[side[firsts]]]
                 medians.append(({**ids, "side": title, **median}, trials))
                 points += [({**ids, "side": title, **point}, trials) for point in curve]
@@ -121,7 +122,7 @@ def _waits(places: Places, place: int) -> tuple[Waits, Ints]:
     return Waits(time_s, happened, places.sample.observer[firsts]).only(reached), firsts[reached]
 
 
-def _curve(waits: Waits, start_s: float) -> tuple[Row, list[Row]]:
+def _curve(waits: Waits, start_s: float, end_s: float) -> tuple[Row, list[Row]]:
     if len(waits.time_s) == 0:
         return {"trials": 0, "note": "No trial reaches the time window."}, []
     curve = kaplan_meier(waits, start_s)
@@ -134,7 +135,10 @@ def _curve(waits: Waits, start_s: float) -> tuple[Row, list[Row]]:
         "observers": len(np.unique(waits.observer)),
     }
     names = ("time_s", "looked", "low", "high")
-    return median, [dict(zip(names, point, strict=True)) for point in np.transpose(curve).tolist()]
+    points: list[Row] = [dict(zip(names, point, strict=True)) for point in np.transpose(curve).tolist()]
+    if waits.happened.all():  # Then the curve is known until the trials end.
+        points.append({**points[-1], "time_s": end_s})
+    return median, points
 
 
 def _hazard_difference(sides: Sides, place: int, landing: Landing) -> Estimate:

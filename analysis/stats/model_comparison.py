@@ -71,7 +71,9 @@ def compare_models(
     found = {score: _paired(study, scored, each, score) for score in SCORES}
     if not found[used.score]:
         causes = scored["note"].drop_nulls().head(1)
-        raise NotComputable(joined(f"No object has a score '{used.score}' for both models.", *causes, by=" "))
+        raise NotComputable(
+            joined(f"No object has a score '{used.score}' for both {used.a} and {used.b}.", *causes, by=" ")
+        )
     notes = dict(
         scored.group_by("object", maintain_order=True).agg(pl.col("note").drop_nulls().first()).rows()
     )

@@ -131,6 +131,9 @@ def _gathered(
         captions.append(_caption(result))
     if not rows:
         raise NotComputable(next(iter(notes.values()), "No test has a result."))
+    for note in dict.fromkeys(notes.values()):
+        untested = " or ".join(test for test in notes if notes[test] == note)
+        sentences.append(f"There is no result for {untested}. {note}")
     rows += [{"test": test, "note": note} for test, note in notes.items()]
     members += [np.zeros(0, int)] * len(notes)
     table = answer_table(

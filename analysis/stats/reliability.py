@@ -233,8 +233,8 @@ def _hardest(table: pl.DataFrame) -> str:
 
 def _finding(whole: Row, target: float) -> str:
     reached = (
-        f"With {counted(int(str(whole['observers'])), 'observer')} a view, the average object's heat map has a reliability of "
-        f"{whole['reliability']:.2f} (95% interval {whole['low']:.2f} to {whole['high']:.2f})."
+        f"With {counted(int(str(whole['observers'])), 'observer')} a view, the average object's heat map has a "
+        f"reliability of {whole['reliability']:.2f} (95% interval {whole['low']:.2f} to {whole['high']:.2f})."
     )
     if whole["needed"] is None:
         return f"{reached} These observers share too little to say how many would reach {target:g}."

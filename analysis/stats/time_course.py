@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import scipy
 
-from gazecast.analysis.core.arrays import Floats, Ints, divide, length, sum_by
+from gazecast.analysis.core.arrays import Floats, Ints, divide, is_constant, length, sum_by
 from gazecast.analysis.core.errors import GazecastError, NotComputable, joined
 from gazecast.analysis.core.parameters import parameter
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
@@ -223,6 +223,8 @@ def _courses(
     found = {"agreement": _Course(case.object_name, gaze.rows, *agreements)}
     try:
         model = saliency_field(case.study, case.object_name, used.model, case.selection, progress).values
+        if is_constant(model[np.isfinite(model)]):
+            raise NotComputable("A constant map has no AUC.")
     except NotComputable as reason:
         notes.append(str(reason).rstrip("."))
         return found

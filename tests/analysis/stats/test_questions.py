@@ -202,7 +202,8 @@ def test_reliability_follows_its_own_split_halves(small_demo):
 
 
 def test_a_scenes_objects_are_compared_like_regions(tmp_path):
-    settings = "[[scenes]]\nname = 'pair'\nobjects = ['near', 'far']\n[[placements]]\nobject = 'far'\ntranslation = [320, 0, -700]\n"
+    settings = "[[scenes]]\nname = 'pair'\nobjects = ['near', 'far']\n"
+    settings += "[[placements]]\nobject = 'far'\ntranslation = [320, 0, -700]\n"
     rows = [
         look((320, 0, -700) if at <= person else LEFT, f"p{person}", "pair", onset_s=at)
         for person in range(4)
