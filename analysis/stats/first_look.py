@@ -151,6 +151,7 @@ def _hazard_difference(sides: Sides, place: int, landing: Landing) -> Estimate:
 
 def _test(sides: Sides, place: int, waits: Waits, firsts: Ints) -> Row:
     try:
+        sides.check_in_view(place)
         observers = sides.observers(sides.places.in_window)
         found = sides.differences(partial(_hazard_difference, sides, place))
     except NotComputable as reason:

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
+import scipy
 
 from gazecast.analysis.core.errors import NotComputable, counted, joined
 from gazecast.analysis.core.parameters import Parameters, Several, parameter
@@ -15,7 +16,7 @@ from gazecast.analysis.saliency.models import model_titles
 from gazecast.analysis.stats.analysis import Analysis, Plot, Result, Sheet, analysis_of, entry_named
 from gazecast.analysis.stats.answers import answer_table, chosen_rows, few_objects, in_words, interval_in
 from gazecast.analysis.stats.cases import CaseParameters
-from gazecast.analysis.stats.comparison import ComparisonResult
+from gazecast.analysis.stats.comparison import ComparisonParameters, ComparisonResult
 from gazecast.analysis.stats.consistency import ConsistencyResult
 from gazecast.analysis.stats.crossed import Estimate, averaged, over_both, sampled
 from gazecast.analysis.stats.effects import object_estimates
@@ -23,7 +24,7 @@ from gazecast.analysis.stats.permutation import CHANCE_ERROR, POOLED_CHANCE_ERRO
 from gazecast.analysis.stats.pvalues import ALPHA, Row
 from gazecast.analysis.stats.region_comparison import side_choices
 from gazecast.analysis.stats.scores import SCORES, ScoreResult
-from gazecast.analysis.stats.sides import two_valued_columns
+from gazecast.analysis.stats.sides import two_valued_column, two_valued_columns
 from gazecast.analysis.study.study import Study
 
 TESTS = ("consistency", "permutation", "score", "compare")
@@ -90,17 +91,19 @@ def whole_study(
 
 def _applies(test: str, study: Study, used: OverallParameters) -> bool:
     if test == "compare":
-        return bool(
-            used.by or used.a or used.b or test in study.settings.parameters or two_valued_columns(study)
-        )
+        is_saved = "by" in study.resolve(ComparisonParameters).model_fields_set
+        return bool(used.by or used.a or used.b or is_saved or two_valued_columns(study, used.selection))
     return test != "consistency" or len(study.fixations) > 0
 
 
 def _handed_on(kind: type[Parameters], study: Study, used: OverallParameters) -> Parameters:
+    """A test's parameters. A blank model or side leaves the saved one."""
     given = used.model_dump(exclude_unset=True, include=set(kind.model_fields))
     given = {name: value for name, value in given.items() if value or name in CaseParameters.model_fields}
-    if "by" in kind.model_fields and "compare" not in study.settings.parameters:
-        given = {"by": next(iter(two_valued_columns(study)), "condition")} | given
+    if "by" in given:  # Saved sides are values of another column.
+        given = {"a": (), "b": ()} | given
+    elif kind is ComparisonParameters and "by" not in study.resolve(kind).model_fields_set:
+        given["by"] = two_valued_column(study, used.selection)
     return kind(**given)
 
 
@@ -182,6 +185,11 @@ def _effects(study: Study, result: Result) -> Iterator[_Effect]:
         each = result.by_observer.with_columns(score=beyond)
         objects = object_estimates(study, result.table, each, pl.col("score"))
         error = CHANCE_ERROR if len(each) else POOLED_CHANCE_ERROR
+        if (
+            len(objects) == 1
+        ):  # Only other objects, or the test's surrogates, show what an unrelated map can score.
+            margins = (result.table["score_high"] - result.table["score"]).drop_nulls().to_numpy()
+            error = float(margins.mean() / scipy.special.ndtri(1 - ALPHA / 2))
         claim = f"{result.model_title} predicts gaze beyond chance"
         yield _Effect(
             "normal score", objects, claim, "Model's normal score at the gaze", "at most zero", error

@@ -27,6 +27,7 @@ from gazecast.analysis.study.study import Study
 
 NOT_IN_DIALOGS = ("observer", "view", "condition", "rule", "cone_deg")
 """`where` and the window's controls give these."""
+NEVER_IN_VIEW = "It is empty, or was never in view."
 
 
 class PlaceParameters(VisitParameters):
@@ -185,7 +186,7 @@ def places_in(study: Study, used: PlaceParameters, progress: Progress) -> Iterat
                 for member, own in zip(members, np.eye(len(members), dtype=bool), strict=True)
             }
         else:
-            regions = {title: mask for title, mask in load_regions(study, name).items() if mask.any()}
+            regions = load_regions(study, name)
             ids = [{"object": name, "region": title, "scene": None} for title in regions]
             masks = {name: np.array(list(regions.values()))}
         rows = chosen_rows(study, trials, list(masks)) if ids else np.zeros(0, int)

@@ -153,6 +153,7 @@ def _difference(sides: Sides, place: int, measure: str, landing: Landing) -> Est
 
 def _test(sides: Sides, place: int, measure: str) -> tuple[Row, Differences]:
     places = sides.places
+    sides.check_in_view(place)
     weights = _equal_weights(sides, places.recorded)
     numbers = sides.observers((weights > 0) | (measure != "share"))
     for name, side in zip("ab", sides.both, strict=True):

@@ -14,6 +14,7 @@ from gazecast.analysis.stats.analysis import Analysis, Plot, Result, obstacle_in
 from gazecast.analysis.stats.answers import answer_table
 from gazecast.analysis.stats.comparison import FEWEST_PER_GROUP
 from gazecast.analysis.stats.places import (
+    NEVER_IN_VIEW,
     NOT_IN_DIALOGS,
     PlaceParameters,
     Places,
@@ -97,9 +98,7 @@ def _test(places: Places, noise_deg: float) -> list[Row]:
             {**ids, "share": share, "exposure": exposure, "observers": observers},
         )
         if exposure == 0 or math.isnan(found.p):
-            rows.append(
-                row | {"note": "It was never in view." if exposure == 0 else "All observers are alike."}
-            )
+            rows.append(row | {"note": NEVER_IN_VIEW if exposure == 0 else "All observers are alike."})
             continue
         low, high = np.clip([exposure + found.low, exposure + found.high], 0, 1).tolist()
         rows.append(

@@ -8,15 +8,16 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gazecast.analysis.core.arrays import Bools, Floats, Ints
-from gazecast.analysis.core.errors import GazecastError, NotComputable, listed
+from gazecast.analysis.core.errors import NotComputable, listed
 from gazecast.analysis.core.parameters import Several, parameter
 from gazecast.analysis.gaze.mapping import selected_gaze
 from gazecast.analysis.stats import shares
 from gazecast.analysis.stats.answers import sample_of
 from gazecast.analysis.stats.comparison import FEWEST_PER_GROUP, ComparisonParameters, columns_to_compare
 from gazecast.analysis.stats.crossed import Estimate, Interval
-from gazecast.analysis.stats.places import Landing, PlaceParameters, Places
+from gazecast.analysis.stats.places import NEVER_IN_VIEW, Landing, PlaceParameters, Places
 from gazecast.analysis.stats.sharpness import pair_distances, plausible_blurs_deg
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 
 _LEAST_OVERLAP = 0.1  # With less of their gaze from like views, a few fixations would speak for the sides.
@@ -44,7 +45,9 @@ class SideParameters(PlaceParameters):
 
     def with_sides(self, study: Study) -> Self:
         """With both sides spelled out. Without `by`, the study's first factor of two values is taken."""
-        spelled = self.changed(by=self.by or two_valued_column(study))._comparison.with_sides(study)
+        spelled = self.changed(by=self.by or two_valued_column(study, self.selection))._comparison.with_sides(
+            study
+        )
         return self.changed(by=spelled.by, a=spelled.a, b=spelled.b)
 
     @property
@@ -56,9 +59,10 @@ class SideParameters(PlaceParameters):
         return ComparisonParameters(**self.model_dump(include={"by", "a", "b", "view", "condition", "where"}))
 
 
-def two_valued_columns(study: Study) -> list[str]:
-    """The factors, and `condition`, that part the trials in two. Those that part the observers come first."""
-    columns = study.fixations.columns
+def two_valued_columns(study: Study, selection: Selection | None = None) -> list[str]:
+    """The factors, and `condition`, that part the chosen trials in two. Those that part the observers come first."""
+    taken = (selection or Selection()).whole_trials.resolved(study.fixations).takes(study.fixations)
+    columns = study.fixations[taken].columns
     found = [
         name
         for name in columns_to_compare(study)
@@ -68,10 +72,11 @@ def two_valued_columns(study: Study) -> list[str]:
     return sorted(found, key=lambda name: len(set(zip(columns["observer"], columns[name], strict=True))))
 
 
-def two_valued_column(study: Study) -> str:
-    if not (found := two_valued_columns(study)):
-        raise GazecastError(
-            f"Choose a column to compare by; the study has {listed(columns_to_compare(study))}."
+def two_valued_column(study: Study, selection: Selection) -> str:
+    if not (found := two_valued_columns(study, selection)):
+        raise NotComputable(
+            "No factor parts the chosen trials in two. Choose a column to compare by, and its sides; "
+            f"the study has {listed(columns_to_compare(study))}."
         )
     return found[0]
 
@@ -136,6 +141,10 @@ class Sides:
         if min(a, b) < FEWEST_PER_GROUP:
             raise NotComputable(f"Each side needs {FEWEST_PER_GROUP} observers; there are {a} and {b}.")
         return {"observers_a": a, "observers_b": b}
+
+    def check_in_view(self, place: int) -> None:
+        if not (self.places.exposure[place].any() or self.places.recorded.inside[place].any()):
+            raise NotComputable(NEVER_IN_VIEW)
 
     def differences(self, estimate: Callable[[Landing], Estimate]) -> Differences:
         recorded, *blurred = (estimate(landing) for landing in self._landings)

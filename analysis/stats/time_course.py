@@ -26,7 +26,7 @@ from gazecast.analysis.stats.region_comparison import side_choices
 from gazecast.analysis.stats.shares import Sample
 from gazecast.analysis.study.fixations import Fixations
 from gazecast.analysis.study.ids import distinct
-from gazecast.analysis.study.selection import column_of
+from gazecast.analysis.study.selection import Selection, column_of
 from gazecast.analysis.study.study import Study
 
 _STEPS_S = (0.1, 0.2, 0.25, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600)
@@ -194,7 +194,11 @@ def _sides(fixations: Fixations, used: TimeCourseParameters) -> dict[str | None,
         raise GazecastError(
             f"'{by}' has {len(values)} values, and can be split into 1 to {_MOST_SIDES}; choose some with `where`."
         )
-    return {value: used.changed(**dict(used.selection.choosing({by: (value,)}))) for value in values}
+    choices = [{by: (value,)} for value in values]
+    return {
+        Selection().choosing(one).caption(): used.changed(**dict(used.selection.choosing(one)))
+        for one in choices
+    }
 
 
 def _dwell_s(fixations: Fixations, spans_s: Floats) -> Floats:
@@ -321,7 +325,7 @@ def _finding(changes: pl.DataFrame, model: str, middle_s: float) -> str:
         if row["side"] and row["p_adjusted"] >= ALPHA:
             side = f", not even{side}"
         clauses.append(f"{subject} {trend}{side}: {in_words(interval_in(row, 'difference'), form)}")
-    return f"After the first {middle_s:g} s, {'; '.join(clauses)}."
+    return f"After the first {middle_s:g} s, {'; '.join(clauses)}. A change needs an adjusted p < {ALPHA}."
 
 
 ANALYSIS = Analysis(

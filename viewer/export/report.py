@@ -43,6 +43,14 @@ from gazecast.viewer.state.figure_spec import FigureSpec, Page
 from gazecast.viewer.state.look import Look
 
 _LIBRARIES = ("gazecast", "numpy", "scipy", "numba", "polars", "open3d", "open3d-cpu", "vtk", "matplotlib")
+_SOURCES = {
+    "Obuchowski and Rockette 1995": "Obuchowski and Rockette (1995). Hypothesis testing of diagnostic accuracy for "
+    "multiple readers and multiple tests: an ANOVA approach with dependent observations. Communications in "
+    "Statistics – Simulation and Computation 24(2).",
+    "Li et al. 2018": "Li, Morgan and Zaslavsky (2018). Balancing covariates via propensity score weighting. "
+    "Journal of the American Statistical Association 113(521).",
+}
+"""By how a section's methods cite them. Only those that are cited are listed."""
 
 
 @dataclass
@@ -114,6 +122,7 @@ def write_report(
     versions = {
         one.name.lower(): one.version for name in _LIBRARIES for one in metadata.distributions(name=name)
     }
+    methods = " ".join(section.methods for section in sections)
     template = resources.files("gazecast.assets").joinpath("report.html").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"cell": cell_text, "filled": filled_columns}
@@ -122,7 +131,10 @@ def write_report(
         summary=summary(study),
         date=datetime.date.today().isoformat(),
         sections=sections,
-        references=methods_text.REFERENCES,
+        references=[
+            *methods_text.REFERENCES,
+            *(text for cited, text in _SOURCES.items() if cited in methods),
+        ],
         versions={"Python": platform.python_version(), **versions},
         checksums=checksums,
     )

@@ -231,3 +231,19 @@ def test_each_command_writes_its_table_and_plot(two_groups, gazecast, tmp_path, 
     assert "<svg" in (tmp_path / "out.svg").read_text("utf-8")
     with pytest.raises(SystemExit, match="has no group 'c'"):
         gazecast(name, two_groups.path, "--where", "group=c")
+
+
+def test_the_whole_study_of_one_group_compares_nothing(two_groups):
+    result = gc.analyse(two_groups, "overall", where="group=a", model="centre-bias")
+    assert "compare" not in result.table["test"] and result.table.drop_nulls("effect")["group"].eq("a").all()
+    assert "There is no result for consistency" in result.verdict
+
+
+def test_an_empty_region_is_named_and_not_tested(tmp_path):
+    study = study_of(tmp_path, left_for(A, "a") | left_for(B, "b"), region=lambda points: points[:, 0] > 999)
+    for result in (
+        gc.region_preference(study),
+        gc.compare_regions(study),
+        gc.analyse(study, "first-look", by="group"),
+    ):
+        assert "It is empty" in result.verdict
