@@ -22,7 +22,7 @@ class Clusters(NamedTuple):
     vertex: Ints
     """For each member, its vertex of the mesh."""
     members: Floats
-    """For each member: its place (3), its normal times its area (3), and that area times its waviness.
+    """A column for each member: its place (3), its normal times its area (3), and that area times its waviness.
 
     The waviness is the sine of the largest angle between the normal and those of the triangles around it.
     """
@@ -52,9 +52,18 @@ def clusters_of(mesh: Mesh) -> Clusters:
         part_of_member = np.repeat(part, np.diff(first))
         volumes = np.bincount(part_of_member, dot(members[:, :3], members[:, 3:6]))
         is_solid = (np.bincount(part_of_member, ~is_inner[vertex]) == 0) & (volumes > 0)
-        touching = first_neighbour, neighbours
         return Clusters(
-            first, vertex, members, bounds, middle, is_solid[part], *touching, first_in_fan, fans, vectors
+            first,
+            vertex,
+            np.ascontiguousarray(members.T),
+            bounds,
+            middle,
+            is_solid[part],
+            first_neighbour,
+            neighbours,
+            first_in_fan,
+            fans,
+            vectors,
         )
 
     return cache.remembered(("clusters", mesh), build, 100 * len(mesh))

@@ -88,16 +88,16 @@ def _sight_lines(
     points: Floats, local_eyes: Floats, point_rows: Ints, eye_rows: Ints, centre: Floats, diagonal: float
 ) -> Floats:
     """Rays that start just clear of each point and reach its eye at 1."""
-    lines = np.empty((len(point_rows), 6), np.float32)
+    lines, scale = np.empty((len(point_rows), 6), np.float32), 1 / diagonal
     for row in range(len(lines)):
-        point, eye, squared = point_rows[row], eye_rows[row], 1e-12
-        for axis in range(3):
-            squared += (local_eyes[eye, axis] - (points[point, axis] - centre[axis]) / diagonal) ** 2
-        gap = _SELF_SHADOW_GAP / math.sqrt(squared)
-        for axis in range(3):
-            start = (points[point, axis] - centre[axis]) / diagonal
-            to_eye = local_eyes[eye, axis] - start
-            lines[row, axis], lines[row, 3 + axis] = start + gap * to_eye, (1 - gap) * to_eye
+        point, eye = point_rows[row], eye_rows[row]
+        x = (points[point, 0] - centre[0]) * scale
+        y = (points[point, 1] - centre[1]) * scale
+        z = (points[point, 2] - centre[2]) * scale
+        u, v, w = local_eyes[eye, 0] - x, local_eyes[eye, 1] - y, local_eyes[eye, 2] - z
+        gap = _SELF_SHADOW_GAP / math.sqrt(u * u + v * v + w * w + 1e-12)
+        lines[row, 0], lines[row, 1], lines[row, 2] = x + gap * u, y + gap * v, z + gap * w
+        lines[row, 3], lines[row, 4], lines[row, 5] = (1 - gap) * u, (1 - gap) * v, (1 - gap) * w
     return lines
 
 

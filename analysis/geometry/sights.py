@@ -6,7 +6,7 @@ each vertex tested.
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,7 +18,14 @@ from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.visibility import Viewpoint, in_plain_sight
 
 _FRONT, _BACK = 0, 1
-_ABSENT, _HIDDEN, _SEEN, _ON_EDGE = 0, 1, 2, 3
+_ABSENT, _HIDDEN, _SEEN = 0, 1, 2
+# The rows of `found`, with a column for each member of a cluster: its solid angle and its cosine squared, both
+# negative if it faces away, and a number that is positive if it is surely no contour.
+_ANGLE, _LEANING, _CLEARANCE = 0, 1, 2
+_TINY = np.float32(1e-24)
+
+Triple: TypeAlias = tuple[float, float, float]
+Fans: TypeAlias = tuple[Ints, Ints, Floats]
 
 
 class Sight(NamedTuple):
@@ -52,7 +59,7 @@ def sights_in_cones(
     """
     clusters = clusters_of(mesh)
     eyes = (np.array([viewpoint.eye for viewpoint in viewpoints]) - mesh.centre) / mesh.diagonal
-    cones = np.hstack([eyes, axes])
+    cones = np.hstack([eyes, axes]).astype(np.float32)
 
     def test(owners: Ints, vertices: Ints) -> Bools:
         return in_plain_sight(mesh, vertices, viewpoints, owners)
@@ -62,11 +69,9 @@ def sights_in_cones(
     states = np.full((len(cones), len(clusters.bounds), 2), _ABSENT, np.uint8)
     states[owner, cluster, side] = np.where(test(owner, vertex), _SEEN, _HIDDEN)
     words, doubts = _settle(clusters, cones, sharp_within_rad, probes, states)
-    owner, cluster, bit, vertex = doubts.T
-    seen = test(owner, vertex)
-    np.add.at(words, (owner[seen], cluster[seen]), np.uint64(1) << bit[seen].astype(np.uint64))
+    _admit(words, doubts, test(doubts[:, 0], doubts[:, 3]))
     lit = (np.flatnonzero(row).astype(np.int32) for row in words)
-    return [Sight(clusters, eye, own, row[own]) for eye, own, row in zip(eyes, lit, words, strict=True)]
+    return [Sight(clusters, eye, own, row[own]) for eye, own, row in zip(cones[:, :3], lit, words, strict=True)]
 
 
 def visible_by_clusters(mesh: Mesh, viewpoint: Viewpoint) -> Bools:
@@ -84,35 +89,39 @@ def visible_by_clusters(mesh: Mesh, viewpoint: Viewpoint) -> Bools:
 @kernel
 def _probes(clusters: Clusters, cones: Floats, half_angle_rad: float) -> Ints:
     """Rows of cone, cluster, side and vertex: one for each side of each cluster that touches each cone."""
-    bounds, first, members = clusters.bounds, clusters.first, clusters.members
+    bounds, first, members, vertices = clusters.bounds, clusters.first, clusters.members, clusters.vertex
+    middle, is_closed = clusters.middle, clusters.is_closed
+    fans = clusters.first_in_fan, clusters.fans, clusters.triangle_vectors
     probes, count = np.empty((2 * len(cones) * len(bounds), 4), np.int32), 0
     cosine, sine = math.cos(half_angle_rad), math.sin(half_angle_rad)
-    projected = np.empty(MOST_MEMBERS, np.float32)
+    found = np.empty((3, MOST_MEMBERS), np.float32)
     for owner in range(len(cones)):
-        is_outside = cones[owner, 0] ** 2 + cones[owner, 1] ** 2 + cones[owner, 2] ** 2 > 0.5**2
+        eye, axis = _triple(cones, owner, 0), _triple(cones, owner, 3)
+        is_outside = _dot(eye, eye) > 0.5**2
         for cluster in range(len(bounds)):
-            if not _touches(bounds, cluster, cones, owner, cosine, sine):
+            to_eye, radius = _minus(eye, _triple(bounds, cluster, 0)), bounds[cluster, 7]
+            if not _touches(to_eye, radius, axis, cosine, sine):
                 continue
             front = back = -1
-            only = _only_side(bounds, cluster, cones, owner)
+            only = _only_side(to_eye, radius, _triple(bounds, cluster, 3), bounds[cluster, 6])
             if only == _FRONT:
-                front = clusters.middle[cluster]
+                front = middle[cluster]
             elif only == _BACK:
-                back = clusters.middle[cluster]
+                back = middle[cluster]
             else:  # The vertices that lean most to either side: a ray that grazes the surface proves little.
-                _project(clusters, cluster, cones[owner], projected)
+                start, size = first[cluster], first[cluster + 1] - first[cluster]
+                _project(members, start, size, eye, found)
+                _mend_contours(members, vertices, fans, start, size, eye, found)
                 most = least = 0.0
-                for member in range(first[cluster], first[cluster + 1]):
-                    area = projected[member - first[cluster]]
-                    squared = members[member, 3] ** 2 + members[member, 4] ** 2 + members[member, 5] ** 2
-                    leaning = area * abs(area) / (squared + 1e-30)
-                    if leaning > most:
-                        most, front = leaning, clusters.vertex[member]
-                    elif leaning < least:
-                        least, back = leaning, clusters.vertex[member]
-            if is_outside and clusters.is_closed[cluster]:
+                for bit in range(size):
+                    if found[_LEANING, bit] > most:
+                        most, front = found[_LEANING, bit], vertices[start + bit]
+                    elif found[_LEANING, bit] < least:
+                        least, back = found[_LEANING, bit], vertices[start + bit]
+            if is_outside and is_closed[cluster]:
                 back = -1
-            for side, vertex in ((_FRONT, front), (_BACK, back)):
+            for side in range(2):
+                vertex = front if side == _FRONT else back
                 if vertex >= 0:
                     probes[count, 0], probes[count, 1] = owner, cluster
                     probes[count, 2], probes[count, 3] = side, vertex
@@ -125,97 +134,122 @@ def _settle(
     clusters: Clusters, cones: Floats, sharp_within_rad: float, probes: Ints, states: Ints
 ) -> tuple[Ints, Ints]:
     """For each cone and cluster the members that are surely seen, and rows of cone, cluster, bit and vertex to test."""
-    bounds, first = clusters.bounds, clusters.first
+    bounds, first, members, vertices = clusters.bounds, clusters.first, clusters.members, clusters.vertex
+    first_neighbour, neighbours = clusters.first_neighbour, clusters.neighbours
+    fans = clusters.first_in_fan, clusters.fans, clusters.triangle_vectors
     cosine, sine = math.cos(sharp_within_rad), math.sin(sharp_within_rad)
-    verdicts, doubted = np.empty(len(probes), np.uint8), 0
+    words, found = np.zeros((len(cones), len(bounds)), np.uint64), np.empty((3, MOST_MEMBERS), np.float32)
+    doubts, count = np.empty((MOST_MEMBERS * len(probes), 4), np.int32), 0  # Only the rows in use take memory.
     for probe in range(len(probes)):
         owner, cluster, side = probes[probe, 0], probes[probe, 1], probes[probe, 2]
-        verdicts[probe] = states[owner, cluster, side]
-        opposite = _HIDDEN if verdicts[probe] == _SEEN else _SEEN
-        for at in range(clusters.first_neighbour[cluster], clusters.first_neighbour[cluster + 1]):
-            if states[owner, clusters.neighbours[at], side] == opposite:
-                is_near = _touches(bounds, cluster, cones, owner, cosine, sine)
-                verdicts[probe] = _ON_EDGE if is_near else _HIDDEN
-                doubted += first[cluster + 1] - first[cluster]
-                break
-    words, doubts = np.zeros((len(cones), len(bounds)), np.uint64), np.empty((doubted, 4), np.int32)
-    projected, count = np.empty(MOST_MEMBERS, np.float32), 0
-    for probe in range(len(probes)):
-        if verdicts[probe] == _HIDDEN:
+        eye, radius = _triple(cones, owner, 0), bounds[cluster, 7]
+        to_eye = _minus(eye, _triple(bounds, cluster, 0))
+        is_seen, is_on_edge = states[owner, cluster, side] == _SEEN, False
+        for at in range(first_neighbour[cluster], first_neighbour[cluster + 1]):
+            is_on_edge |= states[owner, neighbours[at], side] == (_HIDDEN if is_seen else _SEEN)
+        if not (_touches(to_eye, radius, _triple(cones, owner, 3), cosine, sine) if is_on_edge else is_seen):
             continue
-        owner, cluster, side = probes[probe, 0], probes[probe, 1], probes[probe, 2]
-        size = first[cluster + 1] - first[cluster]
-        if verdicts[probe] == _SEEN and _only_side(bounds, cluster, cones, owner) == side:
+        start, size = first[cluster], first[cluster + 1] - first[cluster]
+        if not is_on_edge and _only_side(to_eye, radius, _triple(bounds, cluster, 3), bounds[cluster, 6]) == side:
             words[owner, cluster] = ~np.uint64(0) >> np.uint64(MOST_MEMBERS - size)
             continue
-        _project(clusters, cluster, cones[owner], projected)
+        _project(members, start, size, eye, found)
+        _mend_contours(members, vertices, fans, start, size, eye, found)
         for bit in range(size):
-            if (projected[bit] > 0) != (side == _FRONT):
+            if (found[_ANGLE, bit] > 0) != (side == _FRONT):
                 continue
-            if verdicts[probe] == _SEEN:
-                words[owner, cluster] |= np.uint64(1) << np.uint64(bit)
-            else:
+            if is_on_edge:
                 doubts[count, 0], doubts[count, 1] = owner, cluster
-                doubts[count, 2], doubts[count, 3] = bit, clusters.vertex[first[cluster] + bit]
+                doubts[count, 2], doubts[count, 3] = bit, vertices[start + bit]
                 count += 1
+            else:
+                words[owner, cluster] |= np.uint64(1) << np.uint64(bit)
     return words, doubts[:count]
 
 
 @kernel
-def _write_solid_angles(clusters: Clusters, eye: Floats, lit: Ints, words: Ints, angles: Floats) -> None:
-    projected = np.empty(MOST_MEMBERS, np.float32)
-    members, first, vertex = clusters.members, clusters.first, clusters.vertex
-    ex, ey, ez = np.float32(eye[0]), np.float32(eye[1]), np.float32(eye[2])
-    for at, cluster in enumerate(lit):
-        _project(clusters, cluster, eye, projected)
-        for bit in range(first[cluster + 1] - first[cluster]):
-            if words[at] >> np.uint64(bit) & np.uint64(1):
-                member = first[cluster] + bit
-                x, y, z = ex - members[member, 0], ey - members[member, 1], ez - members[member, 2]
-                squared = max(x * x + y * y + z * z, np.float32(1e-12))
-                angles[vertex[member]] = abs(projected[bit]) / (squared * math.sqrt(squared))
+def _admit(words: Ints, doubts: Ints, seen: Bools) -> None:
+    for row in range(len(doubts)):
+        words[doubts[row, 0], doubts[row, 1]] |= np.uint64(seen[row]) << np.uint64(doubts[row, 2])
 
 
 @kernel
-def _project(clusters: Clusters, cluster: int, eye: Floats, projected: Floats) -> None:
-    """Each member's projected area times its distance: of its triangles that face the eye, else negative."""
-    members, start, vectors = clusters.members, clusters.first[cluster], clusters.triangle_vectors
-    ex, ey, ez = np.float32(eye[0]), np.float32(eye[1]), np.float32(eye[2])
-    for member in range(start, clusters.first[cluster + 1]):
-        x, y, z = ex - members[member, 0], ey - members[member, 1], ez - members[member, 2]
-        area = x * members[member, 3] + y * members[member, 4] + z * members[member, 5]
-        if area * area <= members[member, 6] * members[member, 6] * (x * x + y * y + z * z):  # A contour.
-            vertex, front = clusters.vertex[member], np.float32(0)
-            for at in range(clusters.first_in_fan[vertex], clusters.first_in_fan[vertex + 1]):
-                triangle = clusters.fans[at]
-                part = x * vectors[triangle, 0] + y * vectors[triangle, 1] + z * vectors[triangle, 2]
-                front += max(part, np.float32(0))
-            if front > 0:
-                area = front / np.float32(3)
-        projected[member - start] = area
+def _write_solid_angles(clusters: Clusters, place: Floats, lit: Ints, words: Ints, angles: Floats) -> None:
+    members, first, vertices = clusters.members, clusters.first, clusters.vertex
+    fans = clusters.first_in_fan, clusters.fans, clusters.triangle_vectors
+    eye, found = (place[0], place[1], place[2]), np.empty((3, MOST_MEMBERS), np.float32)
+    for at in range(len(lit)):
+        start, size, word = first[lit[at]], first[lit[at] + 1] - first[lit[at]], words[at]
+        _project(members, start, size, eye, found)
+        _mend_contours(members, vertices, fans, start, size, eye, found)
+        for bit in range(np.uint64(size)):
+            is_seen = np.float32(word >> bit & np.uint64(1))
+            angles[np.uint32(vertices[np.uint64(start) + bit])] = is_seen * abs(found[_ANGLE, bit])
 
 
 @kernel
-def _touches(bounds: Floats, cluster: int, cones: Floats, owner: int, cosine: float, sine: float) -> bool:
-    """Whether a cluster's bounding sphere may touch a cone with this half angle."""
-    along = squared = 0.0
-    for axis in range(3):
-        offset = bounds[cluster, axis] - cones[owner, axis]
-        along += offset * cones[owner, 3 + axis]
-        squared += offset * offset
-    aside = math.sqrt(max(squared - along * along, 0.0))
-    return bool(cosine <= 0 or aside * cosine - along * sine <= bounds[cluster, 7])
+def _project(members: Floats, start: int, size: int, eye: Triple, found: Floats) -> None:
+    """Fill `found` for a cluster's members, taking each as flat. Unsigned indices let the loop use SIMD."""
+    for bit in range(np.uint64(size)):
+        at = np.uint64(start) + bit
+        to_eye = _minus(eye, (members[0, at], members[1, at], members[2, at]))
+        normal = members[3, at], members[4, at], members[5, at]
+        distance = np.sqrt(_dot(to_eye, to_eye) + _TINY)
+        projected = _dot(to_eye, normal) / distance
+        found[_ANGLE, bit] = projected / (distance * distance)
+        found[_LEANING, bit] = projected * abs(projected) / (_dot(normal, normal) + _TINY)
+        found[_CLEARANCE, bit] = abs(projected) - members[6, at]
 
 
 @kernel
-def _only_side(bounds: Floats, cluster: int, cones: Floats, owner: int) -> int:
+def _mend_contours(
+    members: Floats, vertices: Ints, fans: Fans, start: int, size: int, eye: Triple, found: Floats
+) -> None:
+    """Where a member's triangles face both ways, only those that face the eye count."""
+    first_in_fan, triangles, vectors = fans
+    for bit in range(np.uint64(size)):
+        if found[_CLEARANCE, bit] > 0:
+            continue
+        at = np.uint64(start) + bit
+        to_eye, front = _minus(eye, (members[0, at], members[1, at], members[2, at])), np.float32(0)
+        for corner in range(first_in_fan[vertices[at]], first_in_fan[vertices[at] + 1]):
+            triangle = np.uint32(triangles[np.uint64(corner)])
+            vector = vectors[triangle, 0], vectors[triangle, 1], vectors[triangle, 2]
+            front += max(_dot(to_eye, vector), np.float32(0))
+        if front > 0:
+            squared = _dot(to_eye, to_eye) + _TINY
+            found[_ANGLE, bit] = front / (3 * squared * np.sqrt(squared))
+            found[_LEANING, bit] = max(found[_LEANING, bit], _TINY)
+
+
+@kernel
+def _touches(to_eye: Triple, radius: float, axis: Triple, cosine: float, sine: float) -> bool:
+    """Whether a sphere may touch a cone with this half angle."""
+    along = -_dot(to_eye, axis)
+    across = to_eye[0] + along * axis[0], to_eye[1] + along * axis[1], to_eye[2] + along * axis[2]
+    aside = math.sqrt(_dot(across, across))
+    return bool(cosine <= 0 or aside * cosine - along * sine <= radius)
+
+
+@kernel
+def _only_side(to_eye: Triple, radius: float, normal: Triple, waviness: float) -> int:
     """The side that all of a cluster's triangles turn to the eye, or -1."""
-    along = squared = 0.0
-    for axis in range(3):
-        offset = cones[owner, axis] - bounds[cluster, axis]
-        along += offset * bounds[cluster, 3 + axis]
-        squared += offset * offset
-    radius = bounds[cluster, 7]
-    if abs(along) - radius <= bounds[cluster, 6] * (math.sqrt(squared) + radius):
+    along = _dot(to_eye, normal)
+    if abs(along) - radius <= waviness * (math.sqrt(_dot(to_eye, to_eye)) + radius):
         return -1
     return _FRONT if along > 0 else _BACK
+
+
+@kernel
+def _triple(table: Floats, row: int, column: int) -> Triple:
+    return table[row, column], table[row, column + 1], table[row, column + 2]
+
+
+@kernel
+def _minus(one: Triple, other: Triple) -> Triple:
+    return one[0] - other[0], one[1] - other[1], one[2] - other[2]
+
+
+@kernel
+def _dot(one: Triple, other: Triple) -> float:
+    return one[0] * other[0] + one[1] * other[1] + one[2] * other[2]
