@@ -1,6 +1,6 @@
 """Heat maps of observers who stand, walk or sway, beside those of another checkout.
 
-Usage: python benchmarks/moving_heads.py OTHER_CHECKOUT [standing] [walking] [swaying]
+Usage: python benchmarks/moving_heads.py OTHER_CHECKOUT [standing] [walking] [swaying] [command]
 """
 
 import json
@@ -18,7 +18,7 @@ from gazecast.analysis.geometry.readers.ply import ply_bytes
 
 PER_TRIAL, DISTANCE_MM = 15, 700
 HEADER = "observer,object,view,onset_s,duration_s,eye_x,eye_y,eye_z,dir_x,dir_y,dir_z"
-# Each checkout runs this. The mesh is read and the rays are landed beforehand; a few rays load the kernels.
+# Each checkout runs this. The mesh is read and the rays are landed beforehand; a small study loads the kernels.
 TIMED = """
 import json, sys, time
 from gazecast.analysis import api
@@ -42,7 +42,8 @@ def eyes_of(kind, observers, rng):
         turns = np.repeat(rng.uniform(0, 2 * np.pi, observers), PER_TRIAL) + 0.4 * np.arange(count)
         heights = np.repeat(rng.normal(100, 80, observers), PER_TRIAL)
         return np.column_stack([DISTANCE_MM * np.sin(turns), heights, DISTANCE_MM * np.cos(turns)])
-    return rng.normal((0, 0, DISTANCE_MM), 20 if kind == "swaying" else 0, (count, 3))
+    sway_mm = 20 if kind == "swaying" else 0
+    return np.add((0, 0, DISTANCE_MM), rng.uniform(-sway_mm, sway_mm, (count, 3)))
 
 
 def write_study(folder, name, mesh, eyes, rng):
@@ -76,7 +77,7 @@ def command_seconds(checkout, study):
 def main(folder, other, kinds):
     ours, rng = Path(__file__).resolve().parent.parent, np.random.default_rng(0)
     mesh = inputs.sculpture(164_000).mesh
-    few_eyes = np.vstack([eyes_of("walking", 1, rng), eyes_of("standing", 1, rng)])
+    few_eyes = np.vstack([eyes_of("walking", 7, rng), eyes_of("standing", 1, rng)])
     small = write_study(folder / "small", "ball", inputs.sculpture(20_000).mesh, few_eyes, rng)
     studies = {}
     for kind, observers, target in (("standing", 40, "1×"), ("walking", 40, "50×"), ("swaying", 300, "10×")):
@@ -90,6 +91,9 @@ def main(folder, other, kinds):
         report(title, mine[0, 0], theirs[0, 0], target)
         report("  in CPU time", mine[0, 1], theirs[0, 1])
         report("  another selection", mine[1, 0], theirs[1, 0], "1×")
+        report("  another selection, in CPU time", mine[1, 1], theirs[1, 1])
+    if kinds and "command" not in kinds:
+        return
     standing = command_seconds(ours, studies["standing"])
     report("The command, standing", standing, command_seconds(other, studies["standing"]), "1×")
     report(

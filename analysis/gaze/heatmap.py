@@ -70,8 +70,9 @@ def heat_map(
 ) -> HeatMap:
     """Compute an object's gaze per area: from its fixations if it has any, else from its pooled gaze map.
 
-    Each fixation is spread over what its eye could see, by a Gaussian in visual angle. The density is in seconds, or
-    in fixations, per area of the object as it was placed, so its integral is the dwell.
+    Each fixation is spread over what its eye could see, by a Gaussian in visual angle times the solid angle. The
+    density is in seconds, or in fixations, per area of the object as it was placed, so its integral is the
+    dwell.
 
     >>> heat = heat_map(study, "cat", HeatMapParameters(sigma_deg=1), Selection(view="front", end_s=2))
     >>> dwell_s = heat.field.values @ heat.field.surface.mesh.vertex_areas

@@ -19,13 +19,13 @@ from gazecast.analysis.geometry.sights import Sight, sights_in_cones, visible_by
 from gazecast.analysis.geometry.visibility import Viewpoint, by_viewpoint, visible_vertices
 
 CUTOFF_SIGMAS = 4.0  # The Gaussian has fallen to 0.03% there.
-_SHARP_SIGMAS = 2.5  # Beyond this lies 4% of the heat, and shadows may be a cluster too wide.
+_SHARP_SIGMAS = 3.0  # Beyond this lies 1% of the heat, and shadows may be a cluster too wide.
 _LAST_TERM = 1 / 26  # Of the series for exp(-t). Less than 1/24, which makes up for the terms left out.
 _BLOCK = 128  # Neighbouring vertices that are tested against a cone together.
 # A job is short enough to be cancelled. Its size is fixed, so that the sums do not depend on the number of cores.
 _CONES_PER_JOB, _RAYS_PER_JOB = 40, 500
 _JOBS_AT_ONCE = 16  # Each holds a map.
-_KEPT_SIGHTS, _SIGHT_BYTES = 20_000, 8000
+_KEPT_BYTES = 300_000_000  # Of what single fixations saw, for one mesh and σ.
 
 
 class Spreader:
@@ -40,13 +40,13 @@ class Spreader:
             ("blocks", mesh.digest), lambda: _blocks(mesh), 20 * len(mesh)
         )
         self._rays = np.hstack([(gaze.fixations.eye - mesh.centre) / mesh.diagonal, gaze.fixations.direction])
-        self.viewpoints = by_viewpoint(gaze.viewpoint)
         self._kept: dict[tuple[str, bytes], Sight] = {}
+        self._sight_bytes = 8000 + len(mesh) // 25
         if not gaze.is_shared.all():  # Kept for other selections of the same fixations.
-            self._kept = cache.remembered(("sights", mesh, sigma_deg), dict, len(gaze) * _SIGHT_BYTES)
+            self._kept = cache.remembered(("sights", mesh, sigma_deg), dict, len(gaze) * self._sight_bytes)
 
     def prepare(self, progress: Progress = silent) -> None:
-        """Cast all the rays now, so that `spread` and `visible` are quick."""
+        """Cast all the rays now, so that `spread` is quick."""
         self._set_up()
         in_threads(self._look, self._jobs(np.arange(len(self._gaze))), progress, "Finding what was in view")
 
@@ -76,17 +76,6 @@ class Spreader:
             for at, sight in enumerate(self._sights(job)):
                 sight.write_solid_angles(angles)
                 self._splat(density, job[at : at + 1], weights, angles)
-
-    def add(self, density: Floats, viewpoint: Viewpoint, rows: Ints, weights: Floats) -> None:
-        """Add these rows, which are those of one of `viewpoints`, and prepare them all."""
-        self._look(rows)
-        self.spread(density, rows, weights)
-
-    def visible(self, row: int) -> Bools:
-        """The vertices that one fixation's eye sees, at least those that its heat can reach."""
-        if self._gaze.is_shared[row]:
-            return visible_vertices(self._mesh, self._gaze.viewpoint[row])
-        return self._sights(np.array([row]))[0].visible()
 
     def _set_up(self) -> None:
         """Build what all threads share before they start."""
@@ -120,7 +109,7 @@ class Spreader:
             found = sights_in_cones(self._mesh, own, gaze.fixations.direction[missing], *cone)
             for row, sight in zip(missing, found, strict=True):
                 sights[row] = sight
-                if len(self._kept) < _KEPT_SIGHTS:
+                if len(self._kept) * self._sight_bytes < _KEPT_BYTES:
                     self._kept[keys[row]] = sight
         return [sights[row] for row in rows]
 

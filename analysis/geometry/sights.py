@@ -22,6 +22,7 @@ _ABSENT, _HIDDEN, _SEEN = 0, 1, 2
 # The rows of `found`, with a column for each member of a cluster: its solid angle and its cosine squared, both
 # negative if it faces away, and a number that is positive if it is surely no contour.
 _ANGLE, _LEANING, _CLEARANCE = 0, 1, 2
+_FAINT = 0.05  # Of the weight of a vertex that lies on the axis and faces the eye.
 _TINY = np.float32(1e-24)
 
 Triple: TypeAlias = tuple[float, float, float]
@@ -55,7 +56,8 @@ def sights_in_cones(
 ) -> list[Sight]:
     """For each viewpoint, what it sees of the clusters that touch a cone about its axis.
 
-    Beyond `sharp_within_rad` of the axis, a cluster at a shadow's edge counts as hidden, which saves its rays.
+    At a shadow's edge, a vertex counts as hidden, which saves its ray, if it lies near or beyond `sharp_within_rad`
+    of the axis or is seen almost edge-on. From a right angle on, all are tested.
     """
     clusters = clusters_of(mesh)
     eyes = (np.array([viewpoint.eye for viewpoint in viewpoints]) - mesh.centre) / mesh.diagonal
@@ -71,7 +73,9 @@ def sights_in_cones(
     words, doubts = _settle(clusters, cones, sharp_within_rad, probes, states)
     _admit(words, doubts, test(doubts[:, 0], doubts[:, 3]))
     lit = (np.flatnonzero(row).astype(np.int32) for row in words)
-    return [Sight(clusters, eye, own, row[own]) for eye, own, row in zip(cones[:, :3], lit, words, strict=True)]
+    return [
+        Sight(clusters, eye, own, row[own]) for eye, own, row in zip(cones[:, :3], lit, words, strict=True)
+    ]
 
 
 def visible_by_clusters(mesh: Mesh, viewpoint: Viewpoint) -> Bools:
@@ -139,18 +143,24 @@ def _settle(
     fans = clusters.first_in_fan, clusters.fans, clusters.triangle_vectors
     cosine, sine = math.cos(sharp_within_rad), math.sin(sharp_within_rad)
     words, found = np.zeros((len(cones), len(bounds)), np.uint64), np.empty((3, MOST_MEMBERS), np.float32)
-    doubts, count = np.empty((MOST_MEMBERS * len(probes), 4), np.int32), 0  # Only the rows in use take memory.
+    doubts, count = (
+        np.empty((MOST_MEMBERS * len(probes), 4), np.int32),
+        0,
+    )  # Only the rows in use take memory.
     for probe in range(len(probes)):
         owner, cluster, side = probes[probe, 0], probes[probe, 1], probes[probe, 2]
-        eye, radius = _triple(cones, owner, 0), bounds[cluster, 7]
+        eye, axis, radius = _triple(cones, owner, 0), _triple(cones, owner, 3), bounds[cluster, 7]
         to_eye = _minus(eye, _triple(bounds, cluster, 0))
         is_seen, is_on_edge = states[owner, cluster, side] == _SEEN, False
         for at in range(first_neighbour[cluster], first_neighbour[cluster + 1]):
             is_on_edge |= states[owner, neighbours[at], side] == (_HIDDEN if is_seen else _SEEN)
-        if not (_touches(to_eye, radius, _triple(cones, owner, 3), cosine, sine) if is_on_edge else is_seen):
+        if not (_touches(to_eye, radius, axis, cosine, sine) if is_on_edge else is_seen):
             continue
         start, size = first[cluster], first[cluster + 1] - first[cluster]
-        if not is_on_edge and _only_side(to_eye, radius, _triple(bounds, cluster, 3), bounds[cluster, 6]) == side:
+        if (
+            not is_on_edge
+            and _only_side(to_eye, radius, _triple(bounds, cluster, 3), bounds[cluster, 6]) == side
+        ):
             words[owner, cluster] = ~np.uint64(0) >> np.uint64(MOST_MEMBERS - size)
             continue
         _project(members, start, size, eye, found)
@@ -159,6 +169,10 @@ def _settle(
             if (found[_ANGLE, bit] > 0) != (side == _FRONT):
                 continue
             if is_on_edge:
+                at = start + bit
+                to_member = _minus(eye, (members[0, at], members[1, at], members[2, at]))
+                if cosine > 0 and _is_faint(to_member, axis, sine, found[_LEANING, bit]):
+                    continue
                 doubts[count, 0], doubts[count, 1] = owner, cluster
                 doubts[count, 2], doubts[count, 3] = bit, vertices[start + bit]
                 count += 1
@@ -225,10 +239,22 @@ def _mend_contours(
 @kernel
 def _touches(to_eye: Triple, radius: float, axis: Triple, cosine: float, sine: float) -> bool:
     """Whether a sphere may touch a cone with this half angle."""
-    along = -_dot(to_eye, axis)
-    across = to_eye[0] + along * axis[0], to_eye[1] + along * axis[1], to_eye[2] + along * axis[2]
-    aside = math.sqrt(_dot(across, across))
-    return bool(cosine <= 0 or aside * cosine - along * sine <= radius)
+    return bool(cosine <= 0 or _aside(to_eye, axis) * cosine + _dot(to_eye, axis) * sine <= radius)
+
+
+@kernel
+def _aside(to_eye: Triple, axis: Triple) -> float:
+    """A point's distance from a cone's axis."""
+    along = _dot(to_eye, axis)
+    across = _minus(to_eye, (along * axis[0], along * axis[1], along * axis[2]))
+    return math.sqrt(_dot(across, across))
+
+
+@kernel
+def _is_faint(to_eye: Triple, axis: Triple, sine: float, leaning: float) -> bool:
+    """Whether a vertex lies so near the cone's rim, or is seen at such a slant, that it is not worth a ray."""
+    inward = 1 - _aside(to_eye, axis) ** 2 / (_dot(to_eye, to_eye) * sine**2)
+    return bool(inward <= 0 or inward**4 * abs(leaning) < _FAINT**2)
 
 
 @kernel
