@@ -92,15 +92,9 @@ def heat_map(
         density, seen = ray_density(surface.mesh, gaze, weights, parameters.sigma_deg, progress)
         return {"density": density, "seen": seen}
 
-    rays = (
-        gaze.fixations.eye,
-        gaze.fixations.direction,
-        gaze.points.point,
-        gaze.is_shared,
-        gaze.viewpoint,
-        gaze.outlook,
-    )
-    found = cache.stored(("heat", surface.mesh, rays, weights, parameters.sigma_deg), compute)
+    rays = gaze.fixations.eye, gaze.fixations.direction, gaze.points.point, gaze.is_shared
+    viewpoints = "".join(viewpoint.digest for viewpoint in (*gaze.viewpoint, *gaze.outlook))
+    found = cache.stored(("heat", surface.mesh, rays, viewpoints, weights, parameters.sigma_deg), compute)
     amount = "s" if parameters.weight == "duration" else "fixations"
     return HeatMap(
         Field(surface, found["density"], "density", f"{amount} per {surface.area_unit}"), found["seen"]

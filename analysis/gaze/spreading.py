@@ -175,7 +175,7 @@ def _splat(
     """Add each ray's Gaussian, times the solid angles, to `density`. Returns the rays that met no visible vertex."""
     lost = np.zeros(len(rays), np.bool_)
     gaussian, touched = np.empty(len(density), np.float32), np.empty(len(blocks), np.int64)
-    in_sight = np.full(len(blocks), True)  # Until a block is found to be wholly hidden.
+    in_sight, is_checked = np.ones(len(blocks), np.bool_), np.zeros(len(blocks), np.bool_)
     cosine, sine = math.cos(CUTOFF_SIGMAS * sigma), math.sin(CUTOFF_SIGMAS * sigma)
     zero, one, limit, per_variance = (
         np.float32(0),
@@ -194,12 +194,14 @@ def _splat(
             if not in_sight[block] or aside * cosine - along * sine > blocks[block, 3] + 1e-4:
                 continue
             part = slice(block * _BLOCK, (block + 1) * _BLOCK)
-            shown, block_angle = angles[part], zero
-            for at in range(len(shown)):
-                block_angle += shown[at]
-            if block_angle == 0:
-                in_sight[block] = False
-                continue
+            shown = angles[part]
+            if not is_checked[block]:
+                block_angle = zero
+                for at in range(len(shown)):
+                    block_angle += shown[at]
+                is_checked[block], in_sight[block] = True, block_angle > 0
+                if block_angle == 0:
+                    continue
             touched[count] = block
             count += 1
             xs, ys, zs, per_area = columns[0][part], columns[1][part], columns[2][part], columns[3][part]

@@ -229,7 +229,7 @@ def _mend_contours(
         for corner in range(first_in_fan[vertices[at]], first_in_fan[vertices[at] + 1]):
             triangle = np.uint32(triangles[np.uint64(corner)])
             vector = vectors[triangle, 0], vectors[triangle, 1], vectors[triangle, 2]
-            front += max(_dot(to_eye, vector), np.float32(0))
+            front += np.maximum(np.float32(_dot(to_eye, vector)), np.float32(0))
         if front > 0:
             squared = _dot(to_eye, to_eye) + _TINY
             found[_ANGLE, bit] = front / (3 * squared * np.sqrt(squared))
