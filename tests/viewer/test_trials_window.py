@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 import trimesh
+from mesh_writers import item, mesh_object, model, write_3mf
 from pictures import covered
 from PySide6.QtWidgets import QApplication, QComboBox
 from shapes import look, make_study, plane
@@ -123,6 +124,17 @@ def test_the_camera_follows_the_up_axis(ui, tmp_path, alone):
     assert open_study(study.path).choices_for("thing").up == (None if alone else "z")
     ui.choose(form.up, None)
     assert "stated" not in form.reason.text() and open_study(study.path).choices_for("thing").up is None
+
+
+def test_choosing_a_part_of_a_plate(ui, tmp_path):
+    parts = mesh_object(1, attributes='name="left"') + mesh_object(2, attributes='name="right"')
+    write_3mf(tmp_path / "plate.3mf", model(parts, item(1) + item(2, (50, 0, 0))))
+    ui.open(tmp_path / "plate.3mf")
+    form = ui.window.docks.widget("controls").mesh
+    assert form.part.isVisible() and "plate.3mf" in ui.window.notes.notes[0]
+    ui.choose(form.part, "right")
+    assert ui.session.content.surface.mesh.bounds[:, 0] == pytest.approx([50, 60])
+    assert form.part.currentText() == "right" and ui.colour_at((55, 10, 15)).min() < 230
 
 
 def test_new_tables_are_noticed_and_unused_input_is_named(ui, tmp_path):

@@ -1,4 +1,4 @@
-"""The control for what a mesh file leaves open: which way is up."""
+"""The control for what a mesh file leaves open: which way is up, and which of its objects is meant."""
 
 from PySide6.QtWidgets import QComboBox, QFormLayout, QSizePolicy, QWidget
 
@@ -22,10 +22,16 @@ class MeshChoicesForm(QWidget):
         for axis in AXES:
             self.up.addItem(axis, axis)
         self.up.activated.connect(lambda: self._choose("up", self.up.currentData()))
+        self.part = QComboBox()
+        self.part.setToolTip(tip("The object to take from a file that holds several."))
+        self.part.setSizePolicy(self.up.sizePolicy())
+        self.part.activated.connect(lambda: self._choose("part", self.part.currentData()))
         self._rows = QFormLayout(self)
         self._rows.setContentsMargins(0, 0, 0, 0)
         self._rows.addRow("Up", self.up)
         self._rows.addRow(self.reason)
+        self._rows.addRow("Part", self.part)
+        self._rows.setRowVisible(self.part, False)
         self._session.events.content.connect(self._show)
 
     def _show(self) -> None:
@@ -33,6 +39,12 @@ class MeshChoicesForm(QWidget):
             study, upright = content.study, content.upright
             self.up.setCurrentIndex(max(self.up.findData(study.choices_for(content.object_name).up), 0))
             self.reason.setText(upright.note if upright else "as it was placed")
+            parts, taken = study.surface(content.object_name).file.parts, study.choices_for(content.object_name).part
+            self.part.clear()
+            for part in ("", *parts):
+                self.part.addItem(part or "automatic", part)
+            self.part.setCurrentIndex(max(self.part.findData(spelled_as(taken, parts)), 0))
+            self._rows.setRowVisible(self.part, len(parts) > 1 or bool(taken))
 
     def _choose(self, field: str, value: str | None) -> None:
         study, name = self._services.study, self._session.object_name

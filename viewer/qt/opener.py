@@ -1,5 +1,6 @@
 """Opening studies, remembering them, and reading them again when their files change."""
 
+import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 
@@ -66,7 +67,7 @@ class Opener:
         if study is None or {"open", "watch"} & services.jobs.running.keys():
             return
 
-        def reread(_: Progress) -> tuple[Study, str] | Path | None:
+        def read_again(_: Progress) -> tuple[Study, str] | Path | None:
             if (now := _disk_state(study)) == self._seen:
                 return None
             self._seen = now  # A file that stays broken is reported once.
@@ -75,9 +76,10 @@ class Opener:
         def show(found: tuple[Study, str] | Path | None) -> None:
             if isinstance(found, tuple) and services.session.study is study:
                 self._seen = found[1]
-                if _essence(found[0]) != _essence(study):
+                reread = _with_unsaved_choices(found[0], study)
+                if _essence(reread) != _essence(study):
                     services.banner.hide()
-                    services.session.open(found[0])
+                    services.session.open(reread)
                     services.announce("The study's files changed and were read again")
             elif found is not None:
                 self._seen = ""
@@ -85,7 +87,7 @@ class Opener:
         def complain(message: str) -> None:
             services.show_error(f"The study changed on disk, and what is shown is out of date. {message}")
 
-        services.jobs.start("watch", "", reread, show, complain, owner=services, quiet=True)
+        services.jobs.start("watch", "", read_again, show, complain, owner=services, quiet=True)
 
 
 def _read(path: Path) -> tuple[Study, str] | Path:
@@ -100,6 +102,11 @@ def _read(path: Path) -> tuple[Study, str] | Path:
         raise
     study.resolve(HeatMapParameters)  # A bad value is reported now, as a failure to open.
     return study, _disk_state(study)
+
+
+def _with_unsaved_choices(study: Study, earlier: Study) -> Study:
+    """A single mesh has no settings, so what was chosen for it would be lost whenever it is saved again."""
+    return study if study.path.is_dir() else dataclasses.replace(study, settings=earlier.settings)
 
 
 def _essence(study: Study) -> object:

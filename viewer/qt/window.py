@@ -25,7 +25,7 @@ from gazecast.viewer.state.content import Content, prepare
 from gazecast.viewer.state.session import Session, camera_after
 
 # Each `install(services)` adds its commands. A feature imports its docks and analyses when they are used.
-FEATURES = (publishing, statistics, replay, regions, saliency, tracking, dpm)
+FEATURES = (publishing, statistics, saliency, replay, regions, tracking, dpm)
 _HINT = "Drag to turn · right-drag to move · wheel to zoom · drop a study or a mesh to open it"
 _ANNOUNCE_MS = 8000
 

@@ -35,17 +35,21 @@ class ReplayLayer:
             body.set_points(gaze[gaze.fixations.onset_s <= playback.time_s] if with_points else None)
         if single:
             self._draw_scanpath(playback)
-        now, up = playback.rays(playback.active), np.array(playback.content.home.up)
+        # The eyes and the rays are worked out together, since the calls take longer than the sums.
+        count = len(playback.trials)
+        rays = playback.rays(np.concatenate([playback.latest, playback.active]))
+        frames = frame_towards(rays.direction, np.array(playback.content.home.up))
+        now = Rays(*(column[count:] for column in rays))
         landed = now.hit != MISS
         self._hits.set_points(
-            lifted(now.point, now.direction, playback.mesh)[landed], hit_colours(now.hit[landed])
+            lifted(now.point, frames[count:, 2], playback.mesh)[landed], hit_colours(now.hit[landed])
         )
-        self._draw_cones(now, up, look.parameters.cone_deg)
+        self._draw_cones(now, frames[count:], look.parameters.cone_deg)
         self._cones.style.opacity = 0.3 / max(len(playback.trials), 1) ** 0.6
         self._rays.style.line_width = 2 if single else 1  # Wide lines are slow to draw in software.
         self._rays.style.opacity = 1.0 if single else 0.45
         self._draw_rays(now)
-        self._draw_eyes(playback, up)
+        self._draw_eyes(playback, rays.eye[:count], frames[:count])
         self._eyes.show(not from_eye)
         self._rays.show(not from_eye)
 
@@ -60,23 +64,22 @@ class ReplayLayer:
         points = lifted(rays.point, rays.direction, playback.mesh, PATH_LIFT)
         self._view.trace(points[marked], np.flatnonzero(marked) + 1)
 
-    def _draw_eyes(self, playback: Playback, up: Floats) -> None:
-        looking = playback.rays(playback.latest)
+    def _draw_eyes(self, playback: Playback, eyes: Floats, frames: Floats) -> None:
         ball, triangles, colours = _eyeball(7 if playback.is_crowd else 20)
-        outward = ball @ frame_towards(looking.direction, up)
-        radii = _EYE_RADIUS * length(playback.mesh.centre - looking.eye)[:, None, None]
+        outward = ball @ frames
+        radii = _EYE_RADIUS * length(playback.mesh.centre - eyes)[:, None, None]
         self._eyes.set_triangles(
-            *_joined(looking.eye[:, None] + radii * outward, triangles), np.tile(colours, (len(radii), 1))
+            *_joined(eyes[:, None] + radii * outward, triangles), np.tile(colours, (len(radii), 1))
         )
         self._eyes.set_normals(outward.reshape(-1, 3))
 
-    def _draw_cones(self, now: Rays, up: Floats, half_angle_deg: float) -> None:
+    def _draw_cones(self, now: Rays, frames: Floats, half_angle_deg: float) -> None:
         turn, slope = np.arange(_CONE_SIDES) * 2 * np.pi / _CONE_SIDES, np.tan(np.radians(half_angle_deg))
         unit_cone = np.vstack(
             [np.column_stack([slope * np.cos(turn), slope * np.sin(turn), np.ones(_CONE_SIDES)]), np.zeros(3)]
         )
         reach = length(now.end - now.eye)
-        points = now.eye[:, None] + reach[:, None, None] * (unit_cone @ frame_towards(now.direction, up))
+        points = now.eye[:, None] + reach[:, None, None] * (unit_cone @ frames)
         rim = np.arange(_CONE_SIDES)
         sides = np.column_stack([rim, np.roll(rim, -1), np.full(_CONE_SIDES, _CONE_SIDES)])
         self._cones.set_triangles(

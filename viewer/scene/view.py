@@ -15,6 +15,7 @@ from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import Theme, rgb, tinted
 from gazecast.viewer.state.content import Content, PanelContent
 
+_IDENTITY = np.eye(4)
 _LIGHTS = (((-0.55, 0.7, 1.0), 0.8), ((0.9, -0.1, 0.55), 0.3))
 
 
@@ -36,7 +37,9 @@ class View:
     @property
     def camera(self) -> Camera | None:
         """Where the picture is taken from, in the chosen object's frame."""
-        return self._camera and self._camera.transformed(self._carriage)
+        if self._camera is None or np.array_equal(self._carriage, _IDENTITY):
+            return self._camera
+        return self._camera.transformed(self._carriage)
 
     def show(self, content: Content, panel: PanelContent, *, with_text: bool = True) -> None:
         self._spare_bodies += [Body(self.renderer, one) for one in panel.exhibits[len(self._spare_bodies) :]]

@@ -33,7 +33,7 @@ class BuildUp:
         if choice.name == "gaze" and exhibit.map.gaze is not None and not exhibit.map.stands_in:
             self._spreader = Spreader(self.mesh, gaze, self._parameters.sigma_deg)
             self._spreader.prepare(progress)
-        ray_caster(self.mesh)  # Built here, so that the first patch does not hold up a frame.
+        self._caster = ray_caster(self.mesh)
         self._looked_at: list[int] = []
         self._patches: dict[tuple[int, int], Ints] = {}
 
@@ -59,18 +59,28 @@ class BuildUp:
         if self._regions:
             colours = tinted(colours, (mask[vertices] for mask in self._regions))
         # A fixation lasts for many frames. The two shells that are drawn differ in length.
-        self._patches = {
-            key: self._patches[key] if key in self._patches else self._in_cone(key[0], vertices)
-            for key in ((row, len(vertices)) for row in self._looked_at)
-        }
+        earlier, size = self._patches, len(vertices)
+        self._patches = {key: earlier[key] for row in self._looked_at if (key := (row, size)) in earlier}
+        if begun := [row for row in self._looked_at if (row, size) not in earlier]:
+            self._patches |= {(row, size): patch for row, patch in zip(begun, self._in_cones(begun, vertices), strict=True)}
         patches = np.zeros((2, len(vertices)), bool)
         for (row, _), inside in self._patches.items():
             patches[self.gaze.points.hit[row], inside] = True
         lit = tinted(colours, patches, _PATCH_TINTS)
         return lit // 2 + colours // 2 if faint_patches else lit
 
-    def _in_cone(self, row: int, vertices: Ints) -> Ints:
-        points = self.mesh.vertices.take(vertices, axis=0)
-        offsets, cosine = points - self.gaze.fixations.eye[row], np.cos(np.radians(self._parameters.cone_deg))
-        inside = np.flatnonzero(offsets @ self.gaze.fixations.direction[row] > cosine * length(offsets))
-        return np.asarray(inside[self.gaze.viewpoint[row].sees(self.mesh, points[inside])])
+    def _in_cones(self, rows: list[int], vertices: Ints) -> list[Ints]:
+        """For each fixation, the places in `vertices` that its eye sees inside its cone."""
+        points, cosine = self.mesh.vertices.take(vertices, axis=0), np.cos(np.radians(self._parameters.cone_deg))
+        eyes, directions = self.gaze.fixations.eye[rows], self.gaze.fixations.direction[rows]
+        patches = []
+        for eye, direction in zip(eyes, directions, strict=True):
+            offsets = points - eye
+            patches.append(np.flatnonzero(offsets @ direction > cosine * length(offsets)))
+        # One query for all: each has a fixed cost, which is what a frame would spend its time on.
+        sizes, inside = [len(patch) for patch in patches], np.concatenate(patches)
+        in_sight = np.split(self._caster.visible(points[inside], np.repeat(eyes, sizes, axis=0)), np.cumsum(sizes)[:-1])
+        return [
+            patch[seen & ~self.gaze.viewpoint[row].surroundings.hide(points[patch], eye)]
+            for row, eye, patch, seen in zip(rows, eyes, patches, in_sight, strict=True)
+        ]

@@ -148,7 +148,8 @@ class Playback:
         )
         travel = length(centres - self.mesh.centre).max()
         if vantage == "close":
-            return home.orbited(20, 14).zoomed(0.95 / (1 + 2 * travel / self.mesh.diagonal))
+            zoom = 0.95 if len(self.build_ups) == 1 else 0.88  # From above, a scene's depth needs room too.
+            return home.orbited(20, 14).zoomed(zoom / (1 + 2 * travel / self.mesh.diagonal))
         eyes = self.gaze.fixations.eye
         if in_room:
             then = poses_of(

@@ -33,6 +33,7 @@ def install(services: Services) -> None:
             "brush",
             "Regions",
             any_study,
+            starts_group=True,
         ),
         Command(
             "Edit",

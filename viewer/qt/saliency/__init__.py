@@ -18,6 +18,5 @@ def install(services: Services) -> None:
             "Ctrl+7",
             "layers-outline",
             needs=any_study,
-            starts_group=True,
         ),
     )
