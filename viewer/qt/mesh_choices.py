@@ -39,7 +39,10 @@ class MeshChoicesForm(QWidget):
             study, upright = content.study, content.upright
             self.up.setCurrentIndex(max(self.up.findData(study.choices_for(content.object_name).up), 0))
             self.reason.setText(upright.note if upright else "as it was placed")
-            parts, taken = study.surface(content.object_name).file.parts, study.choices_for(content.object_name).part
+            parts, taken = (
+                study.surface(content.object_name).file.parts,
+                study.choices_for(content.object_name).part,
+            )
             self.part.clear()
             for part in ("", *parts):
                 self.part.addItem(part or "automatic", part)

@@ -62,7 +62,9 @@ class BuildUp:
         earlier, size = self._patches, len(vertices)
         self._patches = {key: earlier[key] for row in self._looked_at if (key := (row, size)) in earlier}
         if begun := [row for row in self._looked_at if (row, size) not in earlier]:
-            self._patches |= {(row, size): patch for row, patch in zip(begun, self._in_cones(begun, vertices), strict=True)}
+            self._patches |= {
+                (row, size): patch for row, patch in zip(begun, self._in_cones(begun, vertices), strict=True)
+            }
         patches = np.zeros((2, len(vertices)), bool)
         for (row, _), inside in self._patches.items():
             patches[self.gaze.points.hit[row], inside] = True
@@ -71,7 +73,10 @@ class BuildUp:
 
     def _in_cones(self, rows: list[int], vertices: Ints) -> list[Ints]:
         """For each fixation, the places in `vertices` that its eye sees inside its cone."""
-        points, cosine = self.mesh.vertices.take(vertices, axis=0), np.cos(np.radians(self._parameters.cone_deg))
+        points, cosine = (
+            self.mesh.vertices.take(vertices, axis=0),
+            np.cos(np.radians(self._parameters.cone_deg)),
+        )
         eyes, directions = self.gaze.fixations.eye[rows], self.gaze.fixations.direction[rows]
         patches = []
         for eye, direction in zip(eyes, directions, strict=True):
@@ -79,7 +84,9 @@ class BuildUp:
             patches.append(np.flatnonzero(offsets @ direction > cosine * length(offsets)))
         # One query for all: each has a fixed cost, which is what a frame would spend its time on.
         sizes, inside = [len(patch) for patch in patches], np.concatenate(patches)
-        in_sight = np.split(self._caster.visible(points[inside], np.repeat(eyes, sizes, axis=0)), np.cumsum(sizes)[:-1])
+        in_sight = np.split(
+            self._caster.visible(points[inside], np.repeat(eyes, sizes, axis=0)), np.cumsum(sizes)[:-1]
+        )
         return [
             patch[seen & ~self.gaze.viewpoint[row].surroundings.hide(points[patch], eye)]
             for row, eye, patch, seen in zip(rows, eyes, patches, in_sight, strict=True)
