@@ -10,7 +10,15 @@ from gazecast.analysis.study.study import open_study
 from gazecast.cli.common import progress_bar, say
 
 
-def demo(folder: Path, /, *, scenario: Scenario | None = None, raw: bool = False, seed: int = 0) -> None:
+def demo(
+    folder: Path,
+    /,
+    *,
+    scenario: Scenario | None = None,
+    raw: bool = False,
+    hand_held: bool = False,
+    seed: int = 0,
+) -> None:
     """Write the simulated demo study.
 
     Parameters
@@ -21,6 +29,8 @@ def demo(folder: Path, /, *, scenario: Scenario | None = None, raw: bool = False
         In place of still objects that are seen once: a turntable, a walk, a shelf of objects, or two groups.
     raw
         Write a tracker's raw recordings instead, to try the import on.
+    hand_held
+        With --raw: observers turn prints in their hands, and there are no markers.
     seed
         Seed of the simulated observers.
     """
@@ -28,8 +38,14 @@ def demo(folder: Path, /, *, scenario: Scenario | None = None, raw: bool = False
         raise GazecastError("The seed must not be negative.")
     if raw and scenario:
         raise GazecastError("The raw recordings have no scenarios; leave out --raw or --scenario.")
+    if hand_held and not raw:
+        raise GazecastError("--hand-held is a kind of raw recording; add --raw.")
     with progress_bar() as progress:
-        if raw:
+        if hand_held:
+            from gazecast.analysis.simulator.hand_held import write_hand_held_demo
+
+            write_hand_held_demo(folder, seed=seed, progress=progress)
+        elif raw:
             from gazecast.analysis.simulator.raw import write_raw_demo
 
             write_raw_demo(folder, seed=seed, progress=progress)

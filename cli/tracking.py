@@ -31,7 +31,13 @@ from gazecast.cli.recordings import Detection, check_sources, meant_detector
 
 
 def import_(
-    study: StudyPath, /, *, output: Output = None, parameters: Detection = None, replace: bool = False
+    study: StudyPath,
+    /,
+    *,
+    output: Output = None,
+    parameters: Detection = None,
+    replace: bool = False,
+    cluster: str = "",
 ) -> None:
     """Turn a study's recordings into fixations.csv, as [tracking] in its study.toml says.
 
@@ -41,11 +47,13 @@ def import_(
     ----------
     replace
         Go on although fixations.csv was not written by an import. It is kept under another name.
+    cluster
+        The address of a Dask scheduler, whose workers see the recordings at the same paths.
     """
     before = opened(study, output)
     check_sources(input_paths(before), output)
     with progress_bar() as progress:
-        result = import_study(before, meant_detector(parameters), progress, replace=replace)
+        result = import_study(before, meant_detector(parameters), progress, replace=replace, cluster=cluster)
     after = result.study
     deliver(measures.observer_quality(after), output)
     warn([*result.problems(with_failures=False), *result.unused])
@@ -148,6 +156,7 @@ def quality(
     measure = measures.observer_quality if by == "observer" else measures.trial_quality
     table = measure(current, selection if taken_back or rules else narrowed)
     deliver(table, output, most_rows=len(table))
+    warn(measures.turn_warnings(current))
 
 
 def _rules(study: Study, observers: tuple[str, ...], selection: Selection, reason: str) -> list[Exclusion]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazecast.analysis.core.arrays import Floats, divide, dot, typical_interval_s, unit
+from gazecast.analysis.core.arrays import Bools, Floats, divide, dot, typical_interval_s, unit
 
 FACING_STAGE = np.diag([1.0, -1.0, -1.0])
 """The rotation of an upright head that looks along the stage's -z. It is its own inverse."""
@@ -30,6 +30,11 @@ class PoseTrack:
         known = np.flatnonzero(np.isfinite(time_s + rotations.sum(axis=(1, 2)) + positions.sum(axis=1)))
         rows = known[np.unique(time_s[known], return_index=True)[1]]
         return cls(time_s[rows], rotations[rows], positions[rows])
+
+    @classmethod
+    def of_matrices(cls, time_s: Floats, matrices: Floats) -> "PoseTrack":
+        """From (n, 4, 4), without those that are NaN."""
+        return cls.cleaned(time_s, matrices[:, :3, :3], matrices[:, :3, 3])
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -65,6 +70,22 @@ class PoseTrack:
 def rotate(rotations: Floats, vectors: Floats) -> Floats:
     """Each vector turned by its own rotation."""
     return np.asarray(np.einsum("...ij,...j->...i", rotations, vectors))
+
+
+def as_matrices(rotations: Floats, positions: Floats) -> Floats:
+    """Shape (..., 4, 4). A pose that is not known is NaN throughout."""
+    matrices = np.zeros((*positions.shape[:-1], 4, 4))
+    matrices[..., :3, :3], matrices[..., :3, 3], matrices[..., 3, 3] = rotations, positions, 1
+    return np.where(is_known(matrices)[..., None, None], matrices, np.nan)
+
+
+def is_known(matrices: Floats) -> Bools:
+    return np.asarray(np.isfinite(matrices).all(axis=(-2, -1)))
+
+
+def inverted(matrices: Floats) -> Floats:
+    back = np.swapaxes(matrices[..., :3, :3], -1, -2)
+    return as_matrices(back, -rotate(back, matrices[..., :3, 3]))
 
 
 def to_head(rotations: Floats, positions: Floats, points: Floats) -> Floats:

@@ -1,106 +1,50 @@
-"""Running jobs on this machine or on a Dask cluster. Finished jobs are stored here, and never run again."""
+"""Running an experiment's jobs, with one store of image features for each machine."""
 
-import contextlib
 import functools
-import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from typing import TypeAlias
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import psutil
 
-from gazecast.analysis.core.cache import Arrays, code_digest, digest, on_disk, stored
-from gazecast.analysis.core.errors import Cancelled, GazecastError, NotComputable
-from gazecast.analysis.core.progress import Progress, silent
+from gazecast.analysis.core import jobs as executor
+from gazecast.analysis.core.cache import Arrays
+from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.dpm.experiments.jobs import Job, Split
 from gazecast.analysis.dpm.pyramid import FeatureStore
 
-Submit: TypeAlias = Callable[[Job, Progress], Future[Arrays]]
-
 _LOCAL_JOBS = 2  # Each uses all cores. The second fills the gaps between the first one's steps.
 _JOB_BYTES = 2_000_000_000
-_CONNECT_S = 10
+
+
+@dataclass(frozen=True, eq=False)
+class _WithStore:
+    job: Job
+    store: FeatureStore | None
+    """None on the way to a worker."""
+
+    @property
+    def folder(self) -> Path:
+        return self.job.split.training.folder
+
+    def key(self) -> tuple[object, ...]:
+        return self.job.key()
+
+    def run(self, progress: Progress) -> Arrays:
+        return self.job.run(_worker_store() if self.store is None else self.store, progress)
+
+    def on_worker(self) -> "_WithStore":
+        training, test = self.job.split.training, self.job.split.test
+        return _WithStore(replace(self.job, split=Split.of(training, training.samples, test)), None)
 
 
 def run_jobs(jobs: Sequence[Job], cluster: str, progress: Progress) -> list[Arrays | NotComputable]:
     """Each job's result, or the reason why its images cannot give one."""
-    inputs = [job.key() for job in jobs]
-    keys = [digest(*own) for own in inputs]
-    results: dict[str, Arrays | NotComputable] = {
-        key: found for key, own in zip(keys, inputs, strict=True) if (found := on_disk(own))
-    }
-    waiting = {
-        key: (job, own) for key, job, own in zip(keys, jobs, inputs, strict=True) if key not in results
-    }
-    fractions, started, stopped = dict.fromkeys(waiting, 0.0), time.monotonic(), False
-
-    def report(key: str, fraction: float, message: str) -> None:
-        if stopped:
-            raise Cancelled
-        fractions[key] = fraction
-
-    with _on_cluster(cluster) if cluster and waiting else _on_this_machine() as submit:
-        try:
-            running = {submit(job, functools.partial(report, key)): key for key, (job, _) in waiting.items()}
-            while running:
-                for future in wait(running, 0.2, FIRST_COMPLETED).done:
-                    key = running.pop(future)
-                    try:
-                        results[key] = stored(waiting[key][1], future.result)
-                    except NotComputable as error:
-                        results[key] = error
-                    fractions[key] = 1.0
-                done = sum(fractions.values()) / len(fractions)
-                left = _time_left(done, time.monotonic() - started)
-                progress(done, f"{len(results)} of {len(results) + len(running)} jobs done{left}")
-        finally:
-            stopped = True
-    return [results[key] for key in keys]
-
-
-def _time_left(done: float, elapsed_s: float) -> str:
-    if elapsed_s < 10 or not 0 < done < 1:
-        return ""
-    hours, minutes = divmod(max(round(elapsed_s * (1 - done) / done / 60), 1), 60)
-    return f", about {f'{hours} h ' if hours else ''}{minutes} min left"
-
-
-@contextlib.contextmanager
-def _on_this_machine() -> Iterator[Submit]:
     spare_bytes = psutil.virtual_memory().available - _LOCAL_JOBS * _JOB_BYTES
-    store, pool = FeatureStore(spare_bytes // 3), ThreadPoolExecutor(_LOCAL_JOBS)
-    try:
-        yield lambda job, progress: pool.submit(job.run, store, progress)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-@contextlib.contextmanager
-def _on_cluster(address: str) -> Iterator[Submit]:
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise GazecastError("Running on a cluster needs Dask: pip install 'gazecast[cluster]'") from error
-    try:
-        client = Client(address, timeout=_CONNECT_S, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise GazecastError(f"No Dask scheduler answers at {address} ({error}).") from error
-    with client:
-        executor = client.get_executor(pure=False)
-        try:
-            yield lambda job, _: executor.submit(_run_on_worker, job, code_digest(), digest(*job.key()))
-        finally:
-            executor.shutdown(wait=False)
-
-
-def _run_on_worker(job: Job, expected_code: str, expected_key: str) -> Arrays:
-    """The result will be stored under the client's key, so the worker must have the same code and files."""
-    if code_digest() != expected_code:
-        raise GazecastError("A worker of the cluster has another version of Gazecast.")
-    split = Split.of(job.split.training, job.split.training.samples, job.split.test)
-    if digest(*Job(job.label, job.condition, split).key()) != expected_key:
-        raise GazecastError(f"A worker of the cluster sees other files in {job.split.training.folder}.")
-    return job.run(_worker_store(), silent)
+    store = None if cluster else FeatureStore(spare_bytes // 3)
+    stocked = [_WithStore(job, store) for job in jobs]
+    return executor.run_jobs(stocked, cluster, progress, at_once=_LOCAL_JOBS, tolerated=(NotComputable,))
 
 
 @functools.cache

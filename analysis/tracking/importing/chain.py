@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gazecast.analysis.core.arrays import Bools, Floats
 from gazecast.analysis.core.errors import FileError, GazecastError, NotComputable, listed
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.geometry.poses import PoseTrack, rotate, to_head
@@ -14,7 +16,13 @@ from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye import validation
 from gazecast.analysis.tracking.eye.looks import Block, Look, blocks_of, is_look
 from gazecast.analysis.tracking.eye.validation import Validated
-from gazecast.analysis.tracking.importing.pose_sources import Span, TrialPoses, head_source, object_poses
+from gazecast.analysis.tracking.importing.pose_sources import (
+    Span,
+    TrialPoses,
+    Video,
+    head_source,
+    object_poses,
+)
 from gazecast.analysis.tracking.importing.sources import Source, sources
 from gazecast.analysis.tracking.importing.take import Take
 from gazecast.analysis.tracking.importing.tracks import own_staging, track_of
@@ -24,9 +32,18 @@ from gazecast.analysis.tracking.pose.markers import RIG_FIRST_ID, Layout
 from gazecast.analysis.tracking.pose.shown import Shown
 from gazecast.analysis.tracking.recording.model import Samples
 
+if TYPE_CHECKING:
+    from gazecast.analysis.tracking.importing.filmed import FilmedTrial
+    from gazecast.analysis.tracking.pose.outline.api import LearnedLook
+
 
 class Chain(Take):
     """Each stage is worked out when first needed."""
+
+    @cached_property
+    def looks(self) -> "dict[str, LearnedLook]":
+        """The objects' looks that have been learned so far. A study's chains may share them."""
+        return {}
 
     def trial_remarks(self) -> list[str]:
         """Why trials may be missing."""
@@ -60,19 +77,48 @@ class Chain(Take):
         """The head's poses on the stage during each span."""
         return head_source(self).heads(self, spans, progress) if spans else []
 
-    def staged(self, trials: Sequence[Trial], progress: Progress = silent) -> list[tuple[TrialPoses, Shown]]:
+    def staged(
+        self, trials: Sequence[Trial], progress: Progress = silent, *, by_outline: bool = True
+    ) -> list[tuple[TrialPoses, Shown]]:
         """Where the head and the objects were in each of these numbered trials. `motion.csv` comes first."""
-        heads = self.poses([(trial.start_s, trial.end_s) for trial in trials], portion(progress, 0, 0.8))
-        staging, staged = own_staging(self.study, trials, self.source.observer), []
-        for (trial, share), head in zip(steps(trials, portion(progress, 0.8, 1)), heads, strict=True):
-            key, gap_s = trial.key(self.source.observer), self.settings.pose_gap_s
+        known = self._known(trials, portion(progress, 0, 0.05))
+        rest, gap_s = portion(progress, 0.05, 1), self.settings.pose_gap_s
+        if by_outline and isinstance(head_source(self), Video):
+            from gazecast.analysis.tracking.importing import filmed
+
+            jobs = self.jobs(trials, portion(rest, 0, 0.2))
+            found = [
+                filmed.trial_poses(self, job, shown, share)
+                for (job, share), (_, shown) in zip(steps(jobs, portion(rest, 0.2, 1)), known, strict=True)
+            ]
+        else:
+            heads = self.poses([(trial.start_s, trial.end_s) for trial in trials], rest)
+            found = [TrialPoses(head, {}, gap_s) for head in heads]
+        return [
+            (replace(poses, objects=logged | poses.objects), _moved(shown, trial, poses.objects, poses.gap_s))
+            for trial, poses, (logged, shown) in zip(trials, found, known, strict=True)
+        ]
+
+    def jobs(self, trials: Sequence[Trial], progress: Progress = silent) -> "list[FilmedTrial]":
+        """The work on the video that `staged` needs, in a form that can be done ahead and elsewhere."""
+        if not isinstance(head_source(self), Video):
+            return []
+        from gazecast.analysis.tracking.importing import filmed
+
+        shown = [shown for _, shown in self._known(trials, silent)]
+        return filmed.jobs_for(self, trials, shown, self.looks, progress)
+
+    def _known(self, trials: Sequence[Trial], progress: Progress) -> list[tuple[dict[str, PoseTrack], Shown]]:
+        """The objects' poses in the recording's own log, and the objects as placed and moved without the video."""
+        staging, known = own_staging(self.study, trials, self.source.observer), []
+        for trial, share in steps(trials, progress):
+            key = trial.key(self.source.observer)
             given = {name: staging.motion.track_for(name, key) for name in trial.objects}
-            found = object_poses(self, trial, [name for name in given if not given[name]], head, share)
-            tracks = [track_of(name, poses, trial, key, gap_s) for name, poses in found.items()]
-            motion = Motion([*filter(None, given.values()), *tracks])
+            logged = object_poses(self, trial, [name for name in given if not given[name]], share)
             meshes = {name: self.study.file_of(name).mesh for name in trial.objects}
-            staged.append((TrialPoses(head, found), Shown(replace(staging, motion=motion), key, meshes)))
-        return staged
+            shown = Shown(replace(staging, motion=Motion([*filter(None, given.values())])), key, meshes)
+            known.append((logged, _moved(shown, trial, logged, self.settings.pose_gap_s)))
+        return known
 
     def calibrations(self, progress: Progress = silent) -> list[Validated]:
         """Every calibration of each allowed eye, or the checks of the tracker's own gaze."""
@@ -134,7 +180,7 @@ class Chain(Take):
         """Head-frame gaze carried to the stage, each sample by its own pose, and the share without a pose."""
         if not gaze.valid.any():
             raise NotComputable("it has no valid gaze" if len(gaze) else "it lies outside the recording")
-        time_s, gap_s = gaze.time_s - trial.start_s, self.settings.pose_gap_s
+        time_s, gap_s = gaze.time_s - trial.start_s, poses.gap_s
         rotations, positions = poses.head.at(gaze.time_s, gap_s)
         if (unposed := np.isnan(positions[:, 0])).all():
             raise NotComputable(head_source(self).why_no_head(self))
@@ -151,7 +197,9 @@ class Chain(Take):
                 raise NotComputable(f"{source} has no pose of '{name}' during it")
         directions = np.where(unposed[:, None], np.nan, rotate(rotations, gaze.values))
         eyes = positions if gaze.origins is None else positions + rotate(rotations, gaze.origins)
-        return TrialGaze.of(Samples(time_s, directions, eyes), shown), float(unposed.mean())
+        rays = Samples(time_s, directions, eyes)
+        covered = _covered(rays, shown, poses, gaze.time_s, (rotations, positions))
+        return TrialGaze.of(rays, shown, covered), float(unposed.mean())
 
     def _targets(self, progress: Progress) -> dict[Look, Samples]:
         """Each look's target in the head frame. A rig's marker gives its own place, so the rig needs no measuring."""
@@ -179,6 +227,28 @@ class Chain(Take):
         return targets
 
 
+def _moved(shown: Shown, trial: Trial, objects: dict[str, PoseTrack], gap_s: float) -> Shown:
+    tracks = [track_of(name, poses, trial, shown.key, gap_s) for name, poses in objects.items()]
+    motion = Motion([*shown.staging.motion.tracks, *tracks])
+    return replace(shown, staging=replace(shown.staging, motion=motion))
+
+
+def _covered(
+    rays: Samples, shown: Shown, poses: TrialPoses, time_s: Floats, head: tuple[Floats, Floats]
+) -> Bools:
+    """The samples that meet an object where the video shows something in front of it."""
+    covered, rows = np.zeros(len(rays), bool), np.flatnonzero(rays.valid)
+    if poses.outlines and len(rows):
+        assert rays.origins is not None
+        owner, depth = shown.cast(rays.time_s[rows], rays.origins[rows], rays.values[rows])
+        for place, name in enumerate(shown.meshes):
+            if name in poses.outlines and len(own := rows[owner == place]):
+                points = rays.origins[own] + depth[owner == place, None] * rays.values[own]
+                in_head = to_head(head[0][own], head[1][own], points)
+                covered[own] = poses.outlines[name].covered(time_s[own], in_head)
+    return covered
+
+
 def chains(study: Study, progress: Progress = silent) -> Iterator[tuple[Source, Chain | str, Progress]]:
     """Each recording's chain, or why it cannot be read, with the rest of its share of the progress."""
     found, rest = sources(study, portion(progress, 0, 0.05)), portion(progress, 0.05, 1)
@@ -186,12 +256,14 @@ def chains(study: Study, progress: Progress = silent) -> Iterator[tuple[Source, 
         raise FileError(
             study.path, "it has no recordings: put them in recordings/, or name them in [tracking]"
         )
+    looks: dict[str, LearnedLook] = {}
     for done, source in enumerate(found):
         share = portion(rest, done / len(found), (done + 1) / len(found), f"Recording {source.name}")
         share(0.0, "")
         chain: Chain | str
         try:
             chain = Chain(study, source, portion(share, 0, 0.1))
+            chain.looks = looks
         except GazecastError as error:
             chain = source.cause_of(error)
         yield source, chain, portion(share, 0.1, 1)

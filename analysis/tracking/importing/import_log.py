@@ -45,6 +45,8 @@ class TrialRecord(Record):
     precision_deg: float | None = None
     data_loss: float | None = None
     pose_loss: float | None = None
+    pose_error_deg: float | None = None
+    turn_unknown: float | None = None
     problem: str = ""
 
     @model_validator(mode="before")

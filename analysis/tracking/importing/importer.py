@@ -53,12 +53,18 @@ class Imported:
 
 
 def preview_import(
-    study: Study, parameters: FixationParameters | None = None, progress: Progress = silent
+    study: Study,
+    parameters: FixationParameters | None = None,
+    progress: Progress = silent,
+    *,
+    cluster: str = "",
 ) -> Imported:
     """The import, in memory only. A recording that fails keeps what an earlier import gave it."""
     refuse_overlooked_trials(study)
     ledger = Ledger(study)
-    result = assembled(study, trace(study, progress, ledger), study.resolve(FixationParameters, parameters))
+    result = assembled(
+        study, trace(study, progress, ledger, cluster=cluster), study.resolve(FixationParameters, parameters)
+    )
     if (table := trial_table_path(study)) and (strangers := rows_of_no_recording(table, ledger.sources)):
         result.remarks[table.name] = [f"there is no recording of {listed(strangers)}"]
     return dataclasses.replace(result, failures=result.failures | ledger.unreadable(), unused=ledger.lines())
@@ -70,12 +76,14 @@ def import_study(
     progress: Progress = silent,
     *,
     replace: bool = False,
+    cluster: str = "",
 ) -> Imported:
     """Import every recording, as `[tracking]` in `study.toml` says, and write `fixations.csv` and `import.json`.
 
     Rays are on the stage, in millimetres, and times in seconds from each trial's start. Objects' poses in the
     recordings go to `motion.imported.csv`, and new scenes to `study.toml`. A recording that fails does not stop the
     others. A `fixations.csv` that no import wrote is refused; with `replace` it is kept under another name.
+    Videos are worked on in parallel, or by the Dask scheduler at the address `cluster`. Finished work is kept.
 
     >>> result = import_study(open_study("lab"))
     >>> result.study.fixations, result.problems(), result.unused
@@ -87,7 +95,10 @@ def import_study(
             "it was not written by an import, or was edited since; "
             "move it away, or pass --replace to keep it under another name",
         )
-    result, earlier = preview_import(study, parameters, progress), import_log.current_trials(study)
+    result, earlier = (
+        preview_import(study, parameters, progress, cluster=cluster),
+        import_log.current_trials(study),
+    )
     imported = {record.recording for record in result.trials} - result.failures.keys()
     if not (len(result.study.fixations) and imported):
         raise NotComputable("\n  ".join(["Nothing was imported.", *result.problems()[:20]]))

@@ -51,8 +51,14 @@ def footage_of(take: Take, object_name: str, look: LearnedLook) -> Footage:
                 f"its keyframe of '{object_name}' is for frame {keyframe.frame:,}, "
                 f"but its video has {len(video.time_s):,} frames"
             )
-    shape = prepare(take.study.file_of(object_name).mesh)
-    return Footage(shape, video, lens, look, tuple(map(for_tracker, keyframes)))
+    shape, starts = prepare(take.study.file_of(object_name).mesh), tuple(map(for_tracker, keyframes))
+    for start in starts:
+        if (start.rotation @ shape.centre + start.translation)[2] <= 0:
+            raise NotComputable(
+                f"its keyframe for frame {start.frame:,} puts '{object_name}' behind the camera; "
+                "x is right, y down and z forward"
+            )
+    return Footage(shape, video, lens, look, starts)
 
 
 def for_tracker(keyframe: StoredKeyframe) -> Keyframe:

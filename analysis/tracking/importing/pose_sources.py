@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from gazecast.analysis.geometry.poses import PoseTrack
 from gazecast.analysis.tracking.importing.take import Take
 from gazecast.analysis.tracking.importing.trials import Trial
 from gazecast.analysis.tracking.pose.pose_table import read_poses
+
+if TYPE_CHECKING:
+    from gazecast.analysis.tracking.pose.outline.api import ObjectTrack
 
 Span: TypeAlias = tuple[float, float]
 
@@ -24,6 +27,18 @@ class TrialPoses:
     head: PoseTrack
     objects: dict[str, PoseTrack]
     """From a mesh, at its placement's scale, to the stage. Other objects follow `motion.csv` or their placement."""
+    gap_s: float
+    """The longest loss that is bridged."""
+    outlines: "dict[str, ObjectTrack]" = field(default_factory=dict)
+    """Each object as the scene camera saw it, where it was looked for."""
+    error_deg: float | None = None
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def turn_unknown(self) -> float | None:
+        """The share of an object's poses in which it may be turned otherwise; of several, the largest."""
+        shares = [own.turn_unknown[own.found].mean() for own in self.outlines.values() if own.found.any()]
+        return float(max(shares)) if shares else None
 
 
 class PoseSource(Protocol):
@@ -38,7 +53,7 @@ class PoseSource(Protocol):
         return []
 
     def objects(
-        self, take: Take, trial: Trial, names: Collection[str], head: PoseTrack, progress: Progress
+        self, take: Take, trial: Trial, names: Collection[str], progress: Progress
     ) -> dict[str, PoseTrack]:
         """The poses of those of the trial's objects in `names` that it knows."""
         return {}
@@ -57,7 +72,7 @@ class ChinRest(PoseSource):
         return take.settings.pose == "fixed"
 
     def heads(self, take: Take, spans: Sequence[Span], progress: Progress) -> list[PoseTrack]:
-        _require_y_up(take)
+        require_y_up(take)
         return [PoseTrack.fixed(np.array(take.settings.head_mm))] * len(spans)
 
     def settings_used(self, take: Take) -> set[str]:
@@ -92,7 +107,7 @@ class PoseColumns(PoseSource):
         return [take.recording.poses] * len(spans)
 
     def objects(
-        self, take: Take, trial: Trial, names: Collection[str], head: PoseTrack, progress: Progress
+        self, take: Take, trial: Trial, names: Collection[str], progress: Progress
     ) -> dict[str, PoseTrack]:
         logged = {plain_name(name): track for name, track in take.recording.object_poses.items()}
         found = {name: logged[plain_name(name)] for name in names if plain_name(name) in logged}
@@ -109,25 +124,39 @@ class PoseColumns(PoseSource):
         return {"pose_gap_s"}
 
 
-class Markers(PoseSource):
+class Video(PoseSource):
+    """The stage's markers, the objects' own outlines, or both. `filmed.py` follows the outlines."""
+
     def gives_head(self, take: Take) -> bool:
-        return take.settings.pose in ("auto", "markers") and take.recording.video is not None
+        return take.settings.pose in ("auto", "markers", "mesh") and take.recording.video is not None
 
     def heads(self, take: Take, spans: Sequence[Span], progress: Progress) -> list[PoseTrack]:
+        """By the markers alone."""
         from gazecast.analysis.tracking.pose.marker_pose import marker_poses
 
-        _require_y_up(take)
+        require_y_up(take)
+        if take.settings.pose == "mesh":
+            raise NotComputable("places on the stage need its markers, but pose is 'mesh'")
         return marker_poses(*take.camera(), [(take.stage, *span) for span in spans], progress)
 
     def settings_used(self, take: Take) -> set[str]:
-        return {"stage", "family", "marker_mm", "pose_gap_s"}
+        if take.settings.pose == "mesh":
+            return {"pose_gap_s", "keyframes"}
+        used = {"stage", "family", "marker_mm", "pose_gap_s", "refine"}
+        return used | {"keyframes"} if take.settings.refine or take.settings.pose == "auto" else used
 
     def why_no_head(self, take: Take) -> str:
         settings = take.settings
-        return f"the stage's markers ({settings.family}, {settings.stage}) were not found in the video"
+        markers = f"the stage's markers ({settings.family}, {settings.stage}) were not found in the video"
+        remedy = "give it a start in the import wizard"
+        causes = {
+            "auto": f"{markers}, nor was the object; {remedy}",
+            "mesh": f"the object was not found in the video; {remedy}",
+        }
+        return causes.get(settings.pose, markers)
 
 
-POSE_SOURCES: list[PoseSource] = [ChinRest(), PoseTable(), PoseColumns(), Markers()]
+POSE_SOURCES: list[PoseSource] = [ChinRest(), PoseTable(), PoseColumns(), Video()]
 """For the head, and for each object, the first that gives poses counts."""
 
 
@@ -138,18 +167,20 @@ def head_source(take: Take) -> PoseSource:
     if take.settings.pose == "table":
         cause = "it has no pose table, such as poses.csv or Pupil's head-pose export"
         raise FileError(take.source.path, cause)
+    if take.settings.pose == "mesh":
+        raise NotComputable("it has no scene video in which to follow the mesh")
     raise NotComputable(
         "it has neither a scene video nor a pose table; for a head on a chin rest, set pose to 'fixed'"
     )
 
 
 def object_poses(
-    take: Take, trial: Trial, names: Collection[str], head: PoseTrack, progress: Progress
+    take: Take, trial: Trial, names: Collection[str], progress: Progress
 ) -> dict[str, PoseTrack]:
     found: dict[str, PoseTrack] = {}
     for source in POSE_SOURCES:
         if missing := [name for name in names if name not in found]:
-            found |= source.objects(take, trial, missing, head, progress)
+            found |= source.objects(take, trial, missing, progress)
     return found
 
 
@@ -158,7 +189,7 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def _require_y_up(take: Take) -> None:
+def require_y_up(take: Take) -> None:
     if (up := take.study.settings.up) != "y":
         raise GazecastError(
             f"the stage has y up, not {up}; remove 'up', and stand meshes up by their placements"

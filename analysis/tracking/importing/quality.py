@@ -1,5 +1,6 @@
 """Accuracy, precision and data loss for each trial and observer, and the exclusions that follow from them."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from gazecast.analysis.core.arrays import Ints
+from gazecast.analysis.core.errors import counted
 from gazecast.analysis.study.fixations import TRIAL_IDS, Fixations, TrialKey
 from gazecast.analysis.study.hit_table import with_factors, with_shared_factors
 from gazecast.analysis.study.selection import Selection
@@ -16,7 +18,7 @@ from gazecast.analysis.tracking.importing.exclusions import covers
 from gazecast.analysis.tracking.importing.import_log import current_trials
 from gazecast.analysis.tracking.importing.tracks import one_row_each
 
-MEASURES = ("accuracy_deg", "precision_deg", "data_loss", "pose_loss")
+MEASURES = ("accuracy_deg", "precision_deg", "data_loss", "pose_loss", "pose_error_deg", "turn_unknown")
 _COLUMNS = (
     dict.fromkeys(TRIAL_IDS, str)
     | {"fixations": int}
@@ -50,6 +52,16 @@ def observer_quality(study: Study, selection: Selection | None = None) -> pl.Dat
         )
     )
     return with_shared_factors(observers.drop("rows"), trials, [own.to_numpy() for own in observers["rows"]])
+
+
+def turn_warnings(study: Study) -> list[str]:
+    """One sentence for each object or scene whose maps rest on a turn that could not be known."""
+    unknown = Counter(record.object for record in current_trials(study) if record.turn_unknown)
+    return [
+        f"The turn of '{name}' cannot be known in {counted(count, 'trial')}: it looks the same in several poses, "
+        "so its maps do not say on which of those sides the gaze lay."
+        for name, count in unknown.items()
+    ]
 
 
 def trial_rules(study: Study, selection: Selection | None = None, reason: str = "") -> list[Exclusion]:

@@ -1,5 +1,7 @@
 """Where every gaze sample lands."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -67,7 +69,7 @@ def samples_and_problems(
             (rays.time_s >= selection.start_s) & (rays.time_s < (selection.end_s or np.inf))
         )
         if taken and len(rows) and rays.valid.any():
-            parts.append(_as_fixations(record, rays)[rows])
+            parts.append(replace(_as_fixations(record, rays), covered=gaze.covered)[rows])
             own = study.recorded[study.recorded.belong_to(record.key)]
             extras.append(_own_columns(rays, own, traced.pupil_sizes.get(record.key))[rows])
     if not parts:

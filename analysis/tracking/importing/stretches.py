@@ -92,6 +92,12 @@ class Footage:
                 nearest[rows] = np.minimum(nearest[rows], distance)
         return ObjectTrack(**columns)
 
+    def radii_apart(self, poses: tuple[Floats, Floats], others: tuple[Floats, Floats]) -> Floats:
+        """The mean distance of the surface's points between two poses, or two series of them."""
+        points = self.shape.centre + self.shape.radius * self.shape.samples[::10]
+        apart = points @ np.swapaxes(poses[0] - others[0], -1, -2) + (poses[1] - others[1])[..., None, :]
+        return np.asarray(length(apart).mean(axis=-1) / self.shape.radius)
+
     def around(self, keyframe: Keyframe) -> range:
         return range(
             max(0, keyframe.frame - REACH_FRAMES),
@@ -164,11 +170,12 @@ class Footage:
 
     def _agree(self, stretch: ObjectTrack, track: ObjectTrack, frame: int) -> bool:
         own, other = frame - stretch.frame[0], frame - track.frame[0]
-        points = self.shape.centre + self.shape.radius * self.shape.samples
-        apart = points @ (stretch.rotations[own] - track.rotations[other]).T
-        apart += stretch.translations[own] - track.translations[other]
+        poses = (
+            (stretch.rotations[own], stretch.translations[own]),
+            (track.rotations[other], track.translations[other]),
+        )
         settles_turn = track.turn_unknown[other] and not stretch.turn_unknown[own]
-        return bool(length(apart).mean() < _SAME_POSE_RADII * self.shape.radius and not settles_turn)
+        return bool(self.radii_apart(*poses) < _SAME_POSE_RADII and not settles_turn)
 
 
 def _pieces(frames: range) -> list[range]:

@@ -70,16 +70,17 @@ def trial_video(study: Study, key: TrialKey, progress: Progress = silent) -> "Tr
 def video_of(
     chain: Chain, trial: Trial, progress: Progress = silent, *, with_gaze: bool = True
 ) -> "TrialVideo":
+    """Without gaze it is for judging a placement, so the markers' poses are not refined by the outline."""
     from gazecast.analysis.tracking.pose.overlay import TrialVideo
 
     (video, lens), rays = chain.camera(), None
-    ((poses, shown),) = chain.staged([trial], portion(progress, 0, 0.5))
+    ((poses, shown),) = chain.staged([trial], portion(progress, 0, 0.5), by_outline=with_gaze)
     if with_gaze:
         with contextlib.suppress(GazecastError):  # The video of a failed trial shows what went wrong.
             validated = chain.in_force(chain.calibrations(portion(progress, 0.5, 1)), trial)
             rays = chain.stage_gaze(trial, chain.head_gaze(trial, validated), poses, shown)[0].rays
     span = trial.start_s, trial.end_s - trial.start_s
-    return TrialVideo(video, lens, poses.head, *span, shown, chain.settings.pose_gap_s, rays, chain.stage)
+    return TrialVideo(video, lens, poses.head, *span, shown, poses.gap_s, rays, chain.stage)
 
 
 def quality_table(study: Study, progress: Progress = silent) -> pl.DataFrame:

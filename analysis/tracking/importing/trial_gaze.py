@@ -37,9 +37,11 @@ class TrialGaze:
     """Each eye's distance from the objects."""
     spots: Spots | None
     """None where a seated observer looks at still objects."""
+    covered: Bools
+    """The samples that lie on something in front of an object, such as a hand."""
 
     @staticmethod
-    def of(rays: Samples, shown: Shown) -> "TrialGaze":
+    def of(rays: Samples, shown: Shown, covered: Bools) -> "TrialGaze":
         assert rays.origins is not None
         sights = _sights(shown, rays.time_s, rays.origins)
         # Head-like frames that face the objects. Errors in a marker's tilt cancel in them.
@@ -54,7 +56,7 @@ class TrialGaze:
             carried = shown.carried(points[:-1], spots.owner[:-1], time_s[:-1], time_s[1:])
             following = rotate(facing[rows[1:]], unit(carried - eyes[1:]))
             directions[rows] = rotate(_undoing(directions[rows[:-1]], following), directions[rows])
-        return TrialGaze(rays, Samples(rays.time_s, directions), shown, reach, spots)
+        return TrialGaze(rays, Samples(rays.time_s, directions), shown, reach, spots, covered)
 
     def fixations(self, parameters: FixationParameters) -> tuple[Detection, Floats, Floats]:
         """The fixations, with the eye and direction on the stage that meet each one's spot in its middle."""
@@ -77,6 +79,12 @@ class TrialGaze:
             [np.interp(middle_s, rays.time_s[rows], axis) for axis in rays.origins[rows].T]
         )
         return found, eyes, unit(found.means(points) - eyes)
+
+    def covers(self, found: Detection) -> Bools:
+        """The fixations that lie on something in front of an object for most of their samples."""
+        if not len(found):
+            return np.zeros(0, bool)
+        return np.asarray(found.means(self.covered[:, None].astype(float))[:, 0] > 0.5)
 
 
 def _sights(shown: Shown, time_s: Floats, eyes: Floats) -> Floats:

@@ -9,15 +9,20 @@ import polars as pl
 from gazecast.analysis.core.arrays import Bools, Floats
 from gazecast.analysis.core.errors import FileError, NotComputable, listed
 from gazecast.analysis.files.tables import Table, read_table
-from gazecast.analysis.study.factors import OBSERVER_HEADERS, factor_cells
+from gazecast.analysis.study.factors import factor_cells
 from gazecast.analysis.study.ids import distinct, loosely, spelled_as
+from gazecast.analysis.study.trial_headers import (
+    DURATIONS,
+    ENDS,
+    LABELS,
+    OBSERVERS,
+    OTHER_WORDS_FOR_OBJECT,
+    STARTS,
+)
 from gazecast.analysis.tracking.eye.looks import is_look
 from gazecast.analysis.tracking.importing.settings import TrackingSettings
 from gazecast.analysis.tracking.importing.sources import Source
 from gazecast.analysis.tracking.importing.trial_times import (
-    DURATIONS,
-    ENDS,
-    STARTS,
     time_columns,
     trial_times,
 )
@@ -25,9 +30,6 @@ from gazecast.analysis.tracking.importing.trials import SAME_TIME_S
 from gazecast.analysis.tracking.readers.events import events_of, first_column
 from gazecast.analysis.tracking.recording.model import Event, Recording
 
-_OBSERVERS = (*OBSERVER_HEADERS, "participant_name", "participantid", "subjectid")
-_LABELS = ("label", "name", "event")
-_OTHER_WORDS_FOR_OBJECT = ("scene", "stimulus", "mesh")
 _OVERLAP_SHARE = 0.2
 """A trial that runs into the next by less than this share of the shorter one is only timed loosely, and is cut."""
 
@@ -49,7 +51,7 @@ def rows_for(
     table = whole.rows(_own_rows(whole, source, settings, is_own))
     has_length = "trial_s" in settings.model_fields_set
     start_s, length_s = trial_times(table, recording, settings.table_clock, has_default_length=has_length)
-    if not is_own and not first_column(table, *_OBSERVERS, "recording"):
+    if not is_own and not first_column(table, *OBSERVERS, "recording"):
         _refuse_hidden_observers(table, source, has_repeated_starts=len(set(start_s)) < len(start_s))
     unused = [f"column '{name}'" for name in spare_times if name in table.unread()]
     factors = [name for name in table.unread() if name not in spare_times and not name.startswith("target_")]
@@ -57,7 +59,7 @@ def rows_for(
     cells = cells.drop(name for name in ("duration", "duration_s") if name in table)
     table = replace(table, cells=cells, read=table.read - set(factors))
     events = events_of(table, start_s, length_s, without=spare_times)
-    label = first_column(table, *_LABELS)
+    label = first_column(table, *LABELS)
     events = tuple(_completed(event, label) for event in events)
     _refuse_overlaps(table, events, start_s, length_s)
     if source.shares_observer and not is_own:
@@ -69,7 +71,7 @@ def rows_of_no_recording(path: Path, sources: list[Source]) -> list[str]:
     """The observers and recordings that the table names and the study lacks. Damage is reported by `rows_for`."""
     try:
         table = _read(path)
-        header = first_column(table, *_OBSERVERS)
+        header = first_column(table, *OBSERVERS)
         observers = distinct(table.texts(header)) if header else []
         recordings = distinct(table.texts("recording", allow_empty=True))
     except FileError:
@@ -81,11 +83,9 @@ def rows_of_no_recording(path: Path, sources: list[Source]) -> list[str]:
 
 def _read(path: Path) -> Table:
     table = read_table(path)
-    if not first_column(table, "object", *_LABELS) and (
-        name := first_column(table, *_OTHER_WORDS_FOR_OBJECT)
-    ):
+    if not first_column(table, "object", *LABELS) and (name := first_column(table, *OTHER_WORDS_FOR_OBJECT)):
         table = replace(table, cells=table.cells.rename({name: "object"}))
-    if not (time_columns(table, STARTS) and first_column(table, "object", *_LABELS)):
+    if not (time_columns(table, STARTS) and first_column(table, "object", *LABELS)):
         found = listed(table.cells.columns, 20)
         raise FileError(path, f"it needs the columns 'object' and 'start_s'; it has {found}")
     return table
@@ -95,7 +95,7 @@ def _own_rows(table: Table, source: Source, settings: TrackingSettings, is_own: 
     own, name = np.ones(len(table), bool), table.path.name
     if not len(table):
         raise FileError(table.path, "it has a header but no trials")
-    if header := first_column(table, *_OBSERVERS):
+    if header := first_column(table, *OBSERVERS):
         cells, everyone = table.texts(header), source.everyone or (source.observer,)
         named = distinct(cells)
         alike = [cell for cell in named if loosely(cell) == loosely(source.observer)]

@@ -10,19 +10,10 @@ from gazecast.analysis.core.arrays import Floats
 from gazecast.analysis.core.errors import FileError, listed
 from gazecast.analysis.files.dates import holds_times
 from gazecast.analysis.files.tables import Table
+from gazecast.analysis.study.trial_headers import DURATIONS, ENDS, SECONDS_IN, STARTS, names_time
 from gazecast.analysis.tracking.recording.model import Recording
 from gazecast.analysis.tracking.recording.table_times import recording_times
 
-STARTS = ("start", "onset", "begin", "time", "timestamp")
-ENDS = ("end", "stop", "offset", "finish")
-DURATIONS = ("duration", "dur")
-_SECONDS_IN = {
-    **dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0),
-    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
-    **dict.fromkeys(("us", "μs", "microseconds"), 1e-6),
-    **dict.fromkeys(("ns", "nanoseconds"), 1e-9),
-    **dict.fromkeys(("min", "minutes"), 60.0),
-}
 _ABOUT_AN_END = r"(^|_)(end|ends|ended|stop|offset|finish|until|duration|dur|length_m?s|\w+ing_time)(_|$)"
 _SHORTEST_TRIAL_S = 0.05
 _SAME_LENGTH_S = 0.1
@@ -30,15 +21,7 @@ _SAME_LENGTH_S = 0.1
 
 def time_columns(table: Table, words: tuple[str, ...]) -> list[str]:
     """The columns such as 'start', 'trial_start_ms' or 'StartTime [s]'. Those with a unit come first."""
-    found = [
-        name
-        for word in words
-        for name in table.cells.columns
-        if re.fullmatch(
-            rf"((trial|stim|stimulus|time|t)_?)?{word}(_?time(stamp)?)?(_(in_)?({'|'.join(_SECONDS_IN)}))?",
-            name,
-        )
-    ]
+    found = [name for word in words for name in table.cells.columns if names_time(name, word)]
     return sorted(dict.fromkeys(found), key=lambda name: _unit_of(name) is None)
 
 
@@ -74,7 +57,7 @@ def trial_times(
 
 
 def _unit_of(name: str) -> float | None:
-    return _SECONDS_IN.get(name.rpartition("_")[2])
+    return SECONDS_IN.get(name.rpartition("_")[2])
 
 
 def _length(

@@ -9,7 +9,7 @@ from pathlib import Path
 from gazecast.analysis.core.errors import FileError, GazecastError, listed
 from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.files.input import entry_named, visible_entries
-from gazecast.analysis.study.ids import loosely
+from gazecast.analysis.study.ids import loosely, spelled_as
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye.looks import is_look
 from gazecast.analysis.tracking.importing.chain import Chain, chains
@@ -88,6 +88,14 @@ class Ledger:
             lines.append(
                 f"[tracking] observers: not used, since there is no such recording: {listed(strangers)}."
             )
+        for keyframe in settings.keyframes:
+            if not any(source.is_called(keyframe.recording) for source in self.sources):
+                lines.append(
+                    f"[tracking] keyframes: not used, since there is no recording '{keyframe.recording}'."
+                )
+            elif spelled_as(keyframe.object, study.objects) is None:
+                lines.append(f"[tracking] keyframes: not used, since there is no mesh '{keyframe.object}'.")
+        lines = list(dict.fromkeys(lines))
         alike = defaultdict(list)
         for observer in self.sources[0].everyone if self.sources else ():
             alike[loosely(observer)].append(observer)

@@ -22,6 +22,7 @@ _WORST_FIT_PX, _WORST_FIT_SHARE = 1.5, 0.006
 _CHUNK_FRAMES = 300
 _THOROUGH_EVERY = 20
 _TRIED_FRAMES, _ENOUGH_VOTES = 40, 3
+_GLANCES = 8
 _NO_POSES = np.full((2, 7), np.inf)
 
 
@@ -73,6 +74,21 @@ def as_seen(layout: Layout, video: SceneVideo, lens: Lens, spans: Sequence[tuple
 
     key = ("markers' way up", video.digest, np.array(tried), *lens.key, *layout.key)
     return layout.ways()[int(cache.stored(key, compute)["way"][0])]
+
+
+def is_in_view(layout: Layout, video: SceneVideo, lens: Lens, frames: range) -> bool:
+    """Whether a few of these frames, spread over them, show any of the markers."""
+    tried = [frames[at] for at in np.linspace(0, len(frames) - 1, min(len(frames), _GLANCES), dtype=int)]
+
+    def compute() -> cache.Arrays:
+        finder = MarkerFinder(layout, lens)
+        pictures = (grey for number in tried for _, grey in video.frames(range(number, number + 1)))
+        found = (_found(finder.search(grey, thorough=not count % 4)) for count, grey in enumerate(pictures))
+        return {"seen": np.array(any(found))}
+
+    return bool(
+        cache.stored(("markers in view", video.digest, tried, *lens.key, *layout.key), compute)["seen"]
+    )
 
 
 def follow(frames: Iterable[tuple[int, Array]], layout: Layout, lens: Lens) -> cache.Arrays:

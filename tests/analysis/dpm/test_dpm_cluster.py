@@ -7,8 +7,8 @@ import sys
 import pytest
 from distributed import Client, LocalCluster
 
+from gazecast.analysis.core import jobs
 from gazecast.analysis.core.errors import GazecastError
-from gazecast.analysis.dpm.experiments import executors
 from gazecast.analysis.dpm.experiments.definition import read_experiment
 from gazecast.analysis.dpm.experiments.experiment import run_experiment
 from gazecast.analysis.dpm.parameters import ExperimentParameters
@@ -67,7 +67,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_numbers(
     assert killed_at[0] < 0.9 and client.scheduler_info()["n_workers"] == 1
     assert run_experiment(keys, experiment).table.equals(key_result.table)
 
-    monkeypatch.setattr(executors, "code_digest", lambda: "other code")
+    monkeypatch.setattr(jobs, "code_digest", lambda: "other code")
     with pytest.raises(GazecastError, match="another version"):
         run_experiment(keys, read_experiment("main"), parameters.changed(conditions=["DPM"]))
 
