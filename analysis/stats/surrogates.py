@@ -8,6 +8,7 @@ Distances are taken through space, so holes, separate parts and bad triangles do
 
 import itertools
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ class Basis:
     blend: Any
     """The sparse matrix that interpolates from patches to points."""
 
-    @property
+    @cached_property
     def bands(self) -> list[slice]:
         edges = [0]
         while edges[-1] < self.waves.shape[1]:
@@ -71,16 +72,16 @@ class Surrogates:
         contrast = weights / weights.sum() - basis.areas
         gaze = (basis.blend.T @ contrast) @ basis.waves
         details = sum_by(basis.patch, contrast * self._detail, len(basis.waves))
-        null = np.zeros(count)
-        for band in basis.bands:
-            # Only the turned band's component along the gaze matters: one coordinate on a sphere.
-            half = (len(gaze[band]) - 1) / 2
-            along = 2 * (rng.beta(half, half, count) if half else rng.integers(2, size=count)) - 1
-            null += np.linalg.norm(self._amplitudes[band]) * np.linalg.norm(gaze[band]) * along
+        starts = [band.start for band in basis.bands]
+        sizes = np.diff(starts, append=len(gaze))
+        reaches = np.sqrt(np.add.reduceat(self._amplitudes**2, starts) * np.add.reduceat(gaze**2, starts))
+        null = _along_sphere(sizes, count, rng) @ reaches
         for part in spans(count, 2000):
             coins = rng.integers(256, size=(len(null[part]), len(details) // 8 + 1), dtype=np.uint8)
             null[part] += np.unpackbits(coins, axis=1, count=len(details)) @ (2 * details) - details.sum()
-        return float(contrast @ self.scores), NULL_WIDENING * null
+        # Waves swing widest at an object's tips, but a mean of normal scores cannot vary more than one of them does.
+        spread = np.sqrt(reaches**2 @ (1 / sizes) + details @ details)
+        return float(contrast @ self.scores), NULL_WIDENING * null / max(spread, 1)
 
     def sample(self, rng: np.random.Generator) -> Floats:
         """One surrogate, given the real map's values by rank."""
@@ -92,6 +93,15 @@ class Surrogates:
         return np.asarray(
             np.interp(_ranked(basis, np.argsort(scores)), self.scores[order], self._values[order])
         )
+
+
+def _along_sphere(dimensions: Ints, count: int, rng: np.random.Generator) -> Floats:
+    """One coordinate of `count` random points on a unit sphere in each of these numbers of dimensions.
+
+    Of a turned band, only its component along the gaze matters.
+    """
+    along = rng.standard_normal((count, len(dimensions)))
+    return np.asarray(along / np.sqrt(along**2 + 2 * rng.standard_gamma((dimensions - 1) / 2, along.shape)))
 
 
 def _normal_scores(basis: Basis, values: Floats) -> Floats:

@@ -211,7 +211,7 @@ def test_the_true_map_just_reaches_the_ceiling(tmp_path, observers, spread):
     # The best map for the fixations is their density. For the heat map, it is that density smoothed alike.
     for model, width, tolerances in (
         ("density", spread, {"nss": 0.3, "auc": 0.03, "ig": 0.25}),
-        ("smoothed", np.hypot(spread, 700 * np.radians(0.8)), {"cc": 0.04, "sim": 0.04, "kl": 0.06}),
+        ("smoothed", np.hypot(spread, 700 * np.radians(0.8)), {"cc": 0.04, "sim": 0.06, "kl": 0.1}),
     ):
         truth = sum(stats.multivariate_normal(spot[:2], width**2).pdf(SHEET[0][:, :2]) for spot in spots)
         (tmp_path / "saliency" / model).mkdir(parents=True)

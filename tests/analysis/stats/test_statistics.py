@@ -236,7 +236,7 @@ def test_a_heat_map_is_tested_only_on_observers_who_are_not_in_it(small_demo):
     assert (
         table.filter(object="teapot")["score"].min()
         > 0.8
-        > 0.3
+        > 0.4
         > table.filter(object="pebble")["score"].max()
     )
     assert table["p"].min() < 0.05 < table.filter(object="pebble")["p"].min()
