@@ -16,7 +16,7 @@ from matplotlib.patches import Patch
 from PIL import Image
 
 from gazecast.analysis.core.arrays import Array
-from gazecast.analysis.core.errors import GazecastError, NotComputable
+from gazecast.analysis.core.errors import GazecastError, NotComputable, joined
 from gazecast.analysis.core.output import suffix_among
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.study.study import Study
@@ -169,7 +169,8 @@ def _draw_heading(axes: Axes, grid: Grid, letter: str, object_name: str, panel: 
         )
 
     write(f"({letter}) {panel.map.title}" if letter else panel.map.title, 1.4)
-    write(" · ".join(filter(None, [object_name, panel.caption])), 0.4, color=LIGHT.muted)
+    is_named = f"scene {object_name}" in panel.caption.split(" · ")
+    write(panel.caption if is_named else joined(object_name, panel.caption), 0.4, color=LIGHT.muted)
     if panel.problem:
         wrapped = textwrap.fill(panel.problem, grid.letters_per_line, max_lines=3)
         axes.text(

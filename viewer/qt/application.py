@@ -6,14 +6,16 @@ import pkgutil
 import signal
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QCoreApplication, QTimer
 from PySide6.QtWidgets import QApplication
 
 from gazecast.analysis.core.progress import Progress
 from gazecast.viewer import qt
-from gazecast.viewer.qt.jobs import message_for
-from gazecast.viewer.qt.window import Window
+
+if TYPE_CHECKING:
+    from gazecast.viewer.qt.window import Window
 
 
 def run(path: Path | None = None) -> None:
@@ -22,7 +24,11 @@ def run(path: Path | None = None) -> None:
     application.exec()
 
 
-def start(path: Path | None) -> tuple[QCoreApplication, Window]:
+def start(path: Path | None) -> tuple[QCoreApplication, "Window"]:
+    gc.disable()  # Before the large imports, during which it would search again and again and find nothing.
+    from gazecast.viewer.qt.jobs import message_for
+    from gazecast.viewer.qt.window import Window
+
     application = QApplication.instance() or QApplication(["Gazecast"])
     QApplication.setStyle("Fusion")
     window = Window()
@@ -36,7 +42,7 @@ def start(path: Path | None) -> tuple[QCoreApplication, Window]:
     return application, window
 
 
-def _load_features_later(window: Window) -> None:
+def _load_features_later(window: "Window") -> None:
     """Once the first picture stands. Left to a menu's first use, the imports would freeze the window."""
 
     def load(progress: Progress) -> None:
@@ -56,7 +62,7 @@ def _load_features_later(window: Window) -> None:
     timer.start()
 
 
-def _collect_garbage_here(window: Window) -> None:
+def _collect_garbage_here(window: "Window") -> None:
     """Left alone, the collector runs in any thread, and Qt and VTK objects crash when freed in a worker."""
     module_count = 0
 
@@ -68,7 +74,6 @@ def _collect_garbage_here(window: Window) -> None:
         elif gc.get_count()[0] > 2000:
             gc.collect()
 
-    gc.disable()
     timer = QTimer(window, interval=3000)
     timer.timeout.connect(collect)
     timer.start()
