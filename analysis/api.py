@@ -7,7 +7,7 @@ from gazecast.analysis.evaluation import fitting
 from gazecast.analysis.evaluation import leaderboard as ranking
 from gazecast.analysis.evaluation.fitting import FitParameters, FitResult
 from gazecast.analysis.evaluation.leaderboard import Leaderboard, LeaderboardParameters
-from gazecast.analysis.gaze import heatmap
+from gazecast.analysis.gaze import heatmap, preference
 from gazecast.analysis.gaze.heatmap import HeatMap, HeatMapParameters
 from gazecast.analysis.geometry import mesh_file
 from gazecast.analysis.geometry.mesh import Mesh
@@ -64,6 +64,7 @@ save_regions = checked(region_files.save_regions)
 
 map_fixations = checked(hit_table.map_fixations)
 heat_map = checked(heatmap.heat_map)
+preference_map = checked(preference.preference_map)
 saliency_map = checked(models.saliency_map)
 saliency_field = checked(models.saliency_field)
 lee_saliency = checked(lee.lee_saliency)
@@ -151,6 +152,7 @@ __all__ = [
     "object_dwell",
     "open_study",
     "permutation_test",
+    "preference_map",
     "region_preference",
     "reliability",
     "saliency_field",

@@ -20,7 +20,8 @@ from gazecast.analysis.stats.comparison import ComparisonParameters, ComparisonR
 from gazecast.analysis.stats.consistency import ConsistencyResult
 from gazecast.analysis.stats.crossed import Estimate, averaged, over_both, sampled
 from gazecast.analysis.stats.effects import object_estimates
-from gazecast.analysis.stats.permutation import CHANCE_ERROR, POOLED_CHANCE_ERROR, PermutationResult
+from gazecast.analysis.stats.map_test import CHANCE_ERROR, POOLED_CHANCE_ERROR
+from gazecast.analysis.stats.permutation import PermutationResult
 from gazecast.analysis.stats.pvalues import ALPHA, Row
 from gazecast.analysis.stats.region_comparison import side_choices
 from gazecast.analysis.stats.scores import SCORES, ScoreResult
@@ -185,9 +186,8 @@ def _effects(study: Study, result: Result) -> Iterator[_Effect]:
         each = result.by_observer.with_columns(score=beyond)
         objects = object_estimates(study, result.table, each, pl.col("score"))
         error = CHANCE_ERROR if len(each) else POOLED_CHANCE_ERROR
-        if (
-            len(objects) == 1
-        ):  # Only other objects, or the test's surrogates, show what an unrelated map can score.
+        # Only other objects, or the test's surrogates, show what an unrelated map can score.
+        if len(objects) == 1:
             margins = (result.table["score_high"] - result.table["score"]).drop_nulls().to_numpy()
             error = float(margins.mean() / scipy.special.ndtri(1 - ALPHA / 2))
         claim = f"{result.model_title} predicts gaze beyond chance"
