@@ -54,5 +54,6 @@ def _complaint(name: str, value: object, error: ValidationError) -> str:
     if isinstance(value, Record) or found["type"].endswith(("_type", "is_instance_of")):
         wanted = found.get("ctx", {}).get("class_name") or found.get("ctx", {}).get("class")
         wanted = wanted or found["type"].removesuffix("_type")
-        return f"'{name}' must be of the type {wanted}, not {type(value).__name__}."
+        subject = f"'{name}'" if found["input"] is value else f"an item of '{name}'"
+        return f"{subject} must be of the type {wanted}, not {type(found['input']).__name__}."
     return f"'{name}': {explain(error).removeprefix('0: ').removeprefix('0.')}."

@@ -88,9 +88,8 @@ class Parameters(Record):
     @classmethod
     def names_in(cls, section: str) -> set[str]:
         """The fields that any loaded class keeps in a section."""
-        return {*cls.sections().get(section, [])}.union(
-            *(sub.names_in(section) for sub in cls.__subclasses__())
-        )
+        own = cls.model_fields if vars(cls).get("section") == section else cls.sections().get(section, [])
+        return {*own}.union(*(sub.names_in(section) for sub in cls.__subclasses__()))
 
     def describe(self, *names: str) -> str:
         """The named fields, or all, as 'title value unit' for captions."""

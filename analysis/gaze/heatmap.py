@@ -96,9 +96,13 @@ def heat_map(
     viewpoints = "".join(viewpoint.digest for viewpoint in (*gaze.viewpoint, *gaze.outlook))
     found = cache.stored(("heat", surface.mesh, rays, viewpoints, weights, parameters.sigma_deg), compute)
     amount = "s" if parameters.weight == "duration" else "fixations"
-    return HeatMap(
-        Field(surface, found["density"], "density", f"{amount} per {surface.area_unit}"), found["seen"]
+    # Where all chosen trials showed the object at another size than usual, the density is per that print's area.
+    sizes = study.poses(object_name).scale[np.isin(study.rows_of(object_name), gaze.rows)]
+    size = float(sizes[0]) if np.ptp(sizes) == 0 else 1.0
+    density = Field(
+        surface.resized(size), found["density"] / size**2, "density", f"{amount} per {surface.area_unit}"
     )
+    return HeatMap(density, found["seen"])
 
 
 def pooled_heat_map(

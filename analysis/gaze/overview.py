@@ -91,7 +91,7 @@ def naming_slips(study: Study, *, with_files: bool = True) -> list[str]:
     ]
     if unposed := int((~study.posed).sum()):
         notes.append(f"{counted(unposed, 'fixation')} left out, at times for which motion.csv has no pose.")
-    notes += _still_trials(study)
+    notes += [*_still_trials(study), *_several_sizes(study)]
     if (
         with_files
         and study.path.is_dir()
@@ -110,7 +110,8 @@ def _unmatched_settings(study: Study) -> list[str]:
         named.append(("A placement", column, [value for value in values if value is not None], known[column]))
     for column in TRIAL_IDS if settings.exclusions and len(study.fixations) else ():
         values = [rule.named[column] for rule in settings.exclusions if column in rule.named]
-        named.append(("An exclusion", column, values, distinct(columns[column])))
+        present = [*study.objects, *study.scenes] if column == "object" else distinct(columns[column])
+        named.append(("An exclusion", column, values, present))
     return [
         f"{kind} in study.toml names the {column} {listed(unknown)}; there are {listed(present)}."
         for kind, column, values, present in named
@@ -152,6 +153,17 @@ def _still_trials(study: Study) -> list[str]:
                 f"motion.csv has no rows for '{name}' in {trials}, so it is taken to stand still there."
             )
     return notes
+
+
+def _several_sizes(study: Study) -> list[str]:
+    if len({rule.scale for rule in study.settings.placements} | {1.0}) == 1:
+        return []
+    return [
+        f"'{name}' was shown at several sizes. Its areas are those at the scale {study.scale_of(name):g}, "
+        "except in a heat map of one other size."
+        for name in study.objects
+        if (study.poses(name).scale != 1).any()
+    ]
 
 
 def _also_used(study: Study) -> list[Path]:

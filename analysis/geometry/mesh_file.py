@@ -9,7 +9,7 @@ import numpy as np
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Floats, Ints, divide, sum_by
-from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.errors import FileError, GazecastError
 from gazecast.analysis.files.input import read_bytes
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.readers.polygons import (
@@ -55,6 +55,10 @@ class MeshFile:
 
     def in_file_order(self, values: Floats) -> Floats:
         """Values on the welded surface, one per vertex of the file. Unused vertices get zero."""
+        if len(values) != len(self.mesh):
+            raise GazecastError(
+                f"There are {len(values):,} values, but the welded mesh has {len(self.mesh):,} vertices."
+            )
         return np.where(self.welded_vertex >= 0, values[self.welded_vertex], 0.0)
 
     def weld_levels(self, values: Floats, *, per_face: bool) -> Floats:

@@ -42,11 +42,21 @@ class Surface:
         file: MeshFile, scale: float = 1.0, units: str = "", *, seen_from_inside: bool = False
     ) -> "Surface":
         refinement = refine(file.mesh, with_cavities=seen_from_inside)
-        mesh = refinement.fine
-        if scale != 1:
-            mesh = dataclasses.replace(mesh, vertices=scale * mesh.vertices)
-            file = dataclasses.replace(file, mesh=Mesh(scale * file.mesh.vertices, file.mesh.triangles))
-        return Surface(file, mesh, scale, units, refinement)
+        return Surface(file, refinement.fine, 1.0, units, refinement).resized(scale)
+
+    def resized(self, factor: float) -> "Surface":
+        """The same vertices on a print that is this many times as large."""
+        if factor == 1:
+            return self
+        welded = Mesh(factor * self.file.mesh.vertices, self.file.mesh.triangles)
+        mesh = dataclasses.replace(self.mesh, vertices=factor * self.mesh.vertices)
+        return Surface(
+            dataclasses.replace(self.file, mesh=welded),
+            mesh,
+            factor * self.scale,
+            self.units,
+            self.refinement,
+        )
 
     @property
     def area_unit(self) -> str:

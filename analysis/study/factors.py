@@ -3,17 +3,18 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Ints, Texts
-from gazecast.analysis.core.errors import FileError, listed
+from gazecast.analysis.core.errors import FileError, joined, listed
 from gazecast.analysis.files.input import read_bytes
+from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES
 from gazecast.analysis.study import trial_headers
-from gazecast.analysis.study.fixations import TRIAL_IDS, Fixations
+from gazecast.analysis.study.fixations import FIRST_TRIAL, TRIAL_IDS, Fixations
 from gazecast.analysis.study.ids import distinct, in_one_case, respelled, spelled_as
 
 if TYPE_CHECKING:
@@ -78,15 +79,10 @@ def joined_factors(
     """The fixations' own factors with those of the two tables, and notes on what does not match."""
     factors = dict(fixations.factors)
     notes: list[str] = []
-    if trials is not None:
-        columns, unclear = trials.joined_to(fixations) if trials.ids else ({}, list(trials.columns))
-        factors |= {
-            name: cells for name, cells in columns.items() if name not in factors and (cells != "").any()
-        }
-        notes += trials.notes
-        if unclear := [name for name in unclear if name not in factors]:
-            reason = "its rows need a column 'trial' that matches the fixations'"
-            notes.append(f"{trials.path.name}: not used, since {reason}: {listed(unclear, 20)}.")
+    if trials is not None and len(fixations):
+        columns, mismatches = _of_trials(fixations, trials)
+        factors |= columns
+        notes += mismatches
     if participants is not None and len(fixations):
         columns, mismatches = _of_participants(replace(fixations, factors=factors), participants)
         factors |= columns
@@ -112,6 +108,40 @@ def unused_parts(table: "Table", columns: Sequence[str] = (), reason: str = "") 
     if table.other_sheets:
         notes.append(f"{table.path.name}: the sheets {listed(table.other_sheets)} are not used.")
     return notes
+
+
+def _of_trials(fixations: Fixations, trials: FactorTable) -> tuple[dict[str, Texts], list[str]]:
+    """The columns that a table of trials adds, and notes on those that it cannot."""
+    lacking = [
+        name
+        for name in ("view", "condition")
+        if name in trials.ids and not (fixations.columns[name] != "").any()
+    ]
+    new = {name: cells for name, cells in trials.columns.items() if name not in fixations.factors}
+    new |= {name: trials.ids[name] for name in lacking}
+    ids = {name: cells for name, cells in trials.ids.items() if name not in lacking}
+    if (fixations.trial == FIRST_TRIAL).all():  # Then the table's numbers count all trials, and not repeats.
+        ids.pop("trial", None)
+    if "object" in ids:
+        stems = {
+            name: PurePath(name).stem
+            for name in distinct(ids["object"])
+            if name.lower().endswith(MESH_SUFFIXES)
+        }
+        ids["object"] = respelled(ids["object"], stems)
+    table = replace(
+        trials, ids=ids, columns={name: cells for name, cells in new.items() if (cells != "").any()}
+    )
+    if not table.columns:
+        return {}, list(trials.notes)
+    columns, unclear = table.joined_to(fixations) if ids else ({}, list(table.columns))
+    notes, name = list(trials.notes), trials.path.name
+    if unclear:
+        notes.append(f"{name}: not used, since its ids do not tell its rows apart: {listed(unclear, 20)}.")
+    if columns and (unmatched := table.row_for(fixations) < 0).any():
+        example = joined(*fixations.key(int(unmatched.argmax())))
+        notes.append(f"{name} has no row for trials such as {example}, which lack {listed(columns)}.")
+    return {name: cells for name, cells in columns.items() if (cells != "").any()}, notes
 
 
 def _of_participants(fixations: Fixations, participants: FactorTable) -> tuple[dict[str, Texts], list[str]]:

@@ -18,7 +18,7 @@ from gazecast.analysis.study.fixations import (
     Fixations,
 )
 from gazecast.analysis.study.ids import in_one_case
-from gazecast.analysis.study.plausibility import timing_fault
+from gazecast.analysis.study.plausibility import timing_faults
 from gazecast.analysis.study.repeats import as_trials
 
 if TYPE_CHECKING:
@@ -34,8 +34,8 @@ class FixationFile(NamedTuple):
     """What in the file is not used."""
     had_repeats: bool
     """Whether it told repeats apart by conditions such as 'grasp repeat 2'."""
-    fault: str
-    """Why its times cannot be those of fixations, if they cannot."""
+    faults: dict[str, str]
+    """By check, why its times cannot be those of fixations."""
 
 
 def read_fixations(path: Path) -> FixationFile:
@@ -45,14 +45,19 @@ def read_fixations(path: Path) -> FixationFile:
     )
     factors = dict(zip(arrays.pop("factor_names").tolist(), arrays.pop("factor_cells"), strict=True))
     notes, had_repeats = arrays.pop("notes").tolist(), bool(arrays.pop("had_repeats"))
-    fault = str(arrays.pop("fault"))
-    return FixationFile(Fixations(**arrays, factors=factors), notes, had_repeats, fault)
+    faults = dict(arrays.pop("faults").tolist())
+    return FixationFile(Fixations(**arrays, factors=factors, scenes={}), notes, had_repeats, faults)
 
 
 def write_fixations(path: Path, fixations: Fixations) -> None:
     from gazecast.analysis.files.tables import write_table
 
     write_table(path, fixations.to_table())
+
+
+def written_digest(path: Path) -> str:
+    """By which `import.json` knows the file that it wrote. Git may change line ends, which is no edit."""
+    return cache.digest(read_bytes(path).replace(b"\r\n", b"\n"))
 
 
 def _parse(path: Path) -> cache.Arrays:
@@ -68,13 +73,13 @@ def _parse(path: Path) -> cache.Arrays:
     varying = [name for name, cells in others.items() if (cells != cells[first_of_trial]).any()]
     factors = {name: cells for name, cells in others.items() if name not in varying and (cells != "").any()}
     columns = {column.name: getattr(fixations, column.name) for column in dataclasses.fields(fixations)}
-    del columns["factors"]
+    del columns["factors"], columns["scenes"]
     return columns | {
         "factor_names": np.array(list(factors), str),
         "factor_cells": np.array(list(factors.values()), str),
         "notes": np.array(unused_parts(table, varying, "a factor must be constant within each trial"), str),
         "had_repeats": np.array(fixations is not written),
-        "fault": np.array(timing_fault(fixations, table.lines, others)),
+        "faults": np.array(list(timing_faults(fixations, table.lines, others).items()), str),
     }
 
 

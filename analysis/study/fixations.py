@@ -1,7 +1,7 @@
 """Fixations as eye rays, each with the trial that it belongs to."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Bools, Floats, Ints, Texts
-from gazecast.analysis.study.ids import ranks, typed_column
+from gazecast.analysis.study.ids import distinct, ranks, spelled_as, typed_column
 
 if TYPE_CHECKING:
     import polars as pl
@@ -54,6 +54,8 @@ class Fixations:
     """Further columns, each constant within a trial."""
     covered: Bools = field(default_factory=lambda: np.zeros(0, bool))
     """Where the gaze lay on something in front of the objects, such as a hand. Nowhere, unless it is given."""
+    scenes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The objects of each scene that `object` may name."""
 
     def __post_init__(self) -> None:
         if len(self.covered) != len(self) and not self.covered.any():
@@ -88,14 +90,15 @@ class Fixations:
             name: np.concatenate([part.factors.get(name, np.full(len(part), "")) for part in parts])
             for name in dict.fromkeys(name for part in parts for name in part.factors)
         }
-        return Fixations(**columns, factors=factors)
+        return Fixations(**columns, factors=factors, scenes={})
 
     def __len__(self) -> int:
         return len(self.onset_s)
 
     def __getitem__(self, rows: Bools | Ints) -> "Fixations":
         columns = {name: getattr(self, name)[rows] for name in (*TRIAL_IDS, *_PER_FIXATION)}
-        return Fixations(**columns, factors={name: cells[rows] for name, cells in self.factors.items()})
+        factors = {name: cells[rows] for name, cells in self.factors.items()}
+        return Fixations(**columns, factors=factors, scenes=self.scenes)
 
     @cached_property
     def digest(self) -> str:
@@ -110,6 +113,13 @@ class Fixations:
     def middle_s(self) -> Floats:
         """The moment for which a fixation's ray stands, where the eye or the object moves."""
         return np.asarray(self.onset_s + self.duration_s / 2)
+
+    def showing(self, name: str) -> list[str]:
+        """The values of `object` in whose trials this object or scene was there to be seen."""
+        shown = distinct(self.object)
+        members = {member for objects in self.scenes.values() for member in objects}
+        name = spelled_as(name, {*shown, *members}, loose=True) or name
+        return [other for other in shown if name == other or name in self.scenes.get(other, ())]
 
     def key(self, row: int) -> TrialKey:
         return TrialKey(*(str(getattr(self, name)[row]) for name in TRIAL_IDS))

@@ -10,7 +10,7 @@ from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.core.progress import Progress, silent, steps
 from gazecast.analysis.study.fixations import TRIAL_IDS, Fixations
 from gazecast.analysis.study.hits import HIT_NAMES, MISS, MappingParameters, hits_on
-from gazecast.analysis.study.ids import typed_column
+from gazecast.analysis.study.ids import spelled_as, typed_column
 from gazecast.analysis.study.regions import load_regions
 from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
@@ -71,6 +71,9 @@ def map_fixations(
         )
         .fill_nan(None)
     )
+    named = selection.chosen.get("object", ()) if selection else ()
+    if named and not any(spelled_as(name, study.scenes) for name in named):
+        taken &= np.isin(target, [spelled_as(name, study.objects, loose=True) or "" for name in named])
     return with_factors(table, fixations, np.arange(count)).filter(taken)
 
 

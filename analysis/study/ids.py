@@ -39,8 +39,8 @@ def folded(name: str) -> str:
 
 def loosely(name: str) -> str:
     """What is left of an id without case, separators, and the zeros that spreadsheets add or drop."""
-    if re.fullmatch(_DECIMAL, name):
-        return repr(float(name)).removesuffix(".0")
+    if re.fullmatch(_DECIMAL, number := name.replace(",", ".")):
+        return repr(float(number)).removesuffix(".0")
     return re.sub(r"(?<!\d)0+(?=\d)", "", re.sub(r"(?<=[^\W\d])[\s_-]+|[\s_-]+(?=[^\W\d])", "", folded(name)))
 
 

@@ -28,6 +28,7 @@ NARROWING = ("observer", "view", "condition", "trial", "scene")
 TRANSLATION_COLUMNS = ("translation_x", "translation_y", "translation_z")
 ROTATION_COLUMNS = ("rotation_x", "rotation_y", "rotation_z")
 _FASTEST_RAD_S = 8.0  # Over a turn a second, for most of a trial: nobody could look at that.
+_ZIGZAG = 2.0  # Sorting the rows of two trials into one makes the object's way at least this much longer.
 _LONGEST_GAP_S = 0.5  # Of blank rows. A shorter one is bridged.
 _LONGEST_HOLD_S = 0.5  # Before the first row and after the last.
 
@@ -196,7 +197,14 @@ def _parse(path: Path) -> cache.Arrays:
 
 def _in_order(table: "Table", rows: Ints, time_s: Floats, poses: Floats) -> Ints:
     """One track's rows by time, without those that say the same again."""
-    rows = rows[np.argsort(time_s[rows], kind="stable")]
+    as_written, rows = rows, rows[np.argsort(time_s[rows], kind="stable")]
+    written_way, sorted_way = (
+        np.nansum(length(np.diff(poses[order], axis=0))) for order in (as_written, rows)
+    )
+    if sorted_way > _ZIGZAG * written_way:
+        others = f", not by {listed(table.unread())}" if table.unread() else ""
+        cause = f"the time starts again; tell trials apart by observer, view, condition or trial{others}"
+        table.rows(as_written).refuse(np.diff(time_s[as_written], prepend=-np.inf) <= 0, cause)
     again = np.diff(time_s[rows], prepend=-np.inf) == 0
     differs = np.abs(np.diff(poses[rows], axis=0, prepend=0)).max(axis=1) > 1e-9
     cause = (

@@ -20,6 +20,7 @@ _ROUNDING_S, _TOLERATED_OVERLAP = 0.011, 0.1  # The second is a share of the sho
 _LONGEST_USUAL_PAUSE_S = 30.0
 _LATE_START_S = 5.0
 _UNIX_TIME_S = 1e8
+_MOTION_OUTLASTS = 15.0  # Times the trial. Frames count at least this much faster than seconds.
 
 _SMALLEST_OBJECT_DEG = 0.5
 _CLOSE = 0.6  # In diagonals from the centre: about the reach of the object's corners.
@@ -35,16 +36,26 @@ _USUAL_DISTANCE = 3.0  # In diagonals. Of several units that fit, the one that c
 _CONVERSIONS = {10.0: "cm to mm", 25.4: "inches to mm", 100.0: "m to cm", 1000.0: "m to mm"}
 
 
-def timing_fault(fixations: Fixations, lines: Ints, other_columns: dict[str, Texts]) -> str:
-    """Fixations must be of human length, count from their trial's start, and not overlap."""
+def timing_faults(fixations: Fixations, lines: Ints, other_columns: dict[str, Texts]) -> dict[str, str]:
+    """By check: fixations must be of human length, not overlap, and count from their trial's start."""
     if len(fixations) == 0:
-        return ""
+        return {}
     trials = fixations.trials()
     earlier, later = (np.concatenate([rows[part] for rows in trials]) for part in (slice(-1), slice(1, None)))
+    return {
+        "durations": _duration_fault(fixations.duration_s, lines),
+        "overlap": _overlap_fault(fixations, earlier, later, lines, other_columns),
+        "onsets": _onset_fault(fixations, trials, fixations.onset_s[later] - fixations.onset_s[earlier]),
+    }
+
+
+def motion_fault(name: str, time_s: Floats, trial_end_s: float) -> str:
+    """An object's poses must be timed in seconds, as the fixations are."""
+    if len(time_s) < 2 or np.median(np.diff(time_s)) < 1 or time_s[-1] < _MOTION_OUTLASTS * trial_end_s:
+        return ""
     return (
-        _duration_fault(fixations.duration_s, lines)
-        or _overlap_fault(fixations, earlier, later, lines, other_columns)
-        or _onset_fault(fixations, trials, fixations.onset_s[later] - fixations.onset_s[earlier])
+        f"its trials end by {trial_end_s:.3g} s, but the poses of '{name}' in motion.csv run to {time_s[-1]:,.0f}, "
+        "as if in milliseconds or frames; time_s must count in seconds from the trial's start"
     )
 
 
@@ -77,7 +88,7 @@ def distance_fault(name: str, mesh: Mesh, poses: Poses, fixations: Fixations) ->
             return (
                 f"{fact}: inside it, or against it. Their units seem to differ: the rays fit with eye positions "
                 f"times {factor:g}, as from {_CONVERSIONS[factor]}. Give both in the same units, or give its placement "
-                "a scale. If observers really were this close, set close_viewing = true in study.toml"
+                "a scale"
             )
     return ""
 
@@ -169,22 +180,16 @@ def _follow_each_other(fixations: Fixations, trials: list[Ints], starts_s: Float
 def _missing_factor(mesh: Mesh, poses: Poses, fixations: Fixations) -> float | None:
     """The change of the eyes' unit with which the gaze would fill the object's picture, if it is too narrow now."""
     eyes, directions = poses.to_object(fixations.eye), poses.directions_to_object(fixations.direction)
-
-    def radius_deg(eyes: Floats) -> float:
-        return float(np.degrees(np.arctan2(mesh.diagonal / 2, np.median(length(eyes - mesh.centre)))))
-
-    is_in_box = ((eyes > mesh.bounds[0]) & (eyes < mesh.bounds[1])).all(axis=1).mean() > 0.5
-    if len(eyes) < _FEWEST_FOR_A_SPREAD and not is_in_box:
+    radius_deg = np.degrees(np.arctan2(mesh.diagonal / 2, np.median(length(eyes - mesh.centre))))
+    to_box = length(eyes - eyes.clip(*mesh.bounds))
+    if np.median(to_box) > _NEAR_POINT_MM or (len(eyes) < _FEWEST_FOR_A_SPREAD and np.median(to_box) > 0):
         return None
-    usual = _USUAL_DISTANCE * mesh.diagonal / max(float(np.median(length(fixations.eye))), 1e-9)
+    usual = _USUAL_DISTANCE * mesh.diagonal / max(float(np.median(length(eyes))), 1e-9)
     for factor in sorted(_CONVERSIONS, key=lambda factor: abs(np.log(factor / usual))):
-        moved = poses.to_object(factor * fixations.eye)
-        spread_deg = np.median(angle_deg(directions, mesh.centre - moved))
-        is_outside = np.median(length(moved - mesh.centre)) > _CLOSE * mesh.diagonal
-        if (
-            is_outside
-            and spread_deg < _NARROW_GAZE * radius_deg(eyes)
-            and ray_caster(mesh).meets(moved, directions).mean() >= 0.5
-        ):
-            return factor
+        # The object's place in the world may be in the mesh's units, or in the eyes'.
+        for moved in (poses.to_object(factor * fixations.eye), factor * eyes):
+            is_outside = np.median(length(moved - mesh.centre)) > _CLOSE * mesh.diagonal
+            is_narrow = np.median(angle_deg(directions, mesh.centre - moved)) < _NARROW_GAZE * radius_deg
+            if is_outside and is_narrow and ray_caster(mesh).meets(moved, directions).mean() >= 0.5:
+                return factor
     return None

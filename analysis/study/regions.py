@@ -3,7 +3,7 @@
 The file holds the painted surface's points beside the masks, so it does not depend on how vertices are numbered.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -50,7 +50,7 @@ def load_regions(study: Study, object_name: str) -> Regions:
     return dict(arrays)
 
 
-def save_regions(study: Study, object_name: str, regions: Mapping[str, Bools]) -> Path:
+def save_regions(study: Study, object_name: str, regions: Mapping[str, Bools | Sequence[bool]]) -> Path:
     """Replace an object's regions, each a mask of shape (n,), and return where they were saved.
 
     A mask is over the vertices of `study.surface(object_name).mesh`, or over those of the mesh file in its own order.

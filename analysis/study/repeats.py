@@ -35,11 +35,14 @@ def as_trials(fixations: Fixations) -> Fixations:
 
 
 def with_trials(settings: Settings) -> Settings:
-    """An exclusion leaves out the rows that it did before. Selecting 'grasp' now takes its repeats too."""
+    """An exclusion leaves out the rows that it did before. So does a figure or an analysis that names a repeat.
+
+    Elsewhere, selecting 'grasp' now takes its repeats too.
+    """
     return settings.changed(
         exclusions=[_exclusion(rule) for rule in settings.exclusions],
-        figures=_selections(settings.figures),
-        parameters=_selections(settings.parameters),
+        figures=_where_named(settings.figures),
+        parameters=_where_named(settings.parameters),
     )
 
 
@@ -50,8 +53,18 @@ def _exclusion(rule: Exclusion) -> Exclusion:
     return rule.changed(condition=condition, trial=trial)
 
 
+def _where_named(tables: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    return {name: _selections(saved) if _names_a_repeat(saved) else saved for name, saved in tables.items()}
+
+
+def _names_a_repeat(saved: Any) -> bool:
+    if isinstance(saved, dict | list):
+        return any(map(_names_a_repeat, saved.values() if isinstance(saved, dict) else saved))
+    return isinstance(saved, str) and _REPEAT.fullmatch(saved) is not None
+
+
 def _selections(saved: Any) -> Any:
-    """Saved figures or parameters, with every choice of conditions in them spelled anew."""
+    """A saved figure or table of parameters, with every choice of conditions in them spelled anew."""
     if isinstance(saved, list):
         return [_selections(item) for item in saved]
     if not isinstance(saved, dict):
@@ -65,7 +78,7 @@ def _selections(saved: Any) -> Any:
             return saved | {name: trials for name, (_, trials) in sides.items()}
     if isinstance(saved.get("condition"), list):
         saved["condition"], trials = _split(saved["condition"])
-        if trials and FIRST_TRIAL not in trials:
+        if trials and not any(clause.startswith("trial=") for clause in saved.get("where", ())):
             saved["where"] = [*saved.get("where", ()), *(f"trial={trial}" for trial in trials)]
     return saved
 

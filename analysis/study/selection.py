@@ -19,9 +19,12 @@ _OWN_FIELDS = ("observer", "view", "condition")
 def _as_clauses(given: object) -> object:
     if isinstance(given, Mapping):
         several = {
-            name: value if isinstance(value, list | tuple | set) else [value] for name, value in given.items()
+            name: np.atleast_1d(list(value) if isinstance(value, set) else value)
+            for name, value in given.items()
         }
-        given = [f"{name}={value}" for name, values in several.items() for value in values]
+        if empty := [name for name, values in several.items() if len(values) == 0]:
+            raise ValueError(f"no value is given for {listed(empty)}, which would select nothing")
+        given = [f"{name}={value}" for name, values in several.items() for value in values.tolist()]
     if isinstance(given, str):
         given = [given]
     if not isinstance(given, list | tuple):
@@ -84,7 +87,7 @@ class Selection(Parameters):
         """With these columns' choices replaced. An empty one takes all again."""
         chosen = self.chosen | dict(choices)
         own = {column: chosen.pop(column, ()) for column in _OWN_FIELDS}
-        return self.changed(**own, where=chosen)
+        return self.changed(**own, where={column: values for column, values in chosen.items() if values})
 
     def narrowed(self, own: "Selection") -> "Selection":
         """This selection with whatever `own` chooses taking its place. A time window goes as a whole."""
@@ -97,7 +100,9 @@ class Selection(Parameters):
         for column, values in self.chosen.items():
             if len(values) > 3:
                 parts.append(
-                    f"{len(values)} {column}s" if column in _OWN_FIELDS else f"{len(values)} of {column}"
+                    f"{len(values)} {column}s"
+                    if column in _OWN_FIELDS
+                    else f"{column} {values[0]} … {values[-1]}"
                 )
             else:
                 named = ", ".join(value or "(blank)" for value in values)
@@ -107,14 +112,21 @@ class Selection(Parameters):
         return " · ".join(parts)
 
     def resolved(self, fixations: Fixations) -> "Selection":
-        """With each value as the study spells it. One that it does not have is refused, being probably a slip."""
+        """With each value as the study spells it. One that it does not have is refused, being probably a slip.
+
+        An object stands for every scene that it is in, too.
+        """
         choices = {}
         for column, values in self.chosen.items():
             known = distinct(column_of(fixations, column))
-            spelled = {value: spelled_as(value, known, loose=True) for value in values}
-            if unknown := [value for value, found in spelled.items() if found is None]:
+            if column == "object":
+                meant = {value: fixations.showing(value) for value in values}
+            else:
+                found = {value: spelled_as(value, known, loose=True) for value in values}
+                meant = {value: [] if spelled is None else [spelled] for value, spelled in found.items()}
+            if unknown := [value for value, names in meant.items() if not names]:
                 raise GazecastError(f"The study has no {column} {listed(unknown)}; it has {listed(known)}.")
-            choices[column] = tuple(dict.fromkeys(found or "" for found in spelled.values()))
+            choices[column] = tuple(dict.fromkeys(name for names in meant.values() for name in names))
         return self.choosing(choices)
 
     def takes(self, fixations: Fixations) -> Bools:
@@ -135,7 +147,7 @@ class Selection(Parameters):
 
 
 def column_of(fixations: Fixations, name: str) -> Texts:
-    if (cells := fixations.columns.get(name)) is None:
+    if (cells := fixations.columns.get(name, fixations.factors.get(name.removesuffix("_factor")))) is None:
         raise GazecastError(
             f"The study has no column '{name}' to select by; it has {listed(fixations.columns, 30)}."
         )

@@ -4,7 +4,7 @@ import contextlib
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BeforeValidator, Field, field_validator
 
@@ -24,6 +24,7 @@ FORMAT_VERSION = 1
 
 Changes: TypeAlias = Mapping[tuple[str, ...], Any]
 _Axis: TypeAlias = Annotated[Axis, BeforeValidator(axis_spelling)]
+Check: TypeAlias = Literal["distances", "durations", "motion", "onsets", "overlap", "views"]
 _COMMON_SECTIONS = ("mapping", "heatmap", "tests", "fixations")
 _LOCK_PATIENCE_S = 30
 
@@ -74,8 +75,8 @@ class Settings(Record):
     """The world's unit of length, for labels only."""
     up: _Axis = "y"
     """The world's axis that points up."""
-    close_viewing: bool = False
-    """Whether observers really were inside an object or right at it, which otherwise suggests a slip in the units."""
+    skip_checks: Several[Check] = ()
+    """The checks of plausibility that this study fails although it is sound."""
     meshes: dict[str, MeshChoices] = Field(default_factory=dict)
     scenes: tuple[Scene, ...] = ()
     placements: tuple[PlacementRule, ...] = ()

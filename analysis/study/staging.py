@@ -12,7 +12,7 @@ from gazecast.analysis.geometry.placement import Placement, Poses
 from gazecast.analysis.study.fixations import Fixations, TrialKey
 from gazecast.analysis.study.ids import distinct, folded, ranks, spelled_as
 from gazecast.analysis.study.motion import Motion
-from gazecast.analysis.study.plausibility import near_miss
+from gazecast.analysis.study.plausibility import motion_fault, near_miss
 from gazecast.analysis.study.settings import Settings
 
 
@@ -31,20 +31,32 @@ class Staging:
         return self.settings.placement(object_name, view, shown if shown in self.scenes else "")
 
     def view_fault(self, object_name: str, fixations: Fixations) -> str:
-        """A view that has no placement, while one that is spelled nearly alike has."""
+        """A view without a placement, while one that is spelled nearly alike, or that nobody saw, has one."""
         rules = [
             rule
             for rule in self.settings.placements
             if folded(rule.object or object_name) == folded(object_name)
         ]
-        placed = {rule.view for rule in rules if rule.view}
-        for view in distinct(fixations.view):
-            if meant := near_miss(view, placed):
+        placed, views = (
+            {folded(rule.view): rule.view for rule in rules if rule.view},
+            distinct(fixations.view),
+        )
+        unseen = [name for key, name in placed.items() if key not in map(folded, views)]
+        for view in (view for view in views if view and folded(view) not in placed):
+            short_for = (
+                name for name in unseen if folded(name).startswith(folded(view)) and not view[-1].isdigit()
+            )
+            if meant := near_miss(view, placed.values()) or next(short_for, None):
                 return (
                     f"the view '{view}' of '{object_name}' has no placement, but '{meant}' has one; "
                     "correct the spelling here or in study.toml, or give it a placement of its own"
                 )
         return ""
+
+    def motion_fault(self, object_name: str, fixations: Fixations) -> str:
+        end_s = float((fixations.onset_s + fixations.duration_s).max())
+        tracks = (track for track in self.motion.tracks if track.object == object_name)
+        return next(filter(None, (motion_fault(object_name, track.time_s, end_s) for track in tracks)), "")
 
     def moves(self, object_name: str, key: TrialKey) -> bool:
         return self.motion.track_for(object_name, key) is not None

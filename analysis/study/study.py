@@ -1,5 +1,7 @@
 """A study: a folder of meshes, fixations, maps and settings."""
 
+from gazecast.analysis.files.input import read_text
+from gazecast.analysis.study.fixation_file import written_digest
 import contextlib
 import dataclasses
 from collections import Counter
@@ -27,14 +29,21 @@ from gazecast.analysis.study.factors import (
     read_trial_factors,
 )
 from gazecast.analysis.study.fixation_file import read_fixations
-from gazecast.analysis.study.fixations import Fixations
+from gazecast.analysis.study.fixations import TRIAL_IDS, Fixations
 from gazecast.analysis.study.folder import StudyFiles, files_in, refuse_misnamed
 from gazecast.analysis.study.ids import distinct, respelled, spelled_as
 from gazecast.analysis.study.map_files import gaze_lies_inside
 from gazecast.analysis.study.motion import IMPORTED_MOTION, Motion, read_motion
 from gazecast.analysis.study.plausibility import distance_fault
 from gazecast.analysis.study.repeats import with_trials
-from gazecast.analysis.study.settings import Changes, MeshChoices, Settings, read_settings, update_settings
+from gazecast.analysis.study.settings import (
+    Changes,
+    Exclusion,
+    MeshChoices,
+    Settings,
+    read_settings,
+    update_settings,
+)
 from gazecast.analysis.study.staging import Staging, scenes_of
 
 Chosen = TypeVar("Chosen", bound=Parameters)
@@ -58,7 +67,7 @@ class Study:
     file_notes: tuple[str, ...] = ()
     had_repeats: bool = False
     """Whether `fixations.csv` has conditions such as 'grasp repeat 2', which were read as trials."""
-    timing_fault: str = ""
+    timing_faults: dict[str, str] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -108,12 +117,19 @@ class Study:
     @cached_property
     def included(self) -> Bools:
         """The fixations that are `posed`, and that no exclusion leaves out."""
-        included, columns = self.posed.copy(), self.fixations.columns
-        known = {name: distinct(cells) for name, cells in columns.items() if self.settings.exclusions}
+        included = self.posed.copy()
         for rule in self.settings.exclusions:
-            matches = [columns[name] == spelled_as(value, known[name]) for name, value in rule.named.items()]
-            included &= ~np.all(matches, axis=0)
+            included &= ~self.excludes(rule)
         return included
+
+    def excludes(self, rule: Exclusion) -> Bools:
+        """The fixations that a rule leaves out. One that names an object takes in the scenes that it is in."""
+        fixations, covered = self.fixations, np.ones(len(self.fixations), bool)
+        for name, value in rule.named.items():
+            cells = fixations.columns[name]
+            meant = fixations.showing(value) if name == "object" else [spelled_as(value, self._ids[name])]
+            covered &= np.isin(cells, [one for one in meant if one is not None])
+        return covered
 
     @cached_property
     def fingerprint(self) -> str:
@@ -125,9 +141,9 @@ class Study:
 
     def object_named(self, name: str) -> str:
         """The object's name as the study spells it."""
-        if (found := spelled_as(name, self.files.meshes)) is not None:
+        if (found := spelled_as(str(name), self.files.meshes)) is not None:
             return found
-        if scene := spelled_as(name, self.scenes):
+        if scene := spelled_as(str(name), self.scenes):
             raise GazecastError(
                 f"'{scene}' is a scene; choose one of its objects: {listed(self.scenes[scene], 30)}"
             )
@@ -165,7 +181,7 @@ class Study:
         """The scale of the object's placement, or of that in most of its fixations if they differ."""
         rows = self.rows_of(object_name)
         shown = Counter(
-            zip(self.recorded.object[rows].tolist(), self.recorded.view[rows].tolist(), strict=True)
+            zip(self.recorded.object[rows].tolist(), self.fixations.view[rows].tolist(), strict=True)
         )
         scales: Counter[float] = Counter()
         for (scene, view), count in (shown or {(object_name, ""): 1}).items():
@@ -186,25 +202,35 @@ class Study:
         if len(rows := self.rows_of(object_name)) == 0:
             return
 
-        def first_fault() -> str:
-            fixations = self.fixations[rows]
-            if fault := self.timing_fault or self.staging.view_fault(object_name, fixations):
-                return fault
-            if self.settings.close_viewing:
-                return ""
-            return distance_fault(
-                object_name, self.mesh_file(object_name).mesh, self.poses(object_name), fixations
-            )
+        def faults() -> dict[str, str]:
+            fixations, mesh = self.fixations[rows], self.mesh_file(object_name).mesh
+            # Observers may well stand inside a scene's room or on its floor, so its smallest object decides.
+            others = {name for shown in distinct(fixations.object) for name in self.staging.objects_in(shown)}
+            is_smallest = all(mesh.diagonal <= self.mesh_file(name).mesh.diagonal for name in others)
+            return {
+                "views": self.staging.view_fault(object_name, fixations),
+                "motion": self.staging.motion_fault(object_name, fixations),
+                "distances": distance_fault(object_name, mesh, self.poses(object_name), fixations)
+                if is_smallest
+                else "",
+            }
 
-        key = ("fault", self.fingerprint, self.timing_fault, self.settings.close_viewing, object_name)
-        if fault := cache.remembered(key, first_fault):
-            raise FileError(self.fixations_path, fault)
+        found = self.timing_faults | cache.remembered(("faults", self.fingerprint, object_name), faults)
+        for check, fault in found.items():
+            if fault and check not in self.settings.skip_checks:
+                way_out = (
+                    f'If the study is right as it is, put skip_checks = ["{check}"] at the top of study.toml'
+                )
+                raise FileError(self.fixations_path, f"{fault}. {way_out}")
 
     def resolve(self, kind: type[Chosen], given: Parameters | None = None) -> Chosen:
         """Parameters from, in this order: what was set in `given`, `study.toml`, and the defaults."""
         saved: dict[str, Any] = {}
-        for section, values in self.settings.parameters.items():
-            if wanted := kind.sections().get(section):
+        for section, values in sorted(
+            self.settings.parameters.items(), key=lambda item: item[0] == kind.section
+        ):
+            # In its own table, an analysis also takes what it shares with others.
+            if wanted := list(kind.model_fields) if section == kind.section else kind.sections().get(section):
                 if unknown := set(values) - (known := Parameters.names_in(section)):
                     cause = f"[parameters.{section}] has no {listed(unknown)}; it takes {listed(sorted(known), 20)}"
                     raise FileError(self.settings_path, cause)
@@ -261,7 +287,7 @@ class Study:
                 self.fixations_path, f"{cause}, nor study.toml a scene; there are {listed(known)}"
             )
         recorded = dataclasses.replace(fixations, object=respelled(fixations.object, spellings))
-        return dataclasses.replace(self, recorded=recorded, timing_fault="")
+        return dataclasses.replace(self, recorded=recorded, timing_faults={})
 
     def input_paths(self) -> list[Path]:
         """Every file that results are computed from."""
@@ -274,9 +300,13 @@ class Study:
         if self.scenes:
             shown = self.recorded.object
             factors["scene"] = np.where(np.isin(shown, list(self.scenes)), shown, "")
-        # Where each observer is in one condition, `participants.csv` may be what names it.
-        condition = factors.pop("condition", self.recorded.condition)
-        return dataclasses.replace(self.recorded, condition=condition, factors=factors), notes
+        # Where the fixations name no view or condition, one of the two tables may.
+        ids: dict[str, Any] = {name: factors.pop(name) for name in ("view", "condition") if name in factors}
+        return dataclasses.replace(self.recorded, **ids, factors=factors, scenes=self.scenes), notes
+
+    @cached_property
+    def _ids(self) -> dict[str, list[str]]:
+        return {name: distinct(self.fixations.columns[name]) for name in TRIAL_IDS}
 
     @cached_property
     def _rows_by_object(self) -> dict[str, Ints]:
@@ -342,14 +372,20 @@ def _open_folder(folder: Path) -> Study:
         motion=read_motion([tables[name] for name in (IMPORTED_MOTION, "motion") if name in tables]),
     )
     if "fixations" in tables:
-        fixations, notes, had_repeats, fault = read_fixations(tables["fixations"])
+        fixations, notes, had_repeats, faults = read_fixations(tables["fixations"])
         study = dataclasses.replace(
             study.with_fixations(fixations),
             settings=with_trials(settings) if had_repeats else settings,
             trial_factors=read_trial_factors(tables["trials"]) if "trials" in tables else None,
             file_notes=tuple(notes),
             had_repeats=had_repeats,
-            timing_fault=fault,
+            timing_faults={} if any(faults.values()) and _is_imported(tables["fixations"]) else faults,
         )
     study.notes  # noqa: B018  Tables that contradict each other fail now, and not in the middle of an analysis.
     return study
+
+
+def _is_imported(fixations_path: Path) -> bool:
+    """Whether an import wrote just this file, so that its times are known to count from each trial's start."""
+    log_path = fixations_path.with_name("import.json")
+    return log_path.is_file() and written_digest(fixations_path) in read_text(log_path)

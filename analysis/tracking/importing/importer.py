@@ -159,7 +159,7 @@ def assembled(study: Study, recordings: Iterable[Traced], parameters: FixationPa
     )
     own_tracks = [track for track in study.motion.tracks if not is_imported(track)]
     motion = Motion([*confined(tracks, stagings), *own_tracks])
-    after = dataclasses.replace(study, settings=settings, motion=motion, timing_fault="").with_fixations(
+    after = dataclasses.replace(study, settings=settings, motion=motion).with_fixations(
         Fixations.joined(parts)
     )
     after.notes  # noqa: B018  A clash with participants.csv must fail before anything is written.

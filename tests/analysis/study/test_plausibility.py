@@ -117,3 +117,18 @@ def test_a_maps_index_is_used(tmp_path, header, first):
     assert gc.saliency_field(gc.open_study(tmp_path), "thing", "mine").in_file_order() == pytest.approx(
         values
     )
+
+
+def test_a_sound_study_can_skip_a_check(tmp_path):
+    rows = [look((0, 0, 0), onset_s=at) for at in (8, 9)]
+    with pytest.raises(FileError, match=r'skip_checks = \["onsets"\]'):
+        gc.map_fixations(make_study(tmp_path, sphere(50, 2), rows))
+    assert len(gc.map_fixations(make_study(tmp_path, sphere(50, 2), rows, "skip_checks = ['onsets']"))) == 2
+
+
+def test_a_world_in_metres_is_refused_wherever_the_object_stands(tmp_path):
+    place = np.array([0.2, 1.2, -0.6])
+    rows = [look(np.add(place, (0.004 * at, 0, 0)), onset_s=at, eye=np.add(place, (0, 0, 0.6))) for at in range(5)]
+    study = make_study(tmp_path, sphere(50, 2), rows, f"[[placements]]\ntranslation = {place.tolist()}")
+    with pytest.raises(FileError, match="from m to mm"):
+        gc.map_fixations(study)

@@ -156,3 +156,31 @@ def test_simulated_gaze_finds_its_planted_spots(tmp_path, scenario):
     )
     # The tracker's error is 10 mm, and gaze wanders while no spot is in sight.
     assert np.quantile(apart_mm, 0.25) < 14
+
+
+def test_poses_in_milliseconds_or_of_two_trials_are_refused(tmp_path):
+    rows = looks([(0, 0, 0)] * 4, "thing")
+    with pytest.raises(FileError, match="milliseconds or frames"):
+        gc.map_fixations(
+            moving(tmp_path, [f"thing,{at},0,0,0,0,{at / 2000},0" for at in range(0, 4000, 20)], rows)
+        )
+    both_ways = [
+        f"thing,{at / 10 + way / 99},0,0,0,0,{way * at / 20},0,{way}" for way in (1, -1) for at in range(40)
+    ]
+    with pytest.raises(FileError, match=r"line 42: the time starts again.*not by 'spin'"):
+        moving(tmp_path, both_ways, rows, ",spin")
+
+
+def test_an_object_that_is_shown_alone_and_smaller_in_a_scene(tmp_path):
+    rows = [*looks([(50, 0, 0)] * 3, "wall"), *looks([(40, 0, 0), (0, 0, 0)])]
+    settings = SCENE + "[[placements]]\nscene = 'table'\nobject = 'wall'\nscale = 0.5\n"
+    study = make_study(tmp_path, {"wall": WALL, "card": CARD}, rows, settings)
+    assert gc.map_fixations(study, selection=gc.Selection(where="object=wall"))["scene"].to_list() == [
+        None
+    ] * 3 + ["table"]
+    small = gc.heat_map(study, "wall", selection=gc.Selection(where="scene=table")).field
+    assert small.surface.mesh.vertex_areas.sum() == pytest.approx(100**2)
+    assert small.values @ small.surface.mesh.vertex_areas == pytest.approx(0.5)
+    assert any("several sizes" in note for note in naming_slips(study))
+    excluded = study.save_settings({("exclusions",): [{"observer": "p1", "object": "card"}]})
+    assert excluded.included.tolist() == [True] * 3 + [False] * 2

@@ -121,7 +121,7 @@ def test_repeats_that_were_stored_as_conditions_open_as_trials(tmp_path):
         condition = ""
         [figures.second]
         objects = ["thing"]
-        look.selection.condition = ["grasp repeat 2"]
+        look.panels = [{selection.condition = ["grasp"]}, {selection.condition = ["grasp repeat 2"]}]
     """
     study = study_with(
         tmp_path, "condition", [f"{look(LEFT, duration_s=1)},{name}" for name in conditions], "", settings
@@ -131,7 +131,26 @@ def test_repeats_that_were_stored_as_conditions_open_as_trials(tmp_path):
     assert dwell_s(study, condition="grasp") == pytest.approx(2)
     for opened in (study, study.save_settings({("title",): "saved"}), gc.open_study(tmp_path)):
         assert opened.included.tolist() == [True, True, False, False, True]
-        assert saved_figure(opened, "second").look.selection.chosen == {
-            "condition": ("grasp",),
-            "trial": ("2",),
-        }
+        chosen = [panel.selection.chosen for panel in saved_figure(opened, "second").look.panels]
+        assert chosen == [{"condition": ("grasp",), "trial": (trial,)} for trial in "12"]
+
+
+def test_a_table_of_trials_may_name_the_condition_and_the_mesh_file(tmp_path):
+    (tmp_path / "trials.csv").write_text(
+        "participant,stimulus,trial,condition,rating\nP01,Thing.ply,7,grasp,4\n"
+    )
+    study = make_study(tmp_path, SHEET, [look(LEFT), look(LEFT, "p2")])
+    assert gc.map_fixations(study)["condition", "rating"].rows() == [("grasp", 4), ("", None)]
+    assert any("no row for trials such as p2" in note for note in study.notes)
+
+
+def test_a_saved_comparison_of_a_showing_with_its_repeat(tmp_path):
+    rows = [f"{look(LEFT)},{name}" for name in ("grasp", "grasp repeat 2", "look")]
+    study = study_with(
+        tmp_path, "condition", rows, "", "[parameters.compare]\na = ['grasp']\nb = ['grasp repeat 2']"
+    )
+    sides = study.resolve(gc.ComparisonParameters).with_sides(study).selections()
+    assert [side.takes(study.fixations).tolist() for side in sides] == [
+        [True, False, False],
+        [False, True, False],
+    ]
