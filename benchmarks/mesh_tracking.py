@@ -112,7 +112,7 @@ def gaze_error(mesh, poses, truth):
         if np.isfinite(shift).all():
             landed = caster.cast(-shift @ turn, (points @ true_turn.T + true_shift) @ turn).point
         distances += np.nan_to_num(length(landed - points), nan=np.inf).tolist()
-    return f"median {np.median(distances):.2f} mm, {np.isinf(distances).mean():.1%} miss the mesh"
+    return f"median {np.median(distances):.3f} mm, {np.isinf(distances).mean():.1%} miss the mesh"
 
 
 def draw_outlines(path, mesh, video, lens, track):
@@ -173,7 +173,7 @@ def cube(pictures):
 
 
 def simulated(pictures):
-    in_view, everywhere, ratios, covers, wall_s, cpu_s = [], [], [], [], 0.0, 0.0
+    in_view, everywhere, ratios, covers, spent_s = [], [], [], [], np.zeros(3)
     time_s = np.arange(0, SIMULATED_S, 1 / 30)
     with scratch() as folder:
         for seed, (name, colour) in enumerate(SIMULATED, FIRST_SEED):
@@ -184,12 +184,9 @@ def simulated(pictures):
             prepare(mesh)
             if seed == FIRST_SEED:  # Load the compiled kernels.
                 tracked(mesh, video, lens, truth)
-            started = time.perf_counter(), time.process_time()
+            spent_s -= clocks()
             track = tracked(mesh, video, lens, truth)
-            wall_s, cpu_s = (
-                wall_s + time.perf_counter() - started[0],
-                cpu_s + time.process_time() - started[1],
-            )
+            spent_s += clocks()
 
             errors = errors_deg(mesh, poses_of(track), truth)
             pixels = lens.project(mesh.vertices[::50] @ truth[0].transpose(0, 2, 1) + truth[1][:, None])
@@ -219,8 +216,14 @@ def simulated(pictures):
         "none",
     )
     filmed_s = SIMULATED_S * len(SIMULATED)
-    result = f"{filmed_s / wall_s:.1f}× real time; {1000 * cpu_s / (30 * filmed_s):.1f} ms of CPU a frame"
+    _, cpu_ms, tracking_ms = 1000 * spent_s / (30 * filmed_s)
+    result = f"{filmed_s / spent_s[0]:.1f}× real time; CPU {tracking_ms:.1f} + {cpu_ms - tracking_ms:.1f} ms a frame"
     row("720p at 30 Hz, decoding included", result, "4× on two cores")
+
+
+def clocks():
+    """The wall's, the process's and that of this thread, which tracks while another decodes."""
+    return np.array([time.perf_counter(), time.process_time(), time.thread_time()])
 
 
 def cover_verdicts(camera, track, truth, number):

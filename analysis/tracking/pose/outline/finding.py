@@ -61,13 +61,19 @@ def find_anywhere(frame: Frame, shape: Shape, look: LearnedLook, check: Callable
     distances = search.all_distances(frame)
     centres, palette = search.by_colour(frame, search.central_look(frame), distances.tolist(), 2)
     centres += [np.array([0, 0, distance]) for distance in distances]
-    poses = search.outline_matches(frame, shape, centres, palette, search.Effort(400, 30), check=check)
-    if found := _believed(frame, shape, look, poses, palette):
+    central = search.outline_matches(frame, shape, centres, palette, search.Effort(400, 30), check=check)
+    if found := _believed(frame, shape, look, central, palette):
         return found
     poses = search.outline_matches(
         frame, shape, search.everywhere(frame), None, search.Effort(1200, 60), check=check
     )
-    return _believed(frame, shape, look, poses, None)
+    if found := _believed(frame, shape, look, poses, None):
+        return found
+    if look.frames or shape.symmetric:  # The outline of a box or a ball alone fits too much else.
+        return None
+    # Paint spoils the shading, so a painted object must be known by its outline.
+    found = _believed(frame, shape, LearnedLook(pattern=1.0), central + poses, None)
+    return found if found and found.taught(look).patterned else None
 
 
 def _believed(

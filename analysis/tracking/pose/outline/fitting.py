@@ -21,9 +21,10 @@ from gazecast.analysis.tracking.pose.outline.snapshots import Snapshot, expected
 from gazecast.analysis.tracking.pose.outline.view import SIZE_PX, Frame, View
 
 SURE, USABLE = 0.5, 0.3
-"""Qualities. Only a sure frame starts a track or is learned from. A usable one carries it on."""
+"""Qualities. Only a sure frame is learned from. A usable one carries the track on."""
 
 _STARTING = 0.42
+"""The quality at which a pose that the user gave is believed."""
 _PATCH_SIGMA = 0.7
 """The least error of a patch, where that of a line is 1."""
 _NARROW, _NARROW_ON_PATTERN = 1.0, 0.5
@@ -31,7 +32,10 @@ _NARROW, _NARROW_ON_PATTERN = 1.0, 0.5
 _SETTLED = 0.04
 """In radii. A pose that moves further than this from its drawing is drawn again."""
 _FEWEST_LINES = 12
-_EXCUSED, _SMOOTH_WEIGHT = 0.6, 0.2
+_EXCUSED = 0.6
+"""Of a line under a hand. Were it excused in full, a wrong pose could hide there."""
+_SMOOTH_WEIGHT = 0.2
+"""Of a patch without detail, in the quality."""
 _CHANCE = 0.35
 """The share of a wrong outline that clutter bears out."""
 _DOUBT = 5
@@ -39,6 +43,7 @@ _DOUBT = 5
 _PATTERN_LEAD = 3.5
 """A pattern's own edges mislead coarse lines, so their error counts this many times larger beside it."""
 _BLUR_TOLERANCE, _BLUR_STIFFNESS = 2.5, 30.0
+"""In a blurred frame, edges may lie this many times further off, and turns are held this much more firmly."""
 
 
 class Guess(NamedTuple):

@@ -30,11 +30,13 @@ _FAST = 0.2
 _STEADY = 0.08
 """In radii. While predictions are as good as this, the coarse steps are skipped."""
 _LEAP_RAD, _FARTHEST_TURN_DEG = 0.5, 65.0
+"""Turns from one frame to the next: one that breaks the path, and the largest that is looked for."""
 _LEAST_SHOWN = 0.25
 """The share of the outline that must lie in the frame."""
 _BEYOND_DOUBT = 0.62
 """A quality that no wrong pose nearby has reached."""
 _CLEARLY_BETTER = 0.02
+"""The quality by which another pose must lead, so that noise does not switch between them."""
 _LEARNING_INTERVAL, _LEARNING_TURN = 8, 0.1
 """The look is taught after this many frames, or when a pattern has turned by this many radians."""
 
@@ -43,8 +45,8 @@ class Follower:
     """Carries a fitted pose on through neighbouring frames, in either direction of time."""
 
     def __init__(self, shape: Shape, lesson: Lesson, time_s: float) -> None:
-        self.turn_lost = False
-        """Whether a symmetric shape may have leapt into one of its other poses."""
+        self.leapt = False
+        """Whether the last fit is turned far from what was expected, so that it may not continue the path."""
         self._shape, self._last, self._time_s = shape, lesson, time_s
         self._velocity, self._palette = np.zeros(7), lesson.palette()
         self._recent_quality, self._steady = lesson.fit.quality, False
@@ -58,8 +60,7 @@ class Follower:
         if best.quality < USABLE or best.shown < _LEAST_SHOWN:
             self._steady = False
             return None, look
-        if self._shape.symmetric and not best.pattern_decides:
-            self.turn_lost |= bool(np.linalg.norm(step_between(expected, best.pose)[:3]) > _LEAP_RAD)
+        self.leapt = bool(np.linalg.norm(step_between(expected, best.pose)[:3]) > _LEAP_RAD)
         if elapsed_s:
             measured = slice(3 if best.scene.finest else 7)  # Through blur, only the direction is.
             self._velocity[measured] = motion_between(before, best.pose)[measured] / elapsed_s

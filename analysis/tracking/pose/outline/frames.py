@@ -3,6 +3,8 @@
 from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 
+import numpy as np
+
 from gazecast.analysis.core.arrays import Array
 from gazecast.analysis.tracking.pose.outline.view import Frame
 from gazecast.analysis.tracking.recording.lens import Lens
@@ -16,7 +18,8 @@ class Frames:
     """Counts from 0 within `numbers`. Going back costs a seek, so it then decodes a whole block."""
 
     def __init__(self, video: SceneVideo, lens: Lens, numbers: range) -> None:
-        self.lens, self.time_s = lens, video.time_s[numbers.start : numbers.stop]
+        timed = np.flatnonzero(np.isfinite(video.time_s))  # A damaged list of times has holes.
+        self.lens, self.time_s = lens, np.interp(numbers, timed, video.time_s[timed])
         self._video, self._numbers = video, numbers
         width, height = video.size_px
         self._capacity = max(_FEWEST_KEPT, _KEPT_BYTES // (3 * width * height))

@@ -20,6 +20,8 @@ from gazecast.analysis.tracking.pose.outline.rigid import apart, distance_of
 from gazecast.analysis.tracking.pose.outline.shape import Shape
 from gazecast.analysis.tracking.pose.outline.shutter import Shutter
 
+LONGEST_DOUBT_S = 6.0
+"""A pass that has not been sure for this long has ended."""
 _MISSES = 2
 """Frames in a row that may fail before the object counts as lost."""
 _FIRST_WAIT_S, _LONGEST_WAIT_S, _BLIND_WAIT_S = 0.3, 1.0, 15.0
@@ -39,6 +41,8 @@ class Entry:
     information: Floats
     quality: float
     turn_unknown: bool
+    stretch: int
+    """The frame from which it was tracked without a leap."""
     view_turn: Floats
     view_focal_px: float
     cover: Array
@@ -72,7 +76,8 @@ class Passes:
             if frame and (lesson := snap(frame, self._shape, self.look, rough)).fit.can_start:
                 starts[index], self.look = lesson, lesson.taught(self.look)
                 self._keyframes.add(index)
-                self._enter(index, lesson, turn_unknown=False)
+                entry = self._entry(lesson, index, turn_unknown=False)
+                self._enter(index, replace(entry, quality=max(entry.quality, SURE)), lesson)
             else:
                 self.unfitted_keyframes[index] = True
         for index, lesson in starts.items():
@@ -83,15 +88,10 @@ class Passes:
             self._search(0, count)
         if not self._hints and self._search_blindly():
             self._search(0, count)
-        if (
-            len(self.look.snapshots) > self._snapshots_searched
-        ):  # It may have shown a side learned only later.
-            self._visited = np.array([entry is not None for entry in self.entries])
+        # A gap may show a side of the pattern that was learned only later.
+        if len(self.look.snapshots) > self._snapshots_searched:
+            self._reopen_gaps()
             self._search(0, count)
-
-    @property
-    def _plain_and_round(self) -> bool:
-        return len(self._shape.round_axes) > 0 and not self.look.patterned
 
     def _search(self, start: int, stop: int) -> None:
         """Look for the object now and then in the frames that no pass has been to."""
@@ -129,11 +129,10 @@ class Passes:
         """Search long gaps by the shape alone: the colours may be unknown, or those of another light."""
         if self.look.patterned and self._shape.symmetric:
             return False
-        time_s, any_found = self._frames.time_s, any(self.entries)
         lost = np.flatnonzero([entry is None for entry in self.entries])
-        tries = int(len(lost) * typical_interval_s(time_s) / _BLIND_WAIT_S) + (
-            0 if any_found else min(_BLIND_FRAMES, 1 + len(lost) // 8)
-        )
+        tries = int(len(lost) * typical_interval_s(self._frames.time_s) / _BLIND_WAIT_S)
+        if not any(self.entries):
+            tries += min(_BLIND_FRAMES, 1 + len(lost) // 8)
         # The golden ratio spreads any number of tries evenly, so the first few already cover the video.
         spread = (np.arange(tries) * (np.sqrt(5) - 1) / 2 % 1 * len(lost)).astype(int)
         for index in dict.fromkeys(lost[spread].tolist()):
@@ -144,7 +143,7 @@ class Passes:
                     self.look = replace(self.look, turn_unknown=self._shape.symmetric)
                 # Its colours here are not the learned ones, so this frame must weigh more than usual.
                 self.look = replace(self.look, frames=min(self.look.frames, 3))
-                self._visited = np.array([entry is not None for entry in self.entries])
+                self._reopen_gaps()
                 self._start(index, found, turn_unknown=self._shape.symmetric)
                 return True
         return False
@@ -153,7 +152,7 @@ class Passes:
         """Track both ways from a find, unless it leads back to a frame in which the object was elsewhere."""
         before = self.entries.copy(), self.look, self._last
         self.look = lesson.taught(self.look)
-        self._enter(index, lesson, turn_unknown=turn_unknown)
+        self._enter(index, self._entry(lesson, index, turn_unknown), lesson)
         if self._follow(index, lesson, -1, turn_unknown):
             self._follow(index, lesson, 1, turn_unknown)
         else:
@@ -166,66 +165,67 @@ class Passes:
         """
         time_s = self._frames.time_s
         follower, misses, outdone = Follower(self._shape, first, time_s[start]), 0, 0
-        self._last = first.fit.pose
+        self._last, sure, stretch = first.fit.pose, start, start
+        self._visited[start] = True
         for index in range(start + direction, len(time_s) if direction > 0 else -1, direction):
-            if index in self._keyframes or misses > _MISSES or outdone > _MISSES:
+            doubtful_s = abs(time_s[index - direction] - time_s[sure])
+            if index in self._keyframes or max(misses, outdone) > _MISSES or doubtful_s > LONGEST_DOUBT_S:
                 break
             self._report("Tracking the object")
-            self._visited[index] = True
             if (frame := self._frames(index)) is None:
                 continue
             lesson, self.look = follower.step(frame, time_s[index], self.look)
             misses = 0 if lesson else misses + 1
             if lesson is None:
                 continue
-            fit, old = lesson.fit, self.entries[index]
-            unknown = turn_unknown or follower.turn_lost or self._plain_and_round
-            if fit.grade >= SURE:
-                self._last = fit.pose
-            if old is None or self._corrects(start, index, old, fit.pose, unknown):
+            if lesson.fit.grade >= SURE:
+                # Doubtful frames at a pass's end may be clinging to something else, so they are still searched.
+                self._visited[min(sure, index) : max(sure, index) + 1] = True
+                self._last, sure = lesson.fit.pose, index
+            if follower.leapt:
+                stretch = index
+                turn_unknown |= self._shape.symmetric and not lesson.fit.pattern_decides
+            old, new = self.entries[index], self._entry(lesson, stretch, turn_unknown)
+            if old is None or self._corrects(start, index, old, new) or _improves(old, new):
+                self._enter(index, new, lesson)
                 outdone = 0
-            elif old.quality >= SURE and distance_of(old.pose - fit.pose) > _ELSEWHERE:
+            elif old.quality >= SURE and distance_of(old.pose - new.pose) > _ELSEWHERE:
                 return False
-            elif old.quality >= SURE and unknown and not old.turn_unknown:
-                outdone += 1
             else:
-                lead = (
-                    _BETTER
-                    if apart(old.pose, fit.pose) < _SAME_POSE or old.quality < SURE
-                    else _CLEARLY_BETTER
-                )
-                outdone = 0 if fit.grade > old.quality + lead else outdone + 1
-            if not outdone:
-                self._enter(index, lesson, turn_unknown=unknown)
+                outdone += 1
         return True
 
-    def _corrects(self, start: int, index: int, old: Entry, pose: Floats, turn_unknown: bool) -> bool:
+    def _corrects(self, start: int, index: int, old: Entry, new: Entry) -> bool:
         """Whether a keyframe has the last word on a frame where an earlier pass found another pose."""
-        if start not in self._keyframes or apart(old.pose, pose) < _SAME_POSE:
+        if start not in self._keyframes or apart(old.pose, new.pose) < _SAME_POSE:
             return False
         nearest = min(self._keyframes, key=lambda keyframe: abs(keyframe - index))
-        return nearest == start or (old.turn_unknown and not turn_unknown)
+        return nearest == start or (old.turn_unknown and not new.turn_unknown)
 
-    def _enter(self, index: int, lesson: Lesson, *, turn_unknown: bool) -> None:
+    def _entry(self, lesson: Lesson, stretch: int, turn_unknown: bool) -> Entry:
         fit, view = lesson.fit, lesson.fit.scene.view
-        turn_unknown = turn_unknown or self._plain_and_round
-        quality = max(fit.grade, SURE) if index in self._keyframes else fit.grade
-        self.entries[index] = Entry(
-            fit.pose,
-            fit.information,
-            quality,
-            turn_unknown,
-            view.turn,
-            view.focal_px,
-            packed_cover(lesson.covered),
+        turn_unknown |= len(self._shape.round_axes) > 0 and not self.look.patterned
+        cover = packed_cover(lesson.covered)
+        return Entry(
+            fit.pose, fit.information, fit.grade, turn_unknown, stretch, view.turn, view.focal_px, cover
         )
-        self._visited[index] = True
-        neighbour = next(
-            filter(None, self.entries[max(0, index - 1) : index] + self.entries[index + 1 : index + 2]), None
-        )
-        if neighbour:
-            self.shutter.consider(index, fit, neighbour.pose)
+
+    def _enter(self, index: int, entry: Entry, lesson: Lesson) -> None:
+        self.entries[index] = entry
+        for neighbour in filter(None, self.entries[max(0, index - 1) : index + 2]):
+            self.shutter.consider(index, lesson.fit, neighbour.pose)
+
+    def _reopen_gaps(self) -> None:
+        self._visited = np.array([entry is not None and entry.quality >= SURE for entry in self.entries])
 
     def _report(self, message: str) -> None:
         self._done = max(self._done, float(np.count_nonzero(self._visited) / len(self._visited)))
         self._progress(self._done, message)
+
+
+def _improves(old: Entry, new: Entry) -> bool:
+    if old.quality < SURE or apart(old.pose, new.pose) < _SAME_POSE:
+        return new.quality > old.quality + _BETTER
+    if distance_of(old.pose - new.pose) > _ELSEWHERE or (new.turn_unknown and not old.turn_unknown):
+        return False
+    return new.quality > old.quality + _CLEARLY_BETTER

@@ -30,6 +30,7 @@ _STRONGEST = 7
 _DISTANCE = 6.0
 """In radii: a print at arm's length."""
 _FAINT = 6.0
+"""The step in grey levels at which an edge counts half."""
 _HIDDEN = 0.7
 """What a point under a hand scores, as a share of one on a clear edge."""
 _CHANCE = 0.4
