@@ -22,7 +22,7 @@ from gazecast.analysis.stats.cases import (
     observer_table,
 )
 from gazecast.analysis.stats.matching import count_matches
-from gazecast.analysis.stats.mocks import MockSource, Transfer
+from gazecast.analysis.stats.mocks import Mocks, MockSource, Transfer
 from gazecast.analysis.stats.pvalues import Row, finding_in, jackknife_margin, sampled_p
 from gazecast.analysis.stats.sampling import thinned
 from gazecast.analysis.study.study import Study
@@ -169,21 +169,18 @@ def _test(case: Case, source: MockSource, parameters: ConsistencyParameters) -> 
         )
     # Each way of carrying is fair to another kind of gaze that ignores the object's features.
     transfers: list[Transfer] = ["aimed", "scaled", "fitted"]
-    if (
-        source.onto(case, "world").landed_share
-        >= _WORLD_MOCKS_LAND * source.onto(case, "aimed").landed_share
-        > 0
-    ):
+    mocks = source.all_onto(case, (*transfers, "world", "recorded"))
+    if mocks["world"].landed_share >= _WORLD_MOCKS_LAND * mocks["aimed"].landed_share > 0:
         transfers.append("world")
     rng = parameters.generator(*case.names)
-    nulls = [_sequences(case, source, how, parameters.delta_deg, rng) for how in transfers]
+    nulls = [_sequences(case, source, mocks[how], parameters.delta_deg, rng) for how in transfers]
     usable = [null for null in nulls if (null.choices > 1).sum() >= FEWEST_OBSERVERS]
     if not usable:
         raise NotComputable(
             f"Mock sequences need {FEWEST_OBSERVERS} observers who also looked at another object."
         )
     drawn = [_relabelled(null, parameters.relabellings, rng) for null in usable]
-    recorded = _sequences(case, source, "recorded", parameters.delta_deg, rng)
+    recorded = _sequences(case, source, mocks["recorded"], parameters.delta_deg, rng, for_paper=True)
     trials, pairs = _paper_trials(recorded, names.tolist(), rng)
     real = _real_agreement(usable[0])
     chances = [_chance_agreement(null) for null in usable]
@@ -204,13 +201,13 @@ def _test(case: Case, source: MockSource, parameters: ConsistencyParameters) -> 
 
 
 def _sequences(
-    case: Case, source: MockSource, transfer: Transfer, delta_deg: float, rng: np.random.Generator
+    case: Case, source: MockSource, mocks: Mocks, delta_deg: float, rng: np.random.Generator, *, for_paper: bool = False
 ) -> _Sequences:
-    real, mocks, span = case.landed, source.onto(case, transfer), len(source.cases) + 1
+    real, span = case.landed, len(source.cases) + 1
     observers, observer = np.unique(source.observer_index(real), return_inverse=True)
     mock_labels = np.searchsorted(observers, mocks.observer) * span + mocks.source + 1
     kept = np.ones(len(mock_labels), bool)
-    if transfer != "recorded" and len(mock_labels):
+    if not for_paper and len(mock_labels):
         # Longer sequences agree more steadily, so a null made of them would be too narrow.
         distinct, mock_sequence = np.unique(mock_labels, return_inverse=True)
         kept = thinned(mock_sequence, (len(real) / len(observers)) / (len(mock_labels) / len(distinct)), rng)
@@ -221,7 +218,7 @@ def _sequences(
     eyes = np.vstack([real.fixations.eye, mocks.eye[kept]])
     # The paper's trials never compare a mock with a mock.
     matches = count_matches(
-        points, eyes, sequence, delta_deg, len(real if transfer == "recorded" else points)
+        points, eyes, sequence, delta_deg, len(real if for_paper else points)
     )
     return _Sequences(
         np.flatnonzero(labels % span == 0), np.bincount(labels // span), labels % span - 1, lengths, matches

@@ -57,11 +57,17 @@ class MockSource:
         return np.searchsorted(self.observers, gaze.fixations.observer)
 
     def onto(self, case: Case, transfer: Transfer) -> Mocks:
-        found = cache.stored(
-            ("mocks", self._digest, case.names, transfer), lambda: self._land(case, transfer)
-        )
-        points = Hits(**{field.name: found[field.name] for field in dataclasses.fields(Hits)})
-        return Mocks(found["observer"], found["source"], found["eye"], points, float(found["landed_share"]))
+        return self.all_onto(case, (transfer,))[transfer]
+
+    def all_onto(self, case: Case, transfers: tuple[Transfer, ...]) -> dict[Transfer, Mocks]:
+        """Several ways at once, which is quicker."""
+        found = cache.stored(("mocks", self._digest, case.names, transfers), lambda: self._land(case, transfers))
+        points, mocks = Hits(**{field.name: found[field.name] for field in dataclasses.fields(Hits)}), {}
+        for number, transfer in enumerate(transfers):
+            own = found["transfer"] == number
+            share = float(own.sum() / max(found["cast"][number], 1))
+            mocks[transfer] = Mocks(found["observer"][own], found["source"][own], found["eye"][own], points[own], share)
+        return mocks
 
     def sequence(self, case: Case, source: Case, observer: str) -> ObjectGaze:
         """One observer's sequence from `source` on `case`, with its recorded rays as in the paper's test."""
@@ -120,19 +126,22 @@ class MockSource:
                 places[-1][landed[rows]] = np.hstack([shape.coordinates(points), shape.offsets(points)])
         return np.concatenate(places)
 
-    def _land(self, case: Case, transfer: Transfer) -> cache.Arrays:
-        pool, rows = self._pool, self._carried(case)
-        if transfer in ("scaled", "fitted"):
-            rows = rows[pool["landed"][rows]]
-        hosts = self._hosts(case, rows)
-        eye, direction = self._rays(case, rows, hosts, transfer)
+    def _land(self, case: Case, transfers: tuple[Transfer, ...]) -> cache.Arrays:
+        pool, carried, parts = self._pool, self._carried(case), []
+        hosts_of_carried = self._hosts(case, carried)
+        for number, transfer in enumerate(transfers):
+            usable = pool["landed"][carried] | (transfer not in ("scaled", "fitted"))  # A miss is in no silhouette.
+            rows, hosts = carried[usable], hosts_of_carried[usable]
+            parts.append((np.full(len(rows), number), rows, hosts, *self._rays(case, rows, hosts, transfer)))
+        numbers, rows, hosts, eye, direction = map(np.concatenate, zip(*parts, strict=True))
         points = hits_in_scene(case.mesh, eye, direction, case.landed.viewpoint[hosts], self._mapping)
         landed = points.landed
         return vars(points[landed]) | {
+            "transfer": numbers[landed],
             "observer": pool["observer"][rows[landed]],
             "source": pool["source"][rows[landed]],
             "eye": eye[landed],
-            "landed_share": np.array(landed.mean() if len(rows) else 0.0),
+            "cast": np.bincount(numbers, minlength=len(transfers)),
         }
 
     def _carried(self, case: Case) -> Ints:

@@ -16,11 +16,12 @@ import scipy
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Floats, Ints, sum_by
-from gazecast.analysis.core.parallel import spans
+from gazecast.analysis.core.parallel import kernel, spans
 
 PATCHES = 400
 _BAND_GROWTH = 1.3
 _BLENDED_PATCHES = 6
+_POINTS_FOR_EXTENT = 200
 # No real surface makes a map quite stationary. Without this margin, clustered gaze gave 6.8% false positives.
 NULL_WIDENING = 1.15
 
@@ -100,8 +101,8 @@ def _along_sphere(dimensions: Ints, count: int, rng: np.random.Generator) -> Flo
 
     Of a turned band, only its component along the gaze matters.
     """
-    along = rng.standard_normal((count, len(dimensions)))
-    return np.asarray(along / np.sqrt(along**2 + 2 * rng.standard_gamma((dimensions - 1) / 2, along.shape)))
+    along = rng.standard_normal((count, len(dimensions)), np.float32)
+    return np.asarray(along / np.sqrt(along**2 + 2 * rng.standard_gamma((dimensions - 1) / 2, along.shape, np.float32)))
 
 
 def _normal_scores(basis: Basis, values: Floats) -> Floats:
@@ -128,16 +129,17 @@ def _ranked(basis: Basis, order: Ints) -> Floats:
 
 
 def _basis(points: Floats, areas: Floats) -> Basis:
-    patch = _patches(points, areas)
+    patch = _patches(points, areas, min(PATCHES, max(len(points) // 2, 3)))
     count = int(patch.max()) + 1
     patch_areas = sum_by(patch, areas, count)
     centres = sum_by(patch, points * areas[:, None], count) / patch_areas[:, None]
     distances = scipy.spatial.distance.cdist(centres, centres)
     reach = 4 * distances / distances.max()
     root = np.sqrt(patch_areas)
-    centring = np.eye(count) - np.outer(root, root)
     # Any smooth kernel has nearly these eigenvectors. The first is made the constant.
-    moran = centring @ (root[:, None] * (1 + reach) * np.exp(-reach) * root) @ centring + np.outer(root, root)
+    moran = (1 + reach) * np.exp(-reach)
+    moran -= patch_areas @ moran
+    moran = root[:, None] * (moran - (moran @ patch_areas)[:, None] + 1) * root
     waves = np.linalg.eigh(moran)[1][:, ::-1] / root[:, None]
     apart, nearest = scipy.spatial.cKDTree(centres).query(points, min(_BLENDED_PATCHES, count), workers=-1)
     shares = np.maximum(1 - apart / (1.001 * apart[:, -1:]), 0) ** 2
@@ -146,22 +148,30 @@ def _basis(points: Floats, areas: Floats) -> Basis:
     blend = scipy.sparse.csr_array((shares.ravel(), nearest.ravel(), starts), shape=(len(points), count))
     # Orthogonal as blended: else the detail would share variance with the waves, and the null would lack it.
     overlaps = waves.T @ (blend.T @ blend.multiply(areas[:, None])).toarray() @ waves
-    waves = np.linalg.solve(np.linalg.cholesky(overlaps + 1e-9 * np.eye(count)), waves.T).T
+    waves = scipy.linalg.solve_triangular(np.linalg.cholesky(overlaps + 1e-9 * np.eye(count)), waves.T, lower=True).T
     return Basis(areas, patch, waves[:, 1:], blend)
 
 
-def _patches(points: Floats, areas: Floats) -> Ints:
+@kernel
+def _patches(points: Floats, areas: Floats, patches: int) -> Ints:
     """Compact patches of about equal area, by halving each along its longest side again and again."""
-    patch = np.zeros(len(points), np.int32)
-    pending, count = [(np.arange(len(points)), min(PATCHES, max(len(points) // 2, 3)))], 0
+    patch, order = np.zeros(len(points), np.int32), np.arange(len(points))
+    pending, count = [(0, len(points), patches)], 0
     while pending:
-        members, wanted = pending.pop()
+        start, stop, wanted = pending.pop()
+        members = order[start:stop]
         if wanted == 1 or len(members) == 1:
-            patch[members], count = count, count + 1
+            for member in members:
+                patch[member] = count
+            count += 1
             continue
-        along = points[members, np.argmax(np.ptp(points[members[:: len(members) // 200 + 1]], axis=0))]
-        members = members[np.argsort(along)]
+        some = points[members[:: len(members) // _POINTS_FOR_EXTENT + 1]]
+        longest = np.argmax(np.array([some[:, axis].max() - some[:, axis].min() for axis in range(3)]))
+        sorted_members = members[np.argsort(points[:, longest][members])]
+        for at in range(len(members)):
+            members[at] = sorted_members[at]
         area = np.cumsum(areas[members])
-        cut = np.clip(np.searchsorted(area, area[-1] * (wanted // 2) / wanted), 1, len(members) - 1)
-        pending += [(members[:cut], wanted // 2), (members[cut:], wanted - wanted // 2)]
+        cut = min(max(int((area < area[-1] * (wanted // 2) / wanted).sum()), 1), len(members) - 1)
+        pending.append((start, start + cut, wanted // 2))
+        pending.append((start + cut, stop, wanted - wanted // 2))
     return patch
