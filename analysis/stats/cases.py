@@ -163,7 +163,9 @@ def _cases_with_fixations(study: Study, name: str, selection: Selection, gaze: O
     for shown in distinct(fixations.object[in_trials]):
         for view in distinct(fixations.view[in_trials & (fixations.object == shown)]):
             scene = shown if shown in study.scenes else ""
-            own = selection.choosing({"object": (shown,), "view": (view,)} | ({"scene": (scene,)} if study.scenes else {}))
+            own = selection.choosing(
+                {"object": (shown,), "view": (view,)} | ({"scene": (scene,)} if study.scenes else {})
+            )
             rows = counted & (fixations.object == shown) & (fixations.view == view)
             cases.append(Case(study, name, view, scene, own, gaze[rows]))
     return cases

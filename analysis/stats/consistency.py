@@ -201,7 +201,13 @@ def _test(case: Case, source: MockSource, parameters: ConsistencyParameters) -> 
 
 
 def _sequences(
-    case: Case, source: MockSource, mocks: Mocks, delta_deg: float, rng: np.random.Generator, *, for_paper: bool = False
+    case: Case,
+    source: MockSource,
+    mocks: Mocks,
+    delta_deg: float,
+    rng: np.random.Generator,
+    *,
+    for_paper: bool = False,
 ) -> _Sequences:
     real, span = case.landed, len(source.cases) + 1
     observers, observer = np.unique(source.observer_index(real), return_inverse=True)
@@ -217,9 +223,7 @@ def _sequences(
     points = np.vstack([real.points.point, mocks.points.point[kept]])
     eyes = np.vstack([real.fixations.eye, mocks.eye[kept]])
     # The paper's trials never compare a mock with a mock.
-    matches = count_matches(
-        points, eyes, sequence, delta_deg, len(real if for_paper else points)
-    )
+    matches = count_matches(points, eyes, sequence, delta_deg, len(real if for_paper else points))
     return _Sequences(
         np.flatnonzero(labels % span == 0), np.bincount(labels // span), labels % span - 1, lengths, matches
     )

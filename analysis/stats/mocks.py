@@ -61,12 +61,16 @@ class MockSource:
 
     def all_onto(self, case: Case, transfers: tuple[Transfer, ...]) -> dict[Transfer, Mocks]:
         """Several ways at once, which is quicker."""
-        found = cache.stored(("mocks", self._digest, case.names, transfers), lambda: self._land(case, transfers))
+        found = cache.stored(
+            ("mocks", self._digest, case.names, transfers), lambda: self._land(case, transfers)
+        )
         points, mocks = Hits(**{field.name: found[field.name] for field in dataclasses.fields(Hits)}), {}
         for number, transfer in enumerate(transfers):
             own = found["transfer"] == number
             share = float(own.sum() / max(found["cast"][number], 1))
-            mocks[transfer] = Mocks(found["observer"][own], found["source"][own], found["eye"][own], points[own], share)
+            mocks[transfer] = Mocks(
+                found["observer"][own], found["source"][own], found["eye"][own], points[own], share
+            )
         return mocks
 
     def sequence(self, case: Case, source: Case, observer: str) -> ObjectGaze:
@@ -130,7 +134,9 @@ class MockSource:
         pool, carried, parts = self._pool, self._carried(case), []
         hosts_of_carried = self._hosts(case, carried)
         for number, transfer in enumerate(transfers):
-            usable = pool["landed"][carried] | (transfer not in ("scaled", "fitted"))  # A miss is in no silhouette.
+            usable = pool["landed"][carried] | (
+                transfer not in ("scaled", "fitted")
+            )  # A miss is in no silhouette.
             rows, hosts = carried[usable], hosts_of_carried[usable]
             parts.append((np.full(len(rows), number), rows, hosts, *self._rays(case, rows, hosts, transfer)))
         numbers, rows, hosts, eye, direction = map(np.concatenate, zip(*parts, strict=True))

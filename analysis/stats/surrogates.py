@@ -102,7 +102,9 @@ def _along_sphere(dimensions: Ints, count: int, rng: np.random.Generator) -> Flo
     Of a turned band, only its component along the gaze matters.
     """
     along = rng.standard_normal((count, len(dimensions)), np.float32)
-    return np.asarray(along / np.sqrt(along**2 + 2 * rng.standard_gamma((dimensions - 1) / 2, along.shape, np.float32)))
+    return np.asarray(
+        along / np.sqrt(along**2 + 2 * rng.standard_gamma((dimensions - 1) / 2, along.shape, np.float32))
+    )
 
 
 def _normal_scores(basis: Basis, values: Floats) -> Floats:
@@ -148,7 +150,9 @@ def _basis(points: Floats, areas: Floats) -> Basis:
     blend = scipy.sparse.csr_array((shares.ravel(), nearest.ravel(), starts), shape=(len(points), count))
     # Orthogonal as blended: else the detail would share variance with the waves, and the null would lack it.
     overlaps = waves.T @ (blend.T @ blend.multiply(areas[:, None])).toarray() @ waves
-    waves = scipy.linalg.solve_triangular(np.linalg.cholesky(overlaps + 1e-9 * np.eye(count)), waves.T, lower=True).T
+    waves = scipy.linalg.solve_triangular(
+        np.linalg.cholesky(overlaps + 1e-9 * np.eye(count)), waves.T, lower=True
+    ).T
     return Basis(areas, patch, waves[:, 1:], blend)
 
 
