@@ -1,7 +1,5 @@
 """A study: a folder of meshes, fixations, maps and settings."""
 
-from gazecast.analysis.files.input import read_text
-from gazecast.analysis.study.fixation_file import written_digest
 import contextlib
 import dataclasses
 from collections import Counter
@@ -18,7 +16,7 @@ from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Bools, Ints, groups
 from gazecast.analysis.core.errors import FileError, GazecastError, listed
 from gazecast.analysis.core.parameters import Parameters, explain
-from gazecast.analysis.files.input import entry_named
+from gazecast.analysis.files.input import entry_named, read_text
 from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES, MeshFile, load_mesh
 from gazecast.analysis.geometry.placement import Poses
 from gazecast.analysis.geometry.surface import Surface
@@ -28,7 +26,7 @@ from gazecast.analysis.study.factors import (
     read_participants,
     read_trial_factors,
 )
-from gazecast.analysis.study.fixation_file import read_fixations
+from gazecast.analysis.study.fixation_file import read_fixations, written_digest
 from gazecast.analysis.study.fixations import TRIAL_IDS, Fixations
 from gazecast.analysis.study.folder import StudyFiles, files_in, refuse_misnamed
 from gazecast.analysis.study.ids import distinct, respelled, spelled_as

@@ -128,7 +128,9 @@ def test_a_sound_study_can_skip_a_check(tmp_path):
 
 def test_a_world_in_metres_is_refused_wherever_the_object_stands(tmp_path):
     place = np.array([0.2, 1.2, -0.6])
-    rows = [look(np.add(place, (0.004 * at, 0, 0)), onset_s=at, eye=np.add(place, (0, 0, 0.6))) for at in range(5)]
+    rows = [
+        look(np.add(place, (0.004 * at, 0, 0)), onset_s=at, eye=np.add(place, (0, 0, 0.6))) for at in range(5)
+    ]
     study = make_study(tmp_path, sphere(50, 2), rows, f"[[placements]]\ntranslation = {place.tolist()}")
     with pytest.raises(FileError, match="from m to mm"):
         gc.map_fixations(study)
