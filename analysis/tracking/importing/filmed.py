@@ -10,7 +10,7 @@ from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Floats
 from gazecast.analysis.core.progress import Progress, portion, steps
 from gazecast.analysis.geometry.placement import Placement
-from gazecast.analysis.geometry.poses import PoseTrack, as_matrices, inverted
+from gazecast.analysis.geometry.poses import PoseTrack, as_matrices, inverted, is_known
 from gazecast.analysis.geometry.upright import axis_vector, upright
 from gazecast.analysis.tracking.importing.keyframes import keyframes_of
 from gazecast.analysis.tracking.importing.object_tracks import footage_of, study_look
@@ -30,6 +30,7 @@ _OUTLINE_GAP_S = 0.15
 _ENOUGH_FOUND = 0.3
 """Of a trial's frames, for an outline to say where an object stands."""
 _AT_DEFAULT_RADII = 0.3
+_MOST_LOST = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +86,15 @@ class FilmedTrial:
 
     def _track(self, target: Target, head: Floats | None, progress: Progress) -> ObjectTrack:
         footage, placement = target.footage, target.placement
+        # Beside markers, what the study's first trials did not show is not worth a search in each of the others.
+        is_sought = not target.is_placed and bool(footage.look.frames or footage.keyframes)
         # A mesh may have been modelled in its place, and a search could not tell a symmetric one's sides apart.
-        if head is None or not (target.is_placed or footage.shape.symmetric):
+        if head is None or (is_sought and not footage.shape.symmetric):
             return footage.track(self.frames, progress)
         rough = inverted(head) @ as_matrices(placement.rotation, np.array(placement.translation))
         poses = rough[:, :3, :3], rough[:, :3, 3] / placement.scale
         track = footage.refined(self.frames, *poses, portion(progress, 0, 0.8))
-        if target.is_placed or _holds_default(track, poses, footage):
+        if not is_sought or _holds_default(track, poses, footage):
             return footage.corrected(track, portion(progress, 0.8, 1))
         return footage.track(self.frames, portion(progress, 0.8, 1))
 
@@ -164,11 +167,11 @@ def trial_poses(take: Take, job: FilmedTrial, shown: Shown, progress: Progress) 
         for own in job.targets
         if own.name in tracks
     }
-    if job.stage is None:
+    found = None if job.stage is None else room.with_markers(time_s, arrays["head"], sightings)
+    if found is None or (len(sightings) == len(shown.meshes) and _loses_much(found, sightings)):
         found = room.without_markers(time_s, sightings)
-        gap_s = gap_s if "pose_gap_s" in take.settings.model_fields_set else _OUTLINE_GAP_S
-    else:
-        found = room.with_markers(time_s, arrays["head"], sightings)
+    if (job.stage is None or found.moves) and "pose_gap_s" not in take.settings.model_fields_set:
+        gap_s = _OUTLINE_GAP_S
     objects = {
         name: _as_track(time_s, poses, job.span[0])
         for name, poses in found.objects.items()
@@ -192,11 +195,14 @@ def _is_of_use(target: Target, track: ObjectTrack) -> bool:
 
 def _holds_default(track: ObjectTrack, poses: tuple[Floats, Floats], footage: Footage) -> bool:
     """Whether the object was found where the rough poses have it."""
-    if not len(track) or track.found.mean() < _ENOUGH_FOUND:
-        return False
-    return bool(
-        np.nanmedian(footage.radii_apart((track.rotations, track.translations), poses)) < _AT_DEFAULT_RADII
-    )
+    apart = footage.radii_apart((track.rotations, track.translations), poses)
+    return bool(np.sum(apart < _AT_DEFAULT_RADII) > _ENOUGH_FOUND * len(track))
+
+
+def _loses_much(found: room.Room, sightings: dict[str, room.Sighting]) -> bool:
+    """Whether the markers are often out of view while the objects are in it, as when one is held up."""
+    all_seen = np.all([own.found for own in sightings.values()], axis=0)
+    return bool((all_seen & ~is_known(found.head)).mean() > _MOST_LOST)
 
 
 def _sighting(take: Take, target: Target, track: ObjectTrack, shown: Shown, time_s: Floats) -> room.Sighting:

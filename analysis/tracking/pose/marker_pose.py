@@ -77,14 +77,15 @@ def as_seen(layout: Layout, video: SceneVideo, lens: Lens, spans: Sequence[tuple
 
 
 def is_in_view(layout: Layout, video: SceneVideo, lens: Lens, frames: range) -> bool:
-    """Whether a few of these frames, spread over them, show any of the markers."""
+    """Whether a few of these frames, spread over them, show markers that fit the layout."""
     tried = [frames[at] for at in np.linspace(0, len(frames) - 1, min(len(frames), _GLANCES), dtype=int)]
 
     def compute() -> cache.Arrays:
         finder = MarkerFinder(layout, lens)
         pictures = (grey for number in tried for _, grey in video.frames(range(number, number + 1)))
-        found = (_found(finder.search(grey, thorough=not count % 4)) for count, grey in enumerate(pictures))
-        return {"seen": np.array(any(found))}
+        corners = (finder.search(grey, thorough=not count % 4) for count, grey in enumerate(pictures))
+        poses = (solve_poses(way, own, lens.focal_px)[0] for own in corners for way in layout.ways())
+        return {"seen": np.array(any(np.isfinite(pose).all() for pose in poses))}
 
     return bool(
         cache.stored(("markers in view", video.digest, tried, *lens.key, *layout.key), compute)["seen"]

@@ -1,7 +1,7 @@
 """From objects as the camera saw them, and markers if there are any, to the head and the objects on a stage.
 
 Poses are 4×4 matrices in millimetres, one for each frame, and NaN where they are not known. Whatever the stage turns
-out to be, an object keeps the pose relative to the camera in which it was seen.
+out to be, an object keeps the pose relative to the camera in which it was seen, unless good markers know it better.
 """
 
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from gazecast.analysis.core.arrays import Bools, Floats, angle_deg, length
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, angle_deg, length
 from gazecast.analysis.geometry.poses import FACING_STAGE, as_matrices, inverted, is_known, rotate
 
 _FEWEST_FRAMES = 3
@@ -51,6 +51,8 @@ class Room:
     """Those that are not where `placed` says: one pose for a still object, or else one for each frame."""
     error_deg: float | None
     """The mean estimated angle at the camera between the objects' points and where the poses put them."""
+    moves: bool
+    """Whether an object was seen that keeps no place on the stage."""
 
 
 def with_markers(time_s: Floats, head: Floats, sightings: Mapping[str, Sighting]) -> Room:
@@ -102,7 +104,12 @@ def _refined(
             objects[lead] = places[lead]
     objects |= {name: head @ poses for name, poses in to_camera.items()}
     errors = np.concatenate([np.zeros(0), *errors_deg.values()])
-    return Room(head, objects, float(np.nanmean(errors)) if np.isfinite(errors).any() else None)
+    return Room(
+        head,
+        objects,
+        float(np.nanmean(errors)) if np.isfinite(errors).any() else None,
+        len(places) < len(sightings),
+    )
 
 
 def _place(head: Floats, sighting: Sighting) -> Floats | None:
@@ -122,27 +129,50 @@ def _place(head: Floats, sighting: Sighting) -> Floats | None:
 
 
 def _fused(time_s: Floats, rough: Floats, sighting: Sighting) -> tuple[Floats, Floats]:
-    """The seen poses, and between them the rough ones, corrected so that nothing jumps. With their errors."""
-    exact, centre = sighting.to_camera, sighting.centre
+    """The rough poses corrected by the seen ones, also between those so that nothing jumps. With their errors."""
+    seen, centre = sighting.to_camera, sighting.centre
     shared = np.flatnonzero(sighting.found & is_known(rough))
     if not len(shared):
-        return _filled(exact, rough), sighting.error_deg
-    corrections = inverted(rough[shared]) @ exact[shared]
+        return _filled(seen, rough), sighting.error_deg
+    corrections = inverted(rough[shared]) @ seen[shared]
     usual = _median(corrections, centre)
-    steps = _steps(inverted(usual) @ corrections, centre)
-    between = np.column_stack([np.interp(time_s, time_s[shared], column) for column in steps.T])
-    after = np.searchsorted(time_s[shared], time_s).clip(0, len(shared) - 1)
-    away_s = np.minimum(
-        *(np.abs(time_s - time_s[shared[rows]]) for rows in (after, np.maximum(after - 1, 0)))
-    )
-    corrected = rough @ usual @ _from_steps(between * np.exp(-((away_s / _FADE_S) ** 2))[:, None], centre)
+    steps = _spread_over(time_s, shared, _steps(inverted(usual) @ corrections, centre))
+    away_s = np.abs(time_s - time_s[shared][_nearest(time_s[shared], time_s)])
+    fading = np.exp(-((away_s / _FADE_S) ** 2))[:, None]
+
+    own_deg = _rms(sighting.error_deg[shared])
+    offset_deg = _rms(_apart_deg(rough[shared], rough[shared] @ usual, sighting))
+    jitter_deg = _rms(_apart_deg(seen[shared], rough[shared] @ usual, sighting))
+    offset = _from_steps(_trust(offset_deg, own_deg) * _steps(usual[None], centre), centre)
+    corrected = rough @ offset @ _from_steps(_trust(jitter_deg, own_deg) * fading * steps, centre)
     # An object that was lost away from its place has been picked up, and the rough pose says nothing about it.
-    corrected[_radii(between, sighting) > 2 * _STILL_RADII] = np.nan
-    corners = centre + sighting.radius * _AXES
-    seen, expected = (_applied(poses[:, None], corners) for poses in (exact[shared], rough[shared] @ usual))
-    rough_deg = np.hypot(angle_deg(seen, expected).mean(), sighting.error_deg[shared].mean())
-    fallback_deg = np.where(is_known(corrected), rough_deg, np.nan)
-    return _filled(exact, corrected), np.where(sighting.found, sighting.error_deg, fallback_deg)
+    corrected[_radii(steps, sighting) > 2 * _STILL_RADII] = np.nan
+    rough_deg = np.where(is_known(corrected), max(jitter_deg, own_deg), np.nan)
+    return _filled(corrected, seen), np.where(sighting.found, sighting.error_deg, rough_deg)
+
+
+def _trust(difference_deg: float, own_deg: float) -> float:
+    """The share of a difference that the outline's own error does not explain. Good markers are left as they are."""
+    return 1 - (own_deg / difference_deg) ** 2 if difference_deg > own_deg else 0.0
+
+
+def _apart_deg(poses: Floats, others: Floats, sighting: Sighting) -> Floats:
+    points = sighting.centre + sighting.radius * _AXES
+    return np.asarray(
+        angle_deg(_applied(poses[:, None], points), _applied(others[:, None], points)).mean(axis=1)
+    )
+
+
+def _rms(values: Floats) -> float:
+    return float(np.sqrt(np.mean(values**2)))
+
+
+def _spread_over(time_s: Floats, rows: Ints, values: Floats) -> Floats:
+    return np.column_stack([np.interp(time_s, time_s[rows], column) for column in values.T])
+
+
+def _nearest(known_s: Floats, time_s: Floats) -> Ints:
+    return np.asarray(np.searchsorted((known_s[1:] + known_s[:-1]) / 2, time_s))
 
 
 def _upright(sighting: Sighting) -> Floats | None:

@@ -56,7 +56,7 @@ def test_with_noise_the_error_is_the_planted_one(tmp_path):
     write_raw_study(
         tmp_path, observers=4, blocks=blocks, trial_s=18, noise=Noise(0.8), frame_rate_hz=5, cell_mm=3.5
     )
-    found = recovery(import_study(with_tracking(open_study(tmp_path), limit_deg=3)).study)
+    found = recovery(import_study(with_tracking(open_study(tmp_path), limit_deg=3, refine=False)).study)
     assert found["recovered_deg"].count() > 0.95 * len(found)
     assert found["recovered_deg"].mean() == pytest.approx(found["error_deg"].mean(), rel=0.1)
 
