@@ -53,11 +53,17 @@ class Sample(NamedTuple):
 
 class Outcome(NamedTuple):
     p: float
-    score: float
-    """The mean of `normal_scores` under the gaze."""
+    observed: float
+    """The mean of `normal_scores` under the gaze that `p` and `null` are for."""
     null: Floats
     normal_scores: Floats
-    is_direct_only: bool
+    scores: Floats
+    """That mean under all the gaze, and under that of direct hits. The truth lies between."""
+
+    @property
+    def score(self) -> float:
+        """The most cautious estimate: the one between `scores` that is nearest to zero."""
+        return float(np.clip(0, self.scores.min(), self.scores.max()))
 
 
 def sample_of(case: Case, gaze: ObjectGaze | None, values: Floats, chance: Floats | None = None) -> Sample:
@@ -98,22 +104,26 @@ def surrogate_test(sample: Sample, draws: int, rng: np.random.Generator) -> Outc
         sample.direct_weights,
     )
 
-    def outcome(weights: Floats) -> Outcome:
+    has_both = direct is not None and direct.any() and not np.allclose(direct, sample.weights)
+    found = []
+    for weights in [sample.weights, direct] if direct is not None and has_both else [sample.weights]:
         score, null = surrogates.test(weights, draws, rng)
         null += rng.normal(0, POOLED_CHANCE_ERROR if direct is None else CHANCE_ERROR, draws)
-        return Outcome(sampled_p(score, null), score, null, surrogates.scores, weights is direct)
-
-    if direct is None or not direct.any() or np.allclose(direct, sample.weights):
-        return outcome(sample.weights)
-    return max(outcome(sample.weights), outcome(direct), key=lambda found: (found.p, -found.score))
+        found.append((sampled_p(score, null), score, null))
+    p, observed, null = max(found, key=lambda one: one[0])
+    return Outcome(p, observed, null, surrogates.scores, np.array([found[0][1], found[-1][1]]))
 
 
 def observer_scores(mesh: Mesh, gaze: ObjectGaze, sample: Sample, outcome: Outcome) -> cache.Arrays:
     """Each `observer` with the `value` of the score on their own fixations."""
-    gaze = gaze[gaze.points.hit == DIRECT] if outcome.is_direct_only else gaze
     used, scores = np.zeros(len(mesh), bool), np.zeros(len(mesh))
     used[sample.vertices], scores[sample.vertices] = True, outcome.normal_scores
-    to_hits = interpolation(mesh, gaze.points, used)
+    to_hits, is_direct = interpolation(mesh, gaze.points, used), gaze.points.hit == DIRECT
+    counted, (with_all, direct_only) = to_hits @ used, outcome.scores
+    # The weights under which the mean over everyone is `outcome.score`.
+    direct_share = divide(outcome.score - with_all, direct_only - with_all)
+    weights = (1 - direct_share) / counted.sum() + divide(direct_share * is_direct, counted @ is_direct)
     names, observer = np.unique(gaze.fixations.observer, return_inverse=True)
-    means = divide(np.bincount(observer, to_hits @ scores), np.bincount(observer, to_hits @ used), np.nan)
-    return {"observer": names[np.isfinite(means)], "value": means[np.isfinite(means)]}
+    totals = np.bincount(observer, weights * counted)
+    means = divide(np.bincount(observer, weights * (to_hits @ scores)), totals)
+    return {"observer": names[totals > 0], "value": means[totals > 0]}

@@ -31,8 +31,6 @@ from gazecast.analysis.stats.cases import (
     cases_of,
     observer_table,
 )
-from gazecast.analysis.stats.map_test import CHANCE_ERROR as CHANCE_ERROR
-from gazecast.analysis.stats.map_test import POOLED_CHANCE_ERROR as POOLED_CHANCE_ERROR
 from gazecast.analysis.stats.map_test import Sample, observer_scores, sample_of, surrogate_test
 from gazecast.analysis.stats.pooled_exposure import ASSUMED_VIEWS, ASSUMED_VIEWS_BRIEFLY
 from gazecast.analysis.stats.pvalues import ALPHA, Row, finding_in, sampled_p
@@ -215,14 +213,15 @@ def _test(
     def compute() -> cache.Arrays:
         sound_rng, paper_rng = parameters.generator(*case.names).spawn(2)
         sound = surrogate_test(sample, parameters.surrogates, sound_rng)
+        margin = np.quantile(np.abs(sound.null), 1 - ALPHA)
         shares = paper.weights / paper.weights.sum()
         permuted = permuted_scores(
             paper.values, paper.areas, shares, parameters.permutations, paper_rng, portion(progress, 0.5, 1)
         )
         return (
-            _summary("sound", sound.score, sound.null)
+            _summary("sound", sound.observed, sound.null)
             | _summary("paper", shares @ paper.values, permuted)
-            | {"margin": np.quantile(np.abs(sound.null), 1 - ALPHA)}
+            | {"score": np.array([sound.score, sound.scores.min() - margin, sound.scores.max() + margin])}
             | ({} if gaze is None else observer_scores(case.mesh, gaze, sample, sound))
         )
 
@@ -233,13 +232,10 @@ def _test(
         Null(float(found[f"{kind}_observed"]), found[f"{kind}_counts"], found[f"{kind}_edges"])
         for kind in ("sound", "paper")
     ]
-    score = nulls[0].observed
     numbers = {
         "p": float(found["sound_p"]),
         "p_paper": float(found["paper_p"]),
-        "score": score,
-        "score_low": score - float(found["margin"]),
-        "score_high": score + float(found["margin"]),
+        **dict(zip(("score", "score_low", "score_high"), found["score"].tolist(), strict=True)),
         "fixated_mean": nulls[1].observed,
         "surface_mean": float(np.average(paper.values, weights=paper.areas)),
         "fixations": None if gaze is None else round(paper.weights.sum()),

@@ -121,6 +121,12 @@ def test_gaze_beside_the_object_does_not_make_its_outline_salient(tmp_path):
     row = permutation_test(study, PermutationParameters(model="map", **QUICK)).table.row(0, named=True)
     assert row["fixated_mean"] > 1.1 * row["surface_mean"]
     assert row["p"] > 0.05 and abs(row["score"]) < 0.1
+    opposite = with_map(tmp_path, -np.abs(SHEET[0]).max(axis=1) + rng.normal(0, 0.01, len(SHEET[0])))
+    result = permutation_test(opposite, PermutationParameters(model="map", **QUICK))
+    assert (
+        abs(result.table["score"][0]) < 0.1
+        and result.table["score_low"][0] < 0 < result.table["score_high"][0]
+    )
 
 
 def test_pooled_gaze_from_one_side_is_no_credit_to_a_map_of_that_side(tmp_path):
