@@ -84,7 +84,7 @@ def consistency(*habits, taste=no_taste, kind="plain"):
     return run
 
 
-def comparison(a, b, *, taste=three_spots, paired=False, differing=False, kind="plain"):
+def comparison(a, b, *, taste=three_spots, paired=False, differing=False, a_has_own=False, kind="plain"):
     def run(folder, rng, seed):
         study, parts = stage(folder, (a, b), kind), []
         for name in NAMES:
@@ -92,6 +92,12 @@ def comparison(a, b, *, taste=three_spots, paired=False, differing=False, kind="
             for side, habits in zip("ab", (a, b), strict=True):
                 planned = made.schedule(name, habits, rng, side, "p" if paired else side)
                 own = taste(study, name, rng) if differing else common
+                if a_has_own:  # Both sides look anywhere on average, but each of A's observers at one place.
+                    own = (
+                        made.near(made.spots_on(study, name, rng, a.observers, 1), 0.5)
+                        if side == "a"
+                        else made.anywhere
+                    )
                 parts.append(made.aimed(study, name, planned, own, habits, rng, rng.normal(size=(100, 3))))
         parameters = ComparisonParameters(object=NAMES, permutations=DRAWS, seed=seed)
         table = compare(study.with_fixations(Fixations.joined(parts)), parameters).table
@@ -241,6 +247,9 @@ SETTINGS = {
         differing=True,
     ),
     "compare: power": comparison(TRACKED, TRACKED, differing=True),
+    "compare: a small group with places of their own": comparison(
+        like(observers=5, fixations=(12, 18)), like(observers=25, fixations=(12, 18)), a_has_own=True
+    ),
 }
 
 

@@ -203,7 +203,7 @@ def possible_eyes():
     rng = np.random.default_rng(0)
     turn, rise = np.radians(np.arange(40) * 9 + 4), np.radians(rng.normal(15, 15, 40))
     directions = np.column_stack([np.sin(turn) * np.cos(rise), np.sin(rise), np.cos(turn) * np.cos(rise)])
-    return directions * rng.uniform(200, 600, (40, 1))
+    return directions * rng.uniform(150, 600, (40, 1))
 
 
 def all_round(rng):

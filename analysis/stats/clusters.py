@@ -72,21 +72,36 @@ def paired_t(maps: Floats, labels: Bools, floor: float = 0.0) -> Floats:
     pairs = len(maps) // 2
     differences = maps[:pairs] - maps[pairs:]
     means = np.where(labels[:, :pairs], 1 / pairs, -1 / pairs).astype(maps.dtype) @ differences
-    return _t(means, (differences**2).sum(axis=0), pairs, pairs - 1, floor)
+    squares = (differences**2).sum(axis=0)
+    return _t(
+        means,
+        (squares - pairs * means**2) / (pairs * (pairs - 1)),
+        floor * squares.max() / (pairs * (pairs - 1)),
+    )
 
 
 def two_sample_t(maps: Floats, labels: Bools, floor: float = 0.0) -> Floats:
-    """The same for independent sides, with their variance pooled."""
+    """The same for independent sides: Student's or Welch's, whichever is nearer to zero.
+
+    They are one for sides of one size. Otherwise Student's is too large where the smaller side varies more, as when
+    its observers each have a place of their own, and Welch's where a few sparse maps happen to be empty.
+    """
     in_a, in_b = int(labels[0].sum()), int((~labels[0]).sum())
-    centred = maps - maps.mean(axis=0)
-    means = np.where(labels, 1 / in_a, -1 / in_b).astype(maps.dtype) @ centred
-    return _t(means, (centred**2).sum(axis=0), in_a * in_b / len(maps), len(maps) - 2, floor)
+    centred, chosen = maps - maps.mean(axis=0), labels.astype(maps.dtype)
+    sums, squares = chosen @ centred, (centred**2).sum(axis=0)  # B's sums are the negatives of A's.
+    scale = 1 / in_a + 1 / in_b
+    variances = (squares - scale * sums**2) * (scale / (len(maps) - 2))
+    if in_a != in_b:
+        of_a = chosen @ centred**2
+        welch = (of_a - sums**2 / in_a) / (in_a * (in_a - 1)) + (squares - of_a - sums**2 / in_b) / (
+            in_b * (in_b - 1)
+        )
+        variances = np.maximum(variances, welch)
+    return _t(scale * sums, variances, floor * squares.max() * scale / (len(maps) - 2))
 
 
-def _t(means: Floats, squares: Floats, size: float, freedom: int, floor: float) -> Floats:
-    """From the mean differences, the total sums of squares, and the number of maps that a mean is worth."""
-    residual = np.maximum(squares - size * means**2, 0) + floor * squares.max() + np.finfo(means.dtype).tiny
-    return np.asarray(means * (freedom * size) ** 0.5 / np.sqrt(residual))
+def _t(means: Floats, variances: Floats, added_variance: float) -> Floats:
+    return np.asarray(means / np.sqrt(np.maximum(variances, 0) + added_variance + np.finfo(means.dtype).tiny))
 
 
 def cluster_test(

@@ -150,7 +150,12 @@ def test_the_t_values_are_scipys():
     maps, labels = np.random.default_rng(0).normal(size=(12, 5)), np.arange(12)[None] < 6
     np.testing.assert_allclose(paired_t(maps, labels)[0], stats.ttest_rel(maps[:6], maps[6:]).statistic)
     unequal = np.arange(12)[None] < 4
-    np.testing.assert_allclose(two_sample_t(maps, unequal)[0], stats.ttest_ind(maps[:4], maps[4:]).statistic)
+    student, welch = (
+        stats.ttest_ind(maps[:4], maps[4:], equal_var=equal).statistic for equal in (True, False)
+    )
+    np.testing.assert_allclose(
+        two_sample_t(maps, unequal)[0], np.where(abs(student) < abs(welch), student, welch)
+    )
 
 
 @pytest.mark.parametrize(("counts", "spreads"), [((4, 15), (8, 8)), ((10, 10), (5, 16))])
