@@ -40,7 +40,7 @@ def test_the_wizard_takes_an_empty_folder_to_a_heat_map(ui, clean_raw, tmp_path,
     monkeypatch.setattr(actions, "ask_files", lambda *_: [clean_raw / "meshes" / "cat.ply"])
     ui.menu("Recordings", "Import wizard")
     wizard = ui.dialog()
-    recordings, _, trials, calibration, placement, summary = wizard.pages
+    recordings, _, trials, calibration, pose, placement, outline, summary = wizard.pages
     assert not wizard.next_button.isEnabled()
     press(ui, wizard, "Choose")
     press(ui, wizard, "Add a folder")
@@ -54,6 +54,8 @@ def test_the_wizard_takes_an_empty_folder_to_a_heat_map(ui, clean_raw, tmp_path,
     press(ui, wizard, "Next")
     assert calibration.view.verdict.text().startswith("2 of 2 blocks within 1.5°")
     press(ui, wizard, "Next")
+    assert pose.verdict.text() == "Markers give the pose in 1 recording." and pose.markers.isVisible()
+    press(ui, wizard, "Next")
     assert "not placed" in placement.subject.currentText()
     true_place = truth.settings.placement("cat", "left")
     placement.scale.setValue(true_place.scale)
@@ -66,6 +68,8 @@ def test_the_wizard_takes_an_empty_folder_to_a_heat_map(ui, clean_raw, tmp_path,
     np.testing.assert_allclose(placement.placement.rotation_deg, true_place.rotation_deg, atol=0.3)
     np.testing.assert_allclose(placement.placement.translation, true_place.translation, atol=0.5)
     assert count(ui, placement.video, CYAN) > 200
+    press(ui, wizard, "Next")
+    assert outline.review.found > 0.9 and count(ui, outline.video, CYAN) > 100
     press(ui, wizard, "Next")
     assert "100% land" in summary.verdict.text() and not list(folder.iterdir())
     press(ui, wizard, "Import")
@@ -84,10 +88,10 @@ def test_cancelling_the_wizard_asks_and_writes_nothing(ui, chin_rest, monkeypatc
     ui.menu("Recordings", "Import wizard")
     wizard = ui.dialog()
     wizard.pages[0].table.item(0, 0).setText("anna")
-    for _ in range(5):
+    for _ in range(6):
         press(ui, wizard, "Next")
     assert (
-        set(wizard.pages[5].table.table["observer"]) == {"=b"}
+        set(wizard.pages[-1].table.table["observer"]) == {"=b"}
         and "recordings/007.csv" in wizard.banner.message
     )
     answers = iter([QMessageBox.StandardButton.Cancel, QMessageBox.StandardButton.Discard])
@@ -203,8 +207,8 @@ def test_the_wizard_places_a_scene_and_names_what_it_does_not_use(ui, chin_rest,
     ui.open(chin_rest)
     ui.menu("Recordings", "Import wizard")
     wizard = ui.dialog()
-    _, _, trials, _, placement, summary = wizard.pages
-    for _ in range(5):
+    _, _, trials, _, _, placement, _, summary = wizard.pages
+    for _ in range(6):
         press(ui, wizard, "Next")
     assert trials.table.table["object", "task"].rows() == [("door+wall", "find")] * 2
     assert "stand in the same place" in wizard.banner.message

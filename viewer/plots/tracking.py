@@ -1,6 +1,6 @@
 """Plots of samples and fixations, calibration errors, trials and data quality."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
@@ -9,9 +9,7 @@ from matplotlib.figure import Figure
 
 from gazecast.analysis.core.arrays import Floats, angle_deg
 from gazecast.analysis.tracking.eye.detection import Detection
-from gazecast.analysis.tracking.eye.looks import Block
 from gazecast.analysis.tracking.eye.validation import Validated
-from gazecast.analysis.tracking.importing.trials import Trial
 from gazecast.analysis.tracking.recording.model import angles_of
 from gazecast.viewer.plots.style import Draw
 from gazecast.viewer.state.colours import BLUE, GREEN, GREY, ORANGE, VERMILION
@@ -79,38 +77,6 @@ def draw_calibrations(figure: Figure, results: Mapping[str, Validated], limit_de
         axes.set_axis_off()
     more = f" · the first {len(titles)} of {len(results)}" if len(results) > len(titles) else ""
     figure.supxlabel(f"degrees · + target, ● gaze, orange beyond {limit_deg:g}°{more}", size="medium")
-
-
-def draw_timeline(
-    figure: Figure, sessions: Mapping[str, tuple[float, Sequence[Trial], Sequence[Block]]]
-) -> None:
-    """Each recording's length, with its trials and calibration blocks."""
-    axes = figure.subplots()
-    longest_s = max((duration_s for duration_s, _, _ in sessions.values()), default=1.0)
-    for row, (duration_s, trials, blocks) in enumerate(sessions.values()):
-        axes.hlines(row, 0, duration_s, color=GREY, lw=1, zorder=0)
-        passes = [
-            (block.looks[0].start_s, block.looks[-1].end_s - block.looks[0].start_s) for block in blocks
-        ]
-        shown = [(trial.start_s, trial.end_s - trial.start_s) for trial in trials]
-        for spans, colour, name in ((passes, ORANGE, "calibration"), (shown, BLUE, "trial")):
-            axes.broken_barh(spans, (row - 0.3, 0.6), color=colour, lw=0, label=None if row else name)
-        for trial, (start_s, span_s) in zip(trials, shown, strict=True):
-            if len(sessions) <= 12 and span_s > 0.009 * len(trial.object) * longest_s:
-                axes.text(
-                    start_s + span_s / 2,
-                    row,
-                    trial.object,
-                    color="white",
-                    ha="center",
-                    va="center",
-                    clip_on=True,
-                )
-    every = len(sessions) // 16 + 1
-    axes.set_yticks(range(0, len(sessions), every), list(sessions)[::every])
-    axes.set(xlabel="time (s)", ylim=(max(len(sessions), 3) - 0.5, -0.5))
-    if sessions:
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2, borderaxespad=0)
 
 
 def draw_quality(figure: Figure, trials: pl.DataFrame, limit_deg: float) -> None:

@@ -16,6 +16,8 @@ def install(services: Services) -> None:
     services.commands.add(
         command("Import wizard…", "wizard.open_wizard", shortcut="Ctrl+I", icon="import"),
         command("Import again", "importing.import_again", needs=names_recordings),
+        command("Mark trials…", "wizard.mark_trials", needs=names_recordings, starts_group=True),
+        command("Review outlines…", "wizard.review_outlines", needs=names_recordings),
         command("Samples and fixations", "samples.show_study", needs=names_recordings, starts_group=True),
         command("Calibrations", "calibrations.show_study", needs=names_recordings, icon="target"),
         command("Data quality", "quality.show_quality", needs=has_fixations, icon="clipboard-check-outline"),

@@ -8,10 +8,15 @@ from PySide6.QtWidgets import QWidget
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing.settings import TrackingSettings, tracking_settings, with_tracking
+from gazecast.analysis.tracking.importing.sources import Source
 from gazecast.viewer.qt.forms import Choices, ParameterForm
 from gazecast.viewer.qt.tracking.wizard_state import WizardState
 
 Result = TypeVar("Result")
+
+
+def recording_title(source: Source) -> str:
+    return f"{source.observer} ({source.name[-40:]})" if source.shares_observer else source.observer
 
 
 class WizardPage(QWidget):
@@ -27,6 +32,11 @@ class WizardPage(QWidget):
     def draft(self) -> Study:
         assert self.state.draft is not None
         return self.state.draft
+
+    @property
+    def is_needed(self) -> bool:
+        """The wizard passes over a page that is not."""
+        return True
 
     def enter(self) -> None:
         """The page is about to be shown, for a draft that other pages may have changed."""

@@ -20,6 +20,17 @@ from gazecast.analysis.core.arrays import Array, Floats
 _BACKGROUND, _TEXT, _POINT = "#2b2f36", "#c9ced6", "#ffb000"
 
 
+def image_of(pixels: Array) -> QImage:
+    """From rows of RGB or RGBA."""
+    height, width, depth = pixels.shape
+    kind = QImage.Format.Format_RGB888 if depth == 3 else QImage.Format.Format_RGBA8888
+    return QImage(pixels.tobytes(), width, height, width * depth, kind).copy()
+
+
+def polygon_of(points: Floats) -> QPolygonF:
+    return QPolygonF([QPointF(*point) for point in points.tolist()])
+
+
 class PictureView(QWidget):
     """Positions are pixels of the picture, counted from the centre of its top left one."""
 
@@ -29,6 +40,7 @@ class PictureView(QWidget):
         super().__init__()
         self.setMinimumSize(160, 140)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._image, self._message = QImage(), ""
         self._shown = QRectF()
         self._pressed: QPointF | None = None
@@ -40,11 +52,7 @@ class PictureView(QWidget):
     def set_picture(self, pixels: Array | None, message: str = "") -> None:
         """Rows of RGB or RGBA. Without them, the message is shown."""
         size, self._message = self._image.size(), message
-        self._image = QImage()
-        if pixels is not None:
-            height, width, depth = pixels.shape
-            kind = QImage.Format.Format_RGB888 if depth == 3 else QImage.Format.Format_RGBA8888
-            self._image = QImage(pixels.tobytes(), width, height, width * depth, kind).copy()
+        self._image = QImage() if pixels is None else image_of(pixels)
         if self._image.size() != size:
             self._shown = QRectF(self._image.rect())
         self.update()
@@ -79,9 +87,7 @@ class PictureView(QWidget):
                 painter.setPen(QPen(QColor(colour), 1.6))
                 for curve in curves:
                     if np.isfinite(curve).all():
-                        painter.drawPolygon(
-                            placing.map(QPolygonF([QPointF(*point) for point in curve.tolist()]))
-                        )
+                        painter.drawPolygon(placing.map(polygon_of(curve)))
             painter.setPen(QPen(QColor(_POINT), 2))
             for number, point in self.points.items():
                 if np.isfinite(point).all():

@@ -27,13 +27,6 @@ from gazecast.viewer.qt.widgets import button, column, holding, label, row
 
 _OUTLINE, _MARKERS = "#00dcff", "#50dc64"
 _AHEAD_MM = 100.0
-_POSES = {
-    "auto": "a table, or else markers",
-    "markers": "markers",
-    "table": "a table",
-    "fixed": "nowhere: a chin rest",
-}
-_STAGES = {"upright": "upright, behind the object", "flat": "flat on the table"}
 
 
 class _Subject(NamedTuple):
@@ -103,17 +96,12 @@ class PlacementPage(WizardPage):
                 grid.addWidget(widget, line, place)
         for place, widget in enumerate((label("Height"), self.height_mm, label("or scale"), self.scale)):
             grid.addWidget(widget, 3, place)
-        self._pose_form = self.settings_form(
-            ["pose", "stage", "marker_mm"], {"pose": _POSES, "stage": _STAGES}
-        )
         buttons = row(self.on_table, None, button("Forget points", self._forget_points))
         self._editing = holding(column(self.model, grid, buttons, grow=self.model))
         side = holding(column(self.subject, self._editing, grow=self._editing))
         side.setFixedWidth(350)
         scrub = row(label("Video of"), self.observer, self.time, grow=self.time)
-        below = row(self._pose_form, self.status, grow=self.status)
-        below.setSpacing(18)
-        main = column(scrub, self.video, below, grow=self.video)
+        main = column(scrub, self.video, self.status, grow=self.video)
         self.setLayout(row(side, main, grow=main))
 
     def _spin(self, low: float, high: float, decimals: int, unit: str) -> QDoubleSpinBox:
@@ -124,6 +112,10 @@ class PlacementPage(WizardPage):
         return spin
 
     @property
+    def is_needed(self) -> bool:
+        return self.state.poses != {"mesh"}
+
+    @property
     def _key(self) -> _Subject:
         return list(self._showings)[self.subject.currentIndex()]
 
@@ -132,10 +124,6 @@ class PlacementPage(WizardPage):
         return self.draft.settings.placement(*self._key)
 
     def refresh(self) -> None:
-        shown = ["pose", "marker_mm"]
-        if tracking_settings(self.draft).stage in _STAGES:
-            shown.append("stage")
-        self._pose_form.show_only(shown)
         self.work("Finding the trials", _showings, self._list)
 
     def _list(self, showings: dict[_Subject, list[_Showing]]) -> None:
@@ -209,7 +197,7 @@ class PlacementPage(WizardPage):
             with QSignalBlocker(spin):
                 spin.setValue(value)
         if drawn.frame is not None and drawn.view is None:
-            status = "No head pose in this frame. Check the marker family on the last page, and how the sheet stands."
+            status = "No head pose in this frame. Check the markers on the Pose page."
         self.status.setText(status or ("The green squares must lie on the markers." if drawn.view else ""))
         self._mark_points()
 
@@ -259,7 +247,10 @@ class PlacementPage(WizardPage):
         if self.on_table.isChecked() and spin not in self.shift:
             x, _, z = (placed.min(axis=0) + placed.max(axis=0)) / 2
             if not is_placed(self.draft, *self._key):
-                x, z = 0.0, _AHEAD_MM * (-0.6 if tracking_settings(self.draft).stage == "flat" else 1)
+                settings = tracking_settings(self.draft)
+                # A chin rest's distance counts from the origin, where there is no sheet to stand in front of.
+                ahead_mm = 0.0 if settings.pose == "fixed" else _AHEAD_MM
+                x, z = 0.0, ahead_mm * (-0.6 if settings.stage == "flat" else 1)
             self._place(standing(mesh, turn, scale, x, z))
         else:
             self._place(Placement(rotation_deg=turn, translation=shift, scale=scale))

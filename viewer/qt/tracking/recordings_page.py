@@ -12,13 +12,14 @@ from gazecast.analysis.core.errors import GazecastError
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing.chain import chains
+from gazecast.analysis.tracking.importing.marking import rename_observer
 from gazecast.analysis.tracking.importing.settings import (
     located,
     name_within,
     recording_paths,
     tracking_settings,
 )
-from gazecast.analysis.tracking.importing.sources import Source
+from gazecast.analysis.tracking.importing.sources import Source, sources
 from gazecast.analysis.tracking.readers import find_recordings
 from gazecast.analysis.tracking.recording.model import Recording
 from gazecast.viewer.qt.tracking import actions
@@ -127,6 +128,9 @@ class RecordingsPage(WizardPage):
             self._found[item.row()].source.name: item.text().strip()[:250]
         }
         self.change(observers={recording: name for recording, name in names.items() if name} or None)
+        name = self._found[item.row()].source.name
+        with contextlib.suppress(GazecastError):  # The Trials page reports a damaged table.
+            rename_observer(self.draft, next(source for source in sources(self.draft) if source.name == name))
 
     def _map_columns(self) -> None:
         given = tracking_settings(self.draft).read_options(self.draft.path).columns

@@ -1,15 +1,14 @@
-"""The wizard's pages for meshes, trials, calibration and the import itself."""
+"""The wizard's pages for meshes, calibration and the import itself."""
 
-from collections import Counter
+import contextlib
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 from PySide6.QtWidgets import QPlainTextEdit
 
 from gazecast.analysis.core.arrays import Array
-from gazecast.analysis.core.errors import GazecastError, NotComputable, counted, listed
+from gazecast.analysis.core.errors import GazecastError, counted, listed
 from gazecast.analysis.core.progress import Progress, portion
 from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES
 from gazecast.analysis.geometry.placement import Placement
@@ -17,31 +16,23 @@ from gazecast.analysis.study.fixations import TRIAL_IDS
 from gazecast.analysis.study.hit_table import map_fixations
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye.detection import FixationParameters
-from gazecast.analysis.tracking.importing.chain import chains
+from gazecast.analysis.tracking.eye.looks import is_look
+from gazecast.analysis.tracking.importing.chain import Chain, chains
 from gazecast.analysis.tracking.importing.drafts import with_meshes
 from gazecast.analysis.tracking.importing.import_log import is_foreign
 from gazecast.analysis.tracking.importing.importer import preview_import
-from gazecast.analysis.tracking.importing.review import study_calibrations
-from gazecast.analysis.tracking.importing.settings import name_within, tracking_settings, trial_table_path
-from gazecast.analysis.tracking.importing.trials import Numbering
+from gazecast.analysis.tracking.importing.review import CalibrationReview, study_calibrations
 from gazecast.analysis.tracking.pose.overlay import portrait
 from gazecast.analysis.tracking.pose.placing import is_placed
-from gazecast.viewer.plots.tracking import draw_timeline
+from gazecast.analysis.tracking.recording.model import Event
 from gazecast.viewer.qt.forms import ParameterForm
-from gazecast.viewer.qt.plot_canvas import PlotCanvas
 from gazecast.viewer.qt.results import TableView
 from gazecast.viewer.qt.tracking import actions
 from gazecast.viewer.qt.tracking.calibrations import CalibrationView
 from gazecast.viewer.qt.tracking.page import WizardPage
 from gazecast.viewer.qt.tracking.picture import PictureView
 from gazecast.viewer.qt.tracking.wizard_state import WizardState
-from gazecast.viewer.qt.widgets import ShortLabel, button, column, label, name_list, row
-
-
-def _say_problems(state: WizardState, problems: list[str]) -> None:
-    state.banner.hide()
-    if problems:
-        state.banner.say(actions.first_few(problems, 3))
+from gazecast.viewer.qt.widgets import button, column, label, name_list, row
 
 
 class MeshesPage(WizardPage):
@@ -111,77 +102,6 @@ class MeshesPage(WizardPage):
             self.work("Drawing the mesh", draw, show)
 
 
-class TrialsPage(WizardPage):
-    title = "Trials"
-    advice = (
-        "A trial starts at an event that names a mesh, such as 'owl' or 'owl front'. Or give a table with the "
-        "columns observer, object, start_s and, if you like, end_s, view, condition, trial and any factors. Objects "
-        "at the same time are a scene."
-    )
-
-    def __init__(self, state: WizardState) -> None:
-        super().__init__(state)
-        self._source, self.table, self.canvas = ShortLabel(), TableView(), PlotCanvas(state.services)
-        self._events_button = button("Use the events", lambda: self.change(trials=None))
-        clocks = {
-            "auto": "whichever fits",
-            "recording": "from the recording's start",
-            "tracker": "on the tracker's clock",
-        }
-        forms = row(
-            self.settings_form(["trial_s"]),
-            self.settings_form(["table_clock"], {"table_clock": clocks}),
-            None,
-        )
-        origin = row(
-            self._source, self._events_button, button("Use a table…", self._choose), grow=self._source
-        )
-        layout = column(origin, forms, self.canvas, self.table)
-        for part in (self.canvas, self.table):
-            layout.setStretchFactor(part, 1)
-        self.setLayout(layout)
-
-    def refresh(self) -> None:
-        stated = tracking_settings(self.draft).trials
-        name = stated or getattr(trial_table_path(self.draft), "name", "")
-        self._source.setText(f"Trials come from {name or 'the events in each recording'}.")
-        self._events_button.setVisible(bool(stated))
-        self.work("Finding the trials", _find_trials, lambda found: self._show(*found))
-
-    def _choose(self) -> None:
-        if paths := actions.ask_files(self, "Choose the table of trials", actions.TABLES):
-            self.change(trials=name_within(self.draft.path, paths[0].resolve()))
-
-    def _show(self, sessions: dict[str, Any], table: pl.DataFrame, problems: list[str]) -> None:
-        self.table.set_table(table)
-        self.canvas.plot(lambda figure: draw_timeline(figure, sessions))
-        _say_problems(self.state, problems)
-
-
-def _find_trials(draft: Study, progress: Progress) -> tuple[dict[str, Any], pl.DataFrame, list[str]]:
-    sessions, rows, problems = {}, [], []
-    seen: Counter[str] = Counter()
-    numbering = Numbering()
-    for source, chain, _ in chains(draft, progress):
-        try:
-            if isinstance(chain, str):
-                raise NotComputable(chain)
-            seen[source.observer] += 1
-            title = source.observer
-            if seen[source.observer] > 1:
-                title += f" ({seen[source.observer]})"
-            sessions[title] = chain.recording.duration_s, chain.trials, chain.blocks
-            for trial in chain.trials:
-                trial = numbering.numbered(trial, source.observer)
-                span = {"start_s": trial.start_s, "end_s": trial.end_s}
-                own = trial.key(source.observer)._asdict() | span
-                rows.append(own | {name: value for name, value in trial.factors.items() if name not in own})
-            problems += [f"{source.name}: {remark}" for remark in chain.trial_remarks()]
-        except GazecastError as error:
-            problems.append(f"{source.name}: {source.cause_of(error)}")
-    return sessions, pl.DataFrame(rows, infer_schema_length=None), problems
-
-
 class CalibrationPage(WizardPage):
     title = "Calibration"
     advice = (
@@ -198,19 +118,41 @@ class CalibrationPage(WizardPage):
             "tracker": "the tracker's own",
         }
         choices = self.settings_form(["gaze", "eye", "limit_deg"], {"gaze": sources})
-        body = column(self.view, None)
-        body.setStretchFactor(self.view, 100)
-        self.setLayout(
-            column(row(choices, self.settings_form(["family", "marker_mm"]), None), body, grow=body)
-        )
+        self.cards = self.settings_form(["family", "marker_mm"])
+        body = self._body = column(self.view, None)
+        self.setLayout(column(row(choices, self.cards, None), body, grow=body))
 
     def refresh(self) -> None:
-        self.work(
-            "Calibrating",
-            lambda draft, progress: study_calibrations(draft, progress, refit=False),
-            self.view.present,
-            lambda message: self.view.present(None, message),
-        )
+        def show(found: tuple[bool, CalibrationReview | None, str]) -> None:
+            self.cards.setVisible(found[0])
+            self.view.present(*found[1:])
+            self._body.setStretchFactor(self.view, 100 if found[1] else 0)
+
+        self.work("Calibrating", _calibrate, show, lambda message: show((False, None, message)))
+
+
+def _calibrate(draft: Study, progress: Progress) -> tuple[bool, CalibrationReview | None, str]:
+    """Whether anyone looked at the rig, and the calibrations or else why there are none."""
+    read = [chain for _, chain, _ in chains(draft, portion(progress, 0, 0.1)) if not isinstance(chain, str)]
+    has_looks = any(is_look(event) for chain in read for event in _events_of(chain))
+    try:
+        return has_looks, study_calibrations(draft, portion(progress, 0.1, 1), refit=False), ""
+    except GazecastError as error:
+        with contextlib.suppress(GazecastError):
+            if read and not has_looks and all(chain.uses_tracker_gaze for chain in read):
+                return (
+                    False,
+                    None,
+                    "Nobody looked at a rig, so the tracker's own gaze is used. Go on with Next.",
+                )
+        return has_looks, None, str(error)
+
+
+def _events_of(chain: Chain) -> tuple[Event, ...]:
+    try:
+        return chain.events
+    except GazecastError:
+        return chain.recording.events
 
 
 class ImportPage(WizardPage):
@@ -263,7 +205,7 @@ class ImportPage(WizardPage):
         self.notes.setVisible(bool(lines))
         self.verdict.setText(verdict)
         self.table.set_table(table)
-        _say_problems(self.state, problems)
+        self.state.report(problems)
 
 
 def _try(

@@ -1,10 +1,13 @@
-"""The import wizard. It edits a draft of the study, and writes nothing before its last button."""
+"""The import wizard. It edits a draft of the study. Only trials and keyframes are saved before its last button."""
+
+from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QMessageBox, QStackedWidget
 
 from gazecast.analysis.core.errors import GazecastError
 from gazecast.analysis.core.progress import Progress
+from gazecast.analysis.study.study import Study, open_study
 from gazecast.analysis.tracking.eye.detection import FixationParameters
 from gazecast.analysis.tracking.importing.drafts import save_draft
 from gazecast.analysis.tracking.importing.importer import Imported, import_study
@@ -12,11 +15,26 @@ from gazecast.viewer.qt.commands import names_recordings
 from gazecast.viewer.qt.jobs import JobStatus
 from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.tracking.importing import show_import
+from gazecast.viewer.qt.tracking.outline_page import OutlinePage
+from gazecast.viewer.qt.tracking.page import WizardPage
 from gazecast.viewer.qt.tracking.placement_page import PlacementPage
+from gazecast.viewer.qt.tracking.pose_page import PosePage
 from gazecast.viewer.qt.tracking.recordings_page import RecordingsPage
-from gazecast.viewer.qt.tracking.simple_pages import CalibrationPage, ImportPage, MeshesPage, TrialsPage
+from gazecast.viewer.qt.tracking.simple_pages import CalibrationPage, ImportPage, MeshesPage
+from gazecast.viewer.qt.tracking.trials_page import TrialsPage
 from gazecast.viewer.qt.tracking.wizard_state import WizardState
 from gazecast.viewer.qt.widgets import Banner, button, column, label, name_list, row
+
+_PAGES: tuple[type[WizardPage], ...] = (
+    RecordingsPage,
+    MeshesPage,
+    TrialsPage,
+    CalibrationPage,
+    PosePage,
+    PlacementPage,
+    OutlinePage,
+    ImportPage,
+)
 
 
 class Wizard(QDialog):
@@ -27,15 +45,14 @@ class Wizard(QDialog):
         self._services, self.banner = services, Banner()
         self.state = WizardState(self, services, self.banner)
         self._heading, self._advice = label(role="title"), label(role="muted", wrap=True)
-        kinds = (RecordingsPage, MeshesPage, TrialsPage, CalibrationPage, PlacementPage, ImportPage)
-        self.pages = [kind(self.state) for kind in kinds]
+        self.pages = [kind(self.state) for kind in _PAGES]
         self.steps, self._stack = name_list(), QStackedWidget()
         self.steps.setFixedWidth(130)
         self.steps.setSpacing(3)
-        for number, page in enumerate(self.pages, 1):
-            self.steps.addItem(f"{number}  {page.title}")
+        for page in self.pages:
+            self.steps.addItem(page.title)
             self._stack.addWidget(page)
-        self.back_button = button("Back", lambda: self.steps.setCurrentRow(self.steps.currentRow() - 1))
+        self.back_button = button("Back", lambda: self._step(-1))
         self.next_button = button("Next", self._next)
         self._simulated = label("Simulated data", "badge")
         body = column(
@@ -53,6 +70,7 @@ class Wizard(QDialog):
         self.setLayout(column(middle, buttons, margin=12, grow=middle))
         self.steps.currentRowChanged.connect(self._enter)
         self.state.started.connect(self._enter)
+        self.state.poses_changed.connect(self._number_steps)
         self.finished.connect(self._stop_jobs)
         services.closing.connect(self.accept)
         self.resize(QSize(1180, 720).boundedTo(services.dialog_parent.size() - QSize(40, 60)))
@@ -63,23 +81,43 @@ class Wizard(QDialog):
         kinds = QMessageBox.StandardButton
         draft, original = self.state.draft, self.state.original
         if draft and original and (draft.settings, draft.objects) != (original.settings, original.objects):
-            question = "Your choices are saved only when you import. Discard them?"
+            question = (
+                "Only trials, starts and corrections are saved before you import. Discard your other choices?"
+            )
             if (
                 QMessageBox.question(self, "Import recordings", question, kinds.Discard | kinds.Cancel)
                 != kinds.Discard
             ):
                 return
+        if self.state.has_saved and original and len(original.recorded):
+            _remind_to_import(self._services, original.path)
         super().reject()
+
+    def _step(self, way: int) -> None:
+        step = self.steps.currentRow() + way
+        while not self.pages[step].is_needed:
+            step += way
+        self.steps.setCurrentRow(step)
+
+    def _number_steps(self) -> None:
+        number = 0
+        for step, page in enumerate(self.pages):
+            is_listed = page.is_needed or step == self.steps.currentRow()
+            number += is_listed
+            self.steps.item(step).setText(f"{number}  {page.title}")
+            self.steps.setRowHidden(step, not is_listed)
 
     def _enter(self) -> None:
         step = self.steps.currentRow()
         page = self.pages[step]
         self._stop_jobs(but="wizard open")
         self.banner.hide()
+        self._number_steps()
         self._heading.setText(page.title)
         self._simulated.setVisible(self.state.draft is not None and self.state.draft.settings.simulated)
         self._advice.setText(page.advice)
         self._stack.setCurrentWidget(page)
+        page.setEnabled(self.state.draft is not None or step == 0)
         self.steps.setEnabled(self.state.draft is not None)
         self.next_button.setEnabled(self.state.draft is not None)
         self.back_button.setEnabled(step > 0)
@@ -89,7 +127,7 @@ class Wizard(QDialog):
 
     def _next(self) -> None:
         if self.steps.currentRow() < len(self.pages) - 1:
-            self.steps.setCurrentRow(self.steps.currentRow() + 1)
+            self._step(1)
             return
         draft, original, detection = self.state.draft, self.state.original, self.state.detection
         assert draft is not None and original is not None
@@ -117,7 +155,18 @@ class Wizard(QDialog):
                 self._services.jobs.cancel(key)
 
 
-def open_wizard(services: Services) -> None:
+def _remind_to_import(services: Services, folder: Path) -> None:
+    """The study is read first, since reading its changed files later would take the reminder away."""
+
+    def remind(study: Study) -> None:
+        services.session.open(study)
+        notice = "The fixations do not have your changes yet: choose Recordings › Import again."
+        services.banner.say(notice, "notice")
+
+    services.jobs.start("open", "Opening", lambda _: open_study(folder), remind, owner=services)
+
+
+def open_wizard(services: Services, first: type[WizardPage] = RecordingsPage) -> None:
     """Go on with the open study if it has recordings or no gaze yet. Otherwise the user chooses a folder."""
     wizard, study = Wizard(services), services.session.study
     if (
@@ -126,4 +175,13 @@ def open_wizard(services: Services) -> None:
         and (names_recordings(study) or not (len(study.fixations) or study.files.gaze_maps))
     ):
         wizard.state.start_in(study.path)
+    wizard.steps.setCurrentRow(_PAGES.index(first))
     wizard.open()
+
+
+def mark_trials(services: Services) -> None:
+    open_wizard(services, TrialsPage)
+
+
+def review_outlines(services: Services) -> None:
+    open_wizard(services, OutlinePage)
