@@ -93,10 +93,11 @@ class FilmedTrial:
             return footage.track(self.frames, progress)
         rough = inverted(head) @ as_matrices(placement.rotation, np.array(placement.translation))
         poses = rough[:, :3, :3], rough[:, :3, 3] / placement.scale
-        track = footage.refined(self.frames, *poses, portion(progress, 0, 0.8))
-        if not is_sought or _holds_default(track, poses, footage):
-            return footage.corrected(track, portion(progress, 0.8, 1))
-        return footage.track(self.frames, portion(progress, 0.8, 1))
+        if footage.keyframes or footage.bears_out(self.frames, *poses):
+            track = footage.refined(self.frames, *poses, portion(progress, 0, 0.8))
+            if not is_sought or _holds_default(track, poses, footage):
+                return footage.corrected(track, portion(progress, 0.8, 1))
+        return footage.track(self.frames if is_sought else range(0), portion(progress, 0.8, 1))
 
 
 def shows_markers(take: Take, span: Span) -> bool:
@@ -190,7 +191,7 @@ def _track_in(arrays: cache.Arrays, number: int) -> ObjectTrack:
 
 def _is_of_use(target: Target, track: ObjectTrack) -> bool:
     """Beside markers. A few frames of a search may show something else, and would move the object there."""
-    return bool(track.found.any() if target.is_placed else track.found.mean() >= _ENOUGH_FOUND)
+    return bool(track.found.sum() > (0 if target.is_placed else _ENOUGH_FOUND * len(track)))
 
 
 def _holds_default(track: ObjectTrack, poses: tuple[Floats, Floats], footage: Footage) -> bool:

@@ -17,6 +17,7 @@ from gazecast.analysis.tracking.pose.outline.api import (
     ObjectTrack,
     Shape,
     refine,
+    snap,
     track_object,
 )
 from gazecast.analysis.tracking.recording.lens import Lens
@@ -29,6 +30,7 @@ REACH_FRAMES = 120
 _UNBROKEN_FRAMES = 3
 """After a longer step between poses, the object was lost and found again."""
 _SAME_POSE_RADII = 0.1
+_TRIED_SHARES = (0.5, 0.15, 0.85)
 _OF_THE_LOOK = "look."
 
 
@@ -70,6 +72,17 @@ class Footage:
             return ObjectTrack(**cache.stored(("refined stretch", *self._key, own, *rough), compute))
 
         return _joined([piece(own, part) for own, part in steps(_pieces(frames), progress)])
+
+    def bears_out(self, frames: range, rotations: Floats, translations: Floats) -> bool:
+        """Whether the object is near its rough pose in any of a few frames. Seeking it in all would take long."""
+        centres = self.lens.project(rotations @ self.shape.centre + translations)
+        rows = np.flatnonzero(((centres > 0) & (centres < self.video.size_px)).all(axis=1))
+        tried = rows[(np.array(_TRIED_SHARES) * len(rows)).astype(int)] if len(rows) else rows
+        return any(
+            snap(self.shape, picture, self.lens, rotations[row], translations[row], self.look).fits
+            for row in tried
+            for _, picture in self.video.frames(frames[row : row + 1], colour=True)
+        )
 
     def corrected(self, track: ObjectTrack, progress: Progress = silent) -> ObjectTrack:
         """Each frame as it follows from the nearest keyframe that leads to it without a loss."""

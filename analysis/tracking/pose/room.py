@@ -16,6 +16,7 @@ from gazecast.analysis.geometry.poses import FACING_STAGE, as_matrices, inverted
 _FEWEST_FRAMES = 3
 _STILL_RADII, _STILL_SHARE = 0.5, 0.8
 """An object stands still if it strays less in this share of the frames. Poor markers alone make it seem to stray."""
+_SAME_PLACE_RADII = 0.1
 _FADE_S = 0.5
 """In a gap of the outline, the last frame's correction gives way to the usual one this quickly."""
 _LEVEL_SINE, _UPRIGHT_COSINE, _LEVEL_SHARE = np.sin(np.radians(15)), np.cos(np.radians(65)), 0.95
@@ -125,7 +126,8 @@ def _place(head: Floats, sighting: Sighting) -> Floats | None:
         > _STILL_RADII
     ):
         return None
-    return sighting.placed if sighting.is_placed else sighting.placed[0] @ usual
+    is_at_default = _radii(_steps(usual[None], sighting.centre), sighting)[0] < _SAME_PLACE_RADII
+    return sighting.placed if sighting.is_placed or is_at_default else sighting.placed[0] @ usual
 
 
 def _fused(time_s: Floats, rough: Floats, sighting: Sighting) -> tuple[Floats, Floats]:

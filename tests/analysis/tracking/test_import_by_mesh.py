@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 from distributed import LocalCluster
 from hand_held_fixtures import filmed, round_vase
+from scipy.spatial.transform import Rotation
 from planted_gaze import landed, plant_gaze, real_study, reference
 
 from gazecast.analysis.core import cache
@@ -128,7 +129,7 @@ def test_a_hand_held_recording_needs_no_settings_and_gaze_on_the_hand_is_a_miss(
     assert (samples["hit"] == "miss").mean() > 0.5
 
 
-def test_a_turn_that_cannot_be_known_is_said_and_the_scale_is_the_placements(tmp_path, gazecast):
+def test_a_turn_that_cannot_be_known_is_said_and_the_scale_is_the_placements(tmp_path, gazecast, monkeypatch):
     (tmp_path / "recordings").mkdir()
     (tmp_path / "meshes").mkdir()
     vase = round_vase()
@@ -155,6 +156,15 @@ def test_a_turn_that_cannot_be_known_is_said_and_the_scale_is_the_placements(tmp
     assert np.linalg.norm(eyes, axis=1).mean() == pytest.approx(
         np.linalg.norm(film.translations, axis=1).mean(), rel=0.05
     )
+
+    # A correction that settles on another side holds for as far as the object can be followed from it.
+    monkeypatch.setattr(stretches, "REACH_FRAMES", 2)
+    turned = film.rotations[10] @ Rotation.from_euler("y", 90, degrees=True).as_matrix()
+    (source,) = sources(study)
+    study = add_keyframe(study, keyframe_at(source, "vase", 10, turned, film.translations[10] / 10))
+    track = object_track(Take(study, source), "vase")
+    off_deg = np.degrees(Rotation.from_matrix(track.rotations.mT @ film.rotations).magnitude())
+    assert off_deg[:3].max() < 30 and off_deg[8:].min() > 45
 
 
 def in_short_trials(study, count):
