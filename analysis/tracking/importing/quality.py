@@ -135,7 +135,9 @@ def _measured(study: Study, selection: Selection | None) -> tuple[pl.DataFrame, 
     for row in rows:
         key, record = trials.key(row), records.get(keys[row])
         names = [key._replace(object=name) for name in (key.object, *study.scenes.get(key.object, ()))]
-        reasons = [rule.reason for rule in study.settings.exclusions if any(covers(rule, own) for own in names)]
+        reasons = [
+            rule.reason for rule in study.settings.exclusions if any(covers(rule, own) for own in names)
+        ]
         measures = [getattr(record, name, None) for name in MEASURES]
         texts = next(iter(reasons), "") or None, record.problem or None if record else None
         lines.append((*key, counts.get(keys[row], 0), *measures, bool(reasons), *texts))

@@ -31,6 +31,7 @@ _UNBROKEN_FRAMES = 3
 """After a longer step between poses, the object was lost and found again."""
 _SAME_POSE_RADII = 0.1
 _TRIED_SHARES = (0.5, 0.15, 0.85)
+_SURE_QUALITY = 0.5
 _OF_THE_LOOK = "look."
 
 
@@ -79,7 +80,8 @@ class Footage:
         rows = np.flatnonzero(((centres > 0) & (centres < self.video.size_px)).all(axis=1))
         tried = rows[(np.array(_TRIED_SHARES) * len(rows)).astype(int)] if len(rows) else rows
         return any(
-            snap(self.shape, picture, self.lens, rotations[row], translations[row], self.look).fits
+            snap(self.shape, picture, self.lens, rotations[row], translations[row], self.look).quality
+            >= _SURE_QUALITY
             for row in tried
             for _, picture in self.video.frames(frames[row : row + 1], colour=True)
         )

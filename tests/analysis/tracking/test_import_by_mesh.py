@@ -11,14 +11,14 @@ import polars as pl
 import pytest
 from distributed import LocalCluster
 from hand_held_fixtures import filmed, round_vase
-from scipy.spatial.transform import Rotation
 from planted_gaze import landed, plant_gaze, real_study, reference
+from scipy.spatial.transform import Rotation
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.geometry.poses import PoseTrack
 from gazecast.analysis.geometry.readers.ply import ply_bytes
 from gazecast.analysis.simulator.hand_held import write_hand_held_study
-from gazecast.analysis.simulator.hand_held_scene import Print
+from gazecast.analysis.simulator.hand_held_scene import COLOURS, Print
 from gazecast.analysis.simulator.raw_session import NO_NOISE
 from gazecast.analysis.study.study import open_study
 from gazecast.analysis.tracking.importing import stretches
@@ -134,7 +134,7 @@ def test_a_turn_that_cannot_be_known_is_said_and_the_scale_is_the_placements(tmp
     (tmp_path / "meshes").mkdir()
     vase = round_vase()
     film = filmed(
-        tmp_path / "recordings" / "p1.mp4", Print("vase", vase, (0.9, 0.9, 0.9)), 1.3, 0, rate_hz=15
+        tmp_path / "recordings" / "p1.mp4", Print("vase", vase, COLOURS["coloured"]), 1.3, 5, rate_hz=15
     )
     (tmp_path / "meshes" / "vase.ply").write_bytes(ply_bytes(vase.vertices / 10, vase.triangles))
     lens = {"camera_matrix": film.lens.matrix.tolist(), "dist_coefs": film.lens.distortion.tolist()}
@@ -159,12 +159,13 @@ def test_a_turn_that_cannot_be_known_is_said_and_the_scale_is_the_placements(tmp
 
     # A correction that settles on another side holds for as far as the object can be followed from it.
     monkeypatch.setattr(stretches, "REACH_FRAMES", 2)
-    turned = film.rotations[10] @ Rotation.from_euler("y", 90, degrees=True).as_matrix()
+    before = object_track(Take(study, sources(study)[0]), "vase")
+    turned = before.rotations[10] @ Rotation.from_euler("y", 90, degrees=True).as_matrix()
     (source,) = sources(study)
     study = add_keyframe(study, keyframe_at(source, "vase", 10, turned, film.translations[10] / 10))
     track = object_track(Take(study, source), "vase")
-    off_deg = np.degrees(Rotation.from_matrix(track.rotations.mT @ film.rotations).magnitude())
-    assert off_deg[:3].max() < 30 and off_deg[8:].min() > 45
+    off_deg = np.degrees(Rotation.from_matrix(track.rotations.mT @ before.rotations).magnitude())
+    assert off_deg[:3].max() < 1 and off_deg[8:].min() > 30  # An unknown turn drifts.
 
 
 def in_short_trials(study, count):
