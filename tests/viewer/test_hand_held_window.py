@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import polars as pl
 import pytest
@@ -12,7 +14,9 @@ from gazecast.analysis.simulator.raw_session import NO_NOISE
 from gazecast.analysis.study.hit_table import map_fixations
 from gazecast.analysis.study.study import open_study
 from gazecast.analysis.tracking.importing.settings import tracking_settings
+from gazecast.analysis.tracking.pose.outline.api import ObjectTrack
 from gazecast.viewer.qt.tracking import actions
+from gazecast.viewer.qt.tracking.quality_line import QualityLine
 
 CYAN, YELLOW, GREEN, GAP = (0, 220, 255), (255, 210, 63), (0, 158, 115), (198, 40, 57)
 
@@ -119,11 +123,29 @@ def test_a_hand_held_recording_goes_from_its_folder_to_a_heat_map(ui, tmp_path, 
     trials = wizard.pages[2]
     seek(ui, trials.line, 1.0)
     drag_on(ui, trials.line, 2.0, 2.0)
-    press(ui, wizard, "Delete", "Where in view", "Accept")
+    press(ui, wizard, "Delete", "Where in view")
+    assert len(pl.read_csv(folder / "trials.csv")) == 0
+    press(ui, wizard, "Accept")
     marked = pl.read_csv(folder / "trials.csv")
     assert set(marked["object"]) == {"cat"} and marked["start_s"][0] < 0.2 and marked["end_s"][-1] > 3.7
     press(ui, wizard, "Cancel")
     assert "Import again" in ui.window.banner.message
+
+
+def test_the_strip_hides_no_single_frame_of_a_long_recording(ui):
+    frames = np.arange(30_000)
+    translations = np.where((frames == 5000)[:, None], np.nan, np.ones(3))
+    blank = dict.fromkeys(field.name for field in dataclasses.fields(ObjectTrack))
+    known = {"frame": frames, "time_s": frames / 30, "translations": translations, "quality": np.ones(30_000)}
+    line = QualityLine()
+    ui.qtbot.addWidget(line)
+    line.resize(600, 68)
+    line.set_duration(1000)
+    line.tracks = [ObjectTrack(**blank | known | {"turn_unknown": frames == 20_000})]
+    row = ui.pixels(line)[50]
+    odd = np.flatnonzero((row[12:-12] != GREEN).any(axis=1)) + 12
+    assert np.abs(odd - [line.x_of(5000 / 30), line.x_of(20_000 / 30)]).max() <= 1
+    assert tuple(row[odd[1]]) == (230, 159, 0)
 
 
 def test_trials_are_drawn_moved_edited_and_deleted(ui, chin_rest):

@@ -53,8 +53,8 @@ class HeldMesh:
         return outline_pixels(self.shape, self.lens, self.rotation, self.translation)
 
     def moved(self, by_px: Floats) -> "HeldMesh":
-        """It goes on showing the same side. It cannot leave the lens's field."""
-        ray = self.lens.rays(self.centre_px + by_px)
+        """It goes on showing the same side. Its centre stays in the frame, within the mouse's reach."""
+        ray = self.lens.rays((self.centre_px + by_px).clip(0, self.lens.size_px))
         if not np.isfinite(ray).all():
             return self
         swing = Rotation.align_vectors([ray], [unit(self.centre)])[0].as_matrix()

@@ -1,9 +1,10 @@
 """Adding, changing and deleting a recording's trials in the study's table of trials."""
 
-import copy
+import functools
 import itertools
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -107,6 +108,11 @@ class _Table:
 
     def name_recordings(self, takes: Sequence[Take]) -> None:
         """Give each recording its own copy of the rows that several share, so that one can change alone."""
+        sheet = self.sheet
+        if sheet.first_of(*headers.OBSERVERS) and not any(take.source.shares_observer for take in takes):
+            return
+        if all(sheet.cell(row, "recording") for row in sheet.entries):
+            return
         users: dict[int, tuple[Row, list[Source]]] = {}
         for take in takes:
             for row, _ in self._rows(take):
@@ -142,8 +148,10 @@ class _Table:
                 raise FileError(self.path, cause)
 
     def add(self, take: Take, trials: Sequence[Trial]) -> None:
+        """To a new table, which counts from each recording's start unless the study says otherwise."""
+        zero_s = take.recording.clock.start_s if self._settings.table_clock == "tracker" else 0.0
         for trial in trials:
-            self._add(take, trial, self._zero_s(take, []))
+            self._add(take, trial, zero_s)
 
     def _change(self, rows: list[Row], old: Trial, new: Trial, zero_s: float) -> None:
         if len(rows) > 1 and old.object == new.object:  # A scene's rows each keep their own object.
@@ -162,7 +170,7 @@ class _Table:
         """The recording's rows with their events. The import's own reader tells which, from a numbered copy."""
         if not (entries := self.sheet.entries):
             return []
-        numbered = copy.deepcopy(self.sheet)
+        numbered = replace(self.sheet, header=list(self.sheet.header), rows=list(map(list, self.sheet.rows)))
         for number, row in enumerate(numbered.entries):
             numbered.put(row, _ROW_COLUMN, f"row {number}")
         with tempfile.TemporaryDirectory() as folder:
@@ -225,7 +233,7 @@ class _Table:
         """What the table's clock read when the recording began."""
         if not (starts := self._columns(headers.STARTS)):
             raise FileError(self.path, "it needs a column 'start_s'")
-        if any(":" in self.sheet.cell(row, starts[0]) for row in self.sheet.entries):
+        if any(":" in self.sheet.cell(row, starts[0]) for row in self.sheet.entries[:1]):
             raise FileError(self.path, "its times are times of day, so change it in a spreadsheet")
         if not rows:
             is_trackers = self._settings.table_clock == "tracker" or "timestamp" in starts[0]
@@ -237,9 +245,15 @@ class _Table:
             raise FileError(self.path, f"write {starts[0]} without separators of thousands") from error
         return stated * _unit_s(starts[0], 1.0) - event.time_s
 
-    def _columns(self, words: Sequence[str]) -> list[str]:
-        found = [name for word in words for name in self.sheet.columns if headers.names_time(name, word)]
-        return sorted(found, key=lambda name: not _unit_s(name, 0.0))
+    def _columns(self, words: tuple[str, ...]) -> list[str]:
+        return _time_columns(tuple(self.sheet.columns), words)
+
+
+@functools.lru_cache(64)
+def _time_columns(columns: tuple[str, ...], words: tuple[str, ...]) -> list[str]:
+    """Those with a unit come first."""
+    found = [name for word in words for name in columns if headers.names_time(name, word)]
+    return sorted(found, key=lambda name: not _unit_s(name, 0.0))
 
 
 def _write_as_trials_csv(study: Study, table: _Table) -> None:

@@ -13,6 +13,7 @@ from gazecast.analysis.study.ids import folded
 from gazecast.analysis.study.settings import PlacementRule
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing.chain import Chain, chains
+from gazecast.analysis.tracking.importing.filmed import shows_markers
 from gazecast.analysis.tracking.importing.object_tracks import object_track
 from gazecast.analysis.tracking.importing.sources import Source
 from gazecast.analysis.tracking.importing.stretches import runs_of
@@ -44,6 +45,7 @@ class Seen(NamedTuple):
 class Review:
     tracks: tuple[ObjectTrack, ...]
     is_whole_recording: bool
+    has_markers: bool = False
 
     @property
     def found(self) -> float:
@@ -76,6 +78,8 @@ class Review:
         return self.at(min(frames, key=lambda own: abs(own - frame))) if frames else None
 
     def verdict(self) -> str:
+        if not self.tracks:
+            return "Its outline is not used in this recording. The Pose page says what gives the pose."
         if not self.found:
             return "The object was not found. Go to a frame that shows it well, and place the mesh there."
         within = "the recording" if self.is_whole_recording else "its trials"
@@ -90,14 +94,17 @@ class Review:
             )
         return text
 
-
-def describe(seen: Seen | None) -> str:
-    if seen is None:
-        return "This frame is in no trial of the object."
-    if not seen.is_found:
-        return "A gap: gaze in this frame is put on no object."
-    turn = "; its turn cannot be known" if seen.turn_unknown else ""
-    return f"Quality {seen.quality:.0%}, estimated error {seen.error_deg:.2f}°{turn}"
+    def describe(self, frame: int) -> str:
+        if (seen := self.at(frame)) is None:
+            return "This frame is in no trial of the object." if self.tracks else ""
+        if not seen.is_found:
+            return (
+                "A gap: only the markers give the pose."
+                if self.has_markers
+                else "A gap: the object has no pose."
+            )
+        turn = "; its turn cannot be known" if seen.turn_unknown else ""
+        return f"Quality {seen.quality:.0%}, estimated error {seen.error_deg:.2f}°{turn}"
 
 
 def subjects(study: Study, progress: Progress) -> list[Subject]:
@@ -128,7 +135,11 @@ def review(study: Study, subject: Subject, progress: Progress) -> Review:
     if not subject.trials:
         return Review((object_track(chain, subject.object, None, progress),), is_whole_recording=True)
     outlines = [poses.outlines.get(subject.object) for poses, _ in chain.staged(subject.trials, progress)]
-    return Review(tuple(own for own in outlines if own is not None), is_whole_recording=False)
+    tracks = tuple(own for own in outlines if own is not None)
+    has_markers = bool(tracks) and all(
+        shows_markers(chain, (own.start_s, own.end_s)) for own in subject.trials
+    )
+    return Review(tracks, is_whole_recording=False, has_markers=has_markers)
 
 
 def longest_side_mm(study: Study, object_name: str) -> float:

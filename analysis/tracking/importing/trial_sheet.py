@@ -1,6 +1,7 @@
 """A table of trials as its author wrote it, so that a change to one row leaves everything else as it was."""
 
 import csv
+import functools
 import io
 import re
 from dataclasses import dataclass, field
@@ -10,11 +11,13 @@ from typing import TypeAlias
 from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.files.input import read_text
 from gazecast.analysis.files.names import column_key
+from gazecast.analysis.files.numbers import decimal_mark
 from gazecast.analysis.files.tables import read_table
 from gazecast.analysis.files.workbook import sheet_texts
 
 Row: TypeAlias = list[str]
 
+_key_of = functools.lru_cache(1024)(column_key)
 _OWN_HEADER = ("observer", "recording", "object", "view", "condition", "start_s", "end_s")
 
 
@@ -28,6 +31,7 @@ class Sheet:
     title: list[Row] = field(default_factory=list)
     """What stands above the header."""
     separator: str = ","
+    decimal_mark: str = "."
 
     @staticmethod
     def read(path: Path) -> "Sheet":
@@ -40,12 +44,13 @@ class Sheet:
         rows = list(csv.reader(lines, delimiter=table.separator, skipinitialspace=True))
         for at, row in enumerate(rows):
             if list(filter(None, map(column_key, row))) == table.cells.columns:
-                return Sheet(row, rows[at + 1 :], rows[:at], table.separator)
+                mark = decimal_mark(table.cells) or ("," if table.separator == ";" else ".")
+                return Sheet(row, rows[at + 1 :], rows[:at], table.separator, mark)
         raise FileError(path, "its header cannot be found; save it as plain CSV")
 
     @property
     def columns(self) -> list[str]:
-        return [column_key(name) for name in self.header]
+        return list(map(_key_of, self.header))
 
     @property
     def entries(self) -> list[Row]:
@@ -75,13 +80,11 @@ class Sheet:
 
     def put_number(self, row: Row, name: str, value: float) -> None:
         """As `put`, with the table's own decimal mark."""
-        cells = " ".join(cell for other in self.entries for cell in other)
-        has_commas = re.search(r"(^| )-?\d+,\d+( |$)", cells) or (self.separator == ";" and "." not in cells)
         text = f"{round(value, 4) + 0.0:.4f}".rstrip("0").rstrip(".")
-        self.put(row, name, text.replace(".", ",") if has_commas else text)
+        self.put(row, name, text.replace(".", self.decimal_mark))
 
     def replace(self, row: Row, *others: Row) -> None:
-        at = next(at for at, own in enumerate(self.rows) if own is row)
+        at = next(at for at in reversed(range(len(self.rows))) if self.rows[at] is row)
         self.rows[at : at + 1] = others
 
     def text(self) -> str:

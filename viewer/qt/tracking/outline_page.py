@@ -136,6 +136,16 @@ class OutlinePage(WizardPage):
         self._clear()
         self.work("Finding the trials", track_review.subjects, self._list)
 
+    def leave(self) -> None:
+        self.film.pause()
+        if (
+            self.video.in_hand
+            and self.keep_button.isEnabled()
+            and self.wants_kept("the mesh that you placed")
+        ):
+            self._keep()
+        self._put_back()
+
     def _clear(self) -> None:
         for key in ("open outline", "track", "snap"):
             self.state.services.jobs.cancel(f"wizard {key}")
@@ -237,9 +247,10 @@ class OutlinePage(WizardPage):
         if self.video.in_hand:
             if self._placed_in != self.film.frame:
                 self._loosen()
+                self._snap()
             return
         seen = self.review.at(self.film.frame) if self.review else None
-        self.frame_note.setText(track_review.describe(seen) if self.review else "")
+        self.frame_note.setText(self.review.describe(self.film.frame) if self.review else "")
         if seen and seen.is_found and self._opened and self.film.picture is not None:
             mesh = replace(self._opened.ahead, rotation=seen.rotation, translation=seen.translation)
             self.video.show_mesh(mesh, TURN_UNKNOWN if seen.turn_unknown else OUTLINE)
@@ -339,6 +350,9 @@ class OutlinePage(WizardPage):
         except GazecastError as error:
             self.state.complain(f"The change is not saved. {error}")
         else:
+            for at, subject in enumerate(self._subjects):  # A start changes every recording's track.
+                if subject.object == keyframe.object:
+                    self.subject.setItemText(at, _title(subject))
             self._put_back()
             self._track()
 

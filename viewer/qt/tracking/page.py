@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, TypeVar
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QMessageBox, QWidget
 
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.study.study import Study
@@ -43,6 +43,12 @@ class WizardPage(QWidget):
         for form in self.forms:
             form.set_parameters(tracking_settings(self.draft))
         self.refresh()
+
+    def leave(self) -> None:
+        """Another page is about to be shown."""
+
+    def wants_kept(self, what: str) -> bool:
+        return QMessageBox.question(self, self.title, f"Keep {what}?") == QMessageBox.StandardButton.Yes
 
     def refresh(self) -> None:
         """Work out the preview."""

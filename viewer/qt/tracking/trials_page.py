@@ -122,6 +122,12 @@ class TrialsPage(WizardPage):
         self.line.names = [*self.draft.objects, *self.draft.scenes]
         self.work("Finding the trials", _find_trials, lambda found: self._list(*found), failed)
 
+    def leave(self) -> None:
+        self.film.pause()
+        if self.line.proposed and self.wants_kept("the dashed trials"):
+            self._accept_proposed()
+        self._propose([])
+
     def _list(self, marked: list[_Marked], unreadable: list[str]) -> None:
         self._marked, self._unreadable, at = marked, unreadable, self.recording.currentIndex()
         with QSignalBlocker(self.recording):

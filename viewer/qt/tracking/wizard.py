@@ -110,6 +110,8 @@ class Wizard(QDialog):
     def _enter(self) -> None:
         step = self.steps.currentRow()
         page = self.pages[step]
+        if (earlier := self.pages[self._stack.currentIndex()]) is not page:
+            earlier.leave()
         self._stop_jobs(but="wizard open")
         self.banner.hide()
         self._number_steps()
