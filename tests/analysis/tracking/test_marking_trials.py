@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+from tracker_files import write_workbook
 
 from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.study.study import open_study
@@ -89,6 +90,17 @@ def test_a_table_elsewhere_is_copied_and_none_is_overwritten(chin_rest, tmp_path
     assert (tmp_path / "log.csv").read_text() == log
     assert (chin_rest / "earlier-trials-1.csv").read_text() == earlier
     assert spans(takes(open_study(chin_rest))[0].trials) == [("wall", 0, 1), ("door", 2, 2.5)]
+
+
+def test_a_workbook_becomes_a_csv_and_is_kept(chin_rest):
+    (chin_rest / "trials.csv").unlink()
+    rows = [["Observer", "Object", "Start (s)", "End (s)", "Light"], ["007", "wall", 0, 1.5, "dim"]]
+    content = write_workbook(chin_rest / "trials.xlsx", trials=rows).read_bytes()
+    edit(open_study(chin_rest), shorten_first)
+    assert (chin_rest / "earlier-trials-1.xlsx").read_bytes() == content
+    assert takes(open_study(chin_rest))[0].trials == [
+        Trial("wall", "", "", 0.25, 1.125, factors={"light": "dim"})
+    ]
 
 
 def test_nothing_is_written_that_would_be_read_otherwise(chin_rest):

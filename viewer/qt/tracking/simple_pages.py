@@ -237,7 +237,9 @@ def _try(
         if not (is_placed(draft, name, record.view, record.object) or staging.moves(name, record.key))
     ]
     if unplaced and share < 0.7:
-        problems.append(f"Few fixations land, and {listed(dict.fromkeys(unplaced))} have no placement yet")
+        problems.append(
+            f"Few fixations land, and there is no placement yet for {listed(dict.fromkeys(unplaced))}"
+        )
     trials = sum(bool(record.fixations) for record in result.trials)
     table = table.select(
         *TRIAL_IDS, "fixations", "on_object", pl.exclude(*TRIAL_IDS, "fixations", "on_object")
