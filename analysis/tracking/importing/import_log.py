@@ -10,13 +10,12 @@ from typing import Any
 
 from pydantic import Field, ValidationError, model_validator
 
-from gazecast.analysis.core import cache
 from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.core.output import replacing, write_text
 from gazecast.analysis.core.parameters import Record, explain
-from gazecast.analysis.files.input import check_version, read_bytes, read_text
+from gazecast.analysis.files.input import check_version, read_text
 from gazecast.analysis.files.tables import write_table
-from gazecast.analysis.study.fixation_file import write_fixations
+from gazecast.analysis.study.fixation_file import write_fixations, written_digest
 from gazecast.analysis.study.fixations import FIRST_TRIAL, Fixations, TrialKey
 from gazecast.analysis.study.motion import Track, motion_table
 from gazecast.analysis.study.repeats import split_repeat
@@ -86,7 +85,7 @@ def read_log(study: Study) -> ImportLog:
 def is_foreign(study: Study) -> bool:
     """Whether there is a `fixations.csv` that is not, byte for byte, what an import wrote."""
     written = read_log(study).written
-    return study.fixations_path.exists() and _digest(study.fixations_path) not in written
+    return study.fixations_path.exists() and written_digest(study.fixations_path) not in written
 
 
 def current_trials(study: Study) -> list[TrialRecord]:
@@ -116,7 +115,7 @@ def save(
     """Write `fixations.csv`, the imported motion and the log. Nothing changes until all are whole on the disk."""
     old, motion = study.fixations_path, study.path / MOTION_FILE
     path = old if old.suffix.lower() == ".csv" else old.with_suffix(".csv")
-    before = [_digest(old)] if old.exists() and not is_foreign(study) else []
+    before = [written_digest(old)] if old.exists() and not is_foreign(study) else []
     with contextlib.ExitStack() as stack:
 
         def draft_of(target: Path) -> Path:
@@ -127,15 +126,10 @@ def save(
         if tracks:
             write_table(draft_of(motion), motion_table(tracks))
         # The log goes first and knows both files, so that an interruption leaves neither looking foreign.
-        log = ImportLog(written=(_digest(table), *before), detection=detection, trials=tuple(trials))
+        log = ImportLog(written=(written_digest(table), *before), detection=detection, trials=tuple(trials))
         write_text(draft_of(study.path / FILE_NAME), log.model_dump_json(indent=1) + "\n")
         save_settings()
     if not tracks:
         motion.unlink(missing_ok=True)
     if path != old:  # A workbook from elsewhere, which `back_up` has kept.
         old.unlink()
-
-
-def _digest(path: Path) -> str:
-    # Git may change line ends, which is no edit.
-    return cache.digest(read_bytes(path).replace(b"\r\n", b"\n"))

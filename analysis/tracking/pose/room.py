@@ -5,7 +5,7 @@ out to be, an object keeps the pose relative to the camera in which it was seen,
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -71,13 +71,16 @@ def without_markers(time_s: Floats, sightings: Mapping[str, Sighting]) -> Room:
     if place is None:
         return _refined(time_s, np.tile(_HOLDING_HEAD, (len(time_s), 1, 1)), sightings, {})
     places, head = {name: place}, place @ inverted(lead.to_camera)
+    stated = {} if lead.is_placed else dict(places)
     # An object that stands beside those known so far gives the head's pose while they are out of view.
     for _ in sightings:
         for name, own in sightings.items():
             if name not in places and (place := _place(head, own)) is not None:
                 places[name] = place
                 head = _filled(head, place @ inverted(own.to_camera))
-    return _refined(time_s, head, sightings, places, next(iter(places)))
+    room = _refined(time_s, head, sightings, places, next(iter(places)))
+    # Also where it is the default: other trials may turn the object, and this one would seem forgotten.
+    return replace(room, objects=stated | room.objects)
 
 
 def _claim_to_lead(sighting: Sighting) -> tuple[bool, bool, bool, int]:
