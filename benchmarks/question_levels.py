@@ -68,7 +68,7 @@ def rejections(rng, **setting):
     equal = sample.equally(dwell * in_a) + sample.equally(dwell * ~in_a)
     unseen, step = shares.not_yet_seen(inside, trial.astype(int))
     found = [
-        shares.share_difference(sample, inside, weights, exposure, in_a)
+        shares.share_difference([sample] * 2, inside, weights, exposure, in_a)
         for weights in (
             shares.balanced(equal, in_a, view, likeness),
             shares.balanced(unseen, in_a, view, likeness, step),

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from gazecast.analysis.core.arrays import Floats, Ints, groups, unit
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, groups, unit
 from gazecast.analysis.gaze.mapping import ObjectGaze
-from gazecast.analysis.gaze.viewing import Viewing, picture_shares
+from gazecast.analysis.gaze.viewing import Viewing
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.stats.sampling import hits_in_scene, viewing_during
 from gazecast.analysis.study.hits import MappingParameters
@@ -30,18 +30,24 @@ class ViewedGaze:
         """For each fixation, vertices drawn evenly from its picture of the object; -1 if all of that is hidden."""
         vertices = np.full((len(self.gaze), draws), -1)
         for viewpoint, rows in zip(self.viewing.viewpoints, groups(self.viewing.stands_for), strict=True):
-            up_to = picture_shares(self.mesh, viewpoint).cumsum(dtype=float)
+            up_to = self.viewing.picture(viewpoint).cumsum(dtype=float)
             if up_to[-1] > 0:
                 vertices[rows] = np.searchsorted(up_to, up_to[-1] * rng.random((len(rows), draws)), "right")
         return vertices
 
     def with_noise(
-        self, directions: Floats, noise_deg: float, mapping: MappingParameters, rng: np.random.Generator
+        self,
+        directions: Floats,
+        noise_deg: float,
+        mapping: MappingParameters,
+        rng: np.random.Generator,
+        chosen: Bools | slice = slice(None),
     ) -> Ints:
         """The vertices on which rays of the shape (fixations, `DRAWS`, 3) land with a Gaussian error; -1 for a miss."""
-        noisy = unit(directions + np.radians(noise_deg) * rng.standard_normal((len(self.gaze), DRAWS, 3)))
-        eyes = np.repeat(self.gaze.fixations.eye, DRAWS, axis=0)
-        viewpoints = np.repeat(np.array(self.viewing.viewpoints)[self.viewing.stands_for], DRAWS)
+        directions = directions[chosen]
+        noisy = unit(directions + np.radians(noise_deg) * rng.standard_normal((len(directions), DRAWS, 3)))
+        eyes = np.repeat(self.gaze.fixations.eye[chosen], DRAWS, axis=0)
+        viewpoints = np.repeat(np.array(self.viewing.viewpoints)[self.viewing.stands_for[chosen]], DRAWS)
         return hits_in_scene(self.mesh, eyes, noisy.reshape(-1, 3), viewpoints, mapping).vertex.reshape(
             -1, DRAWS
         )

@@ -24,14 +24,14 @@ from gazecast.analysis.stats.places import (
     places_noun,
 )
 from gazecast.analysis.stats.pvalues import ALPHA, Row
-from gazecast.analysis.stats.region_comparison import if_equally_noisy, side_choices
+from gazecast.analysis.stats.region_comparison import side_choices
 from gazecast.analysis.stats.shares import not_yet_seen
-from gazecast.analysis.stats.sides import SideParameters, Sides, blur_caption, blur_methods, blurs_deg
-from gazecast.analysis.stats.survival import Waits, kaplan_meier, log_rank_p
+from gazecast.analysis.stats.sides import Blurs, SideParameters, Sides, blur_caption, blur_methods, blurs_deg
+from gazecast.analysis.stats.survival import Waits, kaplan_meier
 from gazecast.analysis.study.study import Study
 
 _COLUMNS = "object region scene side median_s low high looked trials observers note"
-_TESTS = "object region scene difference low high p p_adjusted p_equal_noise p_seconds observers_a observers_b note"
+_TESTS = "object region scene difference low high p p_adjusted observers_a observers_b note"
 
 
 class FirstLookParameters(SideParameters):
@@ -49,7 +49,7 @@ class FirstLook(Result):
     """The share of trials in which the place had been `looked` at by `time_s`, with its 95% band."""
     tests: pl.DataFrame
     """With sides, a row for each place. `difference` is in the chance that the next fixation is the first there, and
-    `p` tests it. `p_seconds` is the log-rank test on the clock, which a side that only fixates faster also passes."""
+    `p` tests it. It counts fixations, since on the clock a side that only fixates faster finds everything sooner."""
 
 
 def first_look(
@@ -67,7 +67,7 @@ def first_look(
         raise nothing_to_measure(study, used)
     has_sides = bool(used.by or used.a or used.b)
     used = used.with_sides(study) if has_sides else used
-    blurs = blurs_deg(study, used) if has_sides else (0.0, 0.0)
+    blurs = blurs_deg(study, used) if has_sides else {}
     medians: list[tuple[Row, Ints]] = []
     points: list[tuple[Row, Ints]] = []
     tests: list[tuple[Row, Ints]] = []
@@ -85,7 +85,7 @@ def first_look(
                 medians.append(({**ids, "side": title, **median}, trials))
                 points += [({**ids, "side": title, **point}, trials) for point in curve]
             if has_sides:
-                tests.append(({**ids, **_test(sides, place, waits, firsts)}, places.rows))
+                tests.append(({**ids, **_test(sides, place)}, places.rows))
     if not medians:
         raise nothing_to_measure(study, used)
     table, curves, tested = (
@@ -149,15 +149,14 @@ def _hazard_difference(sides: Sides, place: int, landing: Landing) -> Estimate:
     return sides.share_difference(place, inside, unseen, step)
 
 
-def _test(sides: Sides, place: int, waits: Waits, firsts: Ints) -> Row:
+def _test(sides: Sides, place: int) -> Row:
     try:
         sides.check_in_view(place)
         observers = sides.observers(sides.places.in_window)
         found = sides.differences(partial(_hazard_difference, sides, place))
     except NotComputable as reason:
         return {"note": str(reason)}
-    others = {"p_equal_noise": found.recorded.interval.p, "p_seconds": log_rank_p(waits, sides.in_a[firsts])}
-    return observers | found.interval.columns("difference") | others
+    return observers | found.interval.columns("difference")
 
 
 def _finding(table: pl.DataFrame, noun: str) -> str:
@@ -177,16 +176,15 @@ def _sides_finding(tests: pl.DataFrame, used: FirstLookParameters, noun: str) ->
         return f"The sides cannot be tested. {tests['note'][0] or ''}".strip()
     sure, among = int((tested["p_adjusted"] < ALPHA).sum()), counted(len(tested), noun)
     if not sure:
-        opening = f"Neither side is shown to find any of {among} in fewer fixations (adjusted p < {ALPHA})."
-        return opening + if_equally_noisy(tests)
+        return f"Neither side is shown to find any of {among} in fewer fixations (adjusted p < {ALPHA})."
     top = tested.row(0, named=True)
     return (
         f"The sides differ in how soon they find {sure} of {among} (adjusted p < {ALPHA}). The clearest is "
-        f"{place_name(top)}, found in fewer fixations by {used.titles[top['difference'] < 0]}.{if_equally_noisy(tests)}"
+        f"{place_name(top)}, found in fewer fixations by {used.titles[top['difference'] < 0]}."
     )
 
 
-def _methods(title: str, blurs: tuple[float, float]) -> str:
+def _methods(title: str, blurs: Blurs) -> str:
     text = (
         "Times to the first fixation were estimated after Kaplan and Meier, with trials censored at the end of their "
         "last fixation, and with 95% bands that count each observer once."

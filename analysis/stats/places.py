@@ -1,7 +1,7 @@
 """Which fixations lie in which places, and how much of each was in view. A place is a region, or a scene's object."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,11 +14,11 @@ from gazecast.analysis.core.parameters import Several, parameter
 from gazecast.analysis.core.progress import Progress, steps
 from gazecast.analysis.gaze.mapping import mapped_gaze
 from gazecast.analysis.geometry.solid_angle import solid_angles
-from gazecast.analysis.geometry.visibility import visible_vertices
 from gazecast.analysis.stats import shares
 from gazecast.analysis.stats.answers import chosen_rows, sample_of
-from gazecast.analysis.stats.chance_gaze import ViewedGaze
+from gazecast.analysis.stats.chance_gaze import DRAWS, ViewedGaze
 from gazecast.analysis.stats.pvalues import Row
+from gazecast.analysis.stats.returning import MOST_FIXATIONS, Gaps
 from gazecast.analysis.stats.visit_results import VisitParameters
 from gazecast.analysis.study.fixations import Fixations
 from gazecast.analysis.study.ids import spelled_as
@@ -120,12 +120,27 @@ class Places:
         viewed = self.parts[0].viewed
         return shares.alike(unit(viewed.viewing.eyes - viewed.mesh.centre))
 
-    def blurred(self, noise_deg: float) -> Landing:
-        """The recorded gaze with more noise."""
+    def samples(self, chosen: Bools) -> list[shares.Sample]:
+        """For each place, `sample` with the correlation that these fixations have in places of its size."""
+        rows = np.flatnonzero(chosen & self.in_window & (self.recorded.landed > 0))
+        rows = self.parameters.generator(self.name).permutation(rows)[:MOST_FIXATIONS]
+        hits = [part.viewed.gaze.points for part in self.parts]
+        on_object = np.argmax([one.landed[rows] for one in hits], axis=0)
+        points = np.array([one.point[rows] for one in hits])[on_object, np.arange(len(rows))]
+        gaps = Gaps.of(points, on_object, self.sample.observer[rows])
+        sizes = divide(self.exposure[:, rows].sum(axis=1), len(rows))
+        return [replace(self.sample, correlation=gaps.correlation(size)) for size in sizes]
+
+    def blurred(self, noise_deg: float, chosen: Bools) -> Landing:
+        """The recorded gaze, with more noise on the chosen fixations."""
         rng, landings = self.parameters.generator(self.name), []
         for part in self.parts:
-            directions = part.viewed.gaze.fixations.direction[:, None]
-            landings.append(part.landing(part.viewed.with_noise(directions, noise_deg, self.parameters, rng)))
+            gaze = part.viewed.gaze
+            vertices = np.repeat(gaze.points.vertex[:, None], DRAWS, axis=1)
+            vertices[chosen] = part.viewed.with_noise(
+                gaze.fixations.direction[:, None], noise_deg, self.parameters, rng, chosen
+            )
+            landings.append(part.landing(vertices))
         return _added(landings)
 
     def blurred_exposure(self, noise_deg: float) -> Floats:
@@ -147,7 +162,7 @@ class Places:
         for viewed, masks in self.parts:
             inside, whole = [], []
             for viewpoint in viewed.viewing.viewpoints:
-                angles = solid_angles(viewed.mesh, viewpoint.eye, visible_vertices(viewed.mesh, viewpoint))
+                angles = solid_angles(viewed.mesh, viewpoint.eye, viewed.viewing.visible_from(viewpoint))
                 inside.append([angles[mask].sum() for mask in masks])
                 whole.append(angles.sum())
             stands_for = viewed.viewing.stands_for

@@ -24,7 +24,7 @@ from gazecast.analysis.stats.places import (
     places_in,
     places_noun,
 )
-from gazecast.analysis.stats.pvalues import ALPHA, Row, holm
+from gazecast.analysis.stats.pvalues import ALPHA, Row
 from gazecast.analysis.stats.sides import (
     Differences,
     SideParameters,
@@ -37,7 +37,7 @@ from gazecast.analysis.stats.sides import (
 from gazecast.analysis.study.study import Study
 
 _COLUMNS = (
-    "object region scene a b difference low high p p_adjusted p_equal_noise exposure_a exposure_b "
+    "object region scene a b difference low high p p_adjusted exposure_a exposure_b "
     "observers_a observers_b note"
 )
 MEASURE_TITLES = {
@@ -78,7 +78,7 @@ def compare_regions(
 
     `a` and `b` are the means over each side's observers. Shares' `difference` is taken between like views and at equal
     exposure, so it is `a - b` only where both sides saw the same. Observers on both sides are paired. `p`, `low` and
-    `high` allow for one side's tracker being noisier; `p_equal_noise` does not.
+    `high` allow for one side's tracker being noisier, or its eyes farther away.
 
     >>> compare_regions(study, RegionComparisonParameters(by="group", a="expert")).table
     """
@@ -160,7 +160,7 @@ def _test(sides: Sides, place: int, measure: str) -> tuple[Row, Differences]:
         numbers[name] = observer_mean(_values(sides, place, measure, side, places.recorded)).value
         numbers[f"exposure_{name}"] = places.sample.mean(places.exposure[place], weights * side).value
     found = sides.differences(partial(_difference, sides, place, measure))
-    numbers |= found.interval.columns("difference") | {"p_equal_noise": found.recorded.interval.p}
+    numbers |= found.interval.columns("difference")
     if np.isnan(found.interval.p):
         numbers["note"] = (
             "The observers do not vary, or too few saw it alike, so there is nothing to test with."
@@ -192,23 +192,13 @@ def _over_objects(study: Study, named: dict[str, list[tuple[Differences, Ints]]]
             variants = list(zip(*([one.recorded, *one.blurred] for one, _ in found), strict=True))
             recorded, *blurred = map(over_both, variants)
             ids = {"region": region, "objects": len(found), "sampled": sampled(variants[0])}
-            rows.append(ids | recorded.widened(blurred).columns("difference") | {"p_equal_noise": recorded.p})
+            rows.append(ids | recorded.widened(blurred).columns("difference"))
             members.append(np.concatenate([own for _, own in found]))
-    return answer_table(
-        study, "region objects difference low high p p_adjusted p_equal_noise sampled", rows, members
-    )
-
-
-def if_equally_noisy(table: pl.DataFrame) -> str:
-    """A sentence about the differences that only the allowance for noise keeps from being significant."""
-    more = int(
-        ((holm(table["p_equal_noise"].to_numpy()) < ALPHA) & (table["p_adjusted"].to_numpy() >= ALPHA)).sum()
-    )
-    return f" If both sides' tracking was equally accurate, they differ in {more} more." if more else ""
+    return answer_table(study, "region objects difference low high p p_adjusted sampled", rows, members)
 
 
 def _finding(table: pl.DataFrame, summary: pl.DataFrame, used: RegionComparisonParameters, noun: str) -> str:
-    tested = table.drop_nulls("p").sort("p", "p_equal_noise")
+    tested = table.drop_nulls("p").sort("p", -pl.col("difference").abs())
     if tested.is_empty():
         return ""
     sure, top = int((tested["p_adjusted"] < ALPHA).sum()), tested.row(0, named=True)
@@ -219,7 +209,7 @@ def _finding(table: pl.DataFrame, summary: pl.DataFrame, used: RegionComparisonP
     text = (
         f"{opening} (adjusted p < {ALPHA}). The clearest is {place_name(top)}: "
         f"{in_words(interval_in(top, 'difference'), form)} in {MEASURE_TITLES[used.measure]} "
-        f"for {used.titles[0]}.{if_equally_noisy(table)}"
+        f"for {used.titles[0]}."
     )
     for row in summary.filter(pl.col("p_adjusted") < ALPHA).sort("p").head(1).iter_rows(named=True):
         difference = in_words(interval_in(row, "difference"), form)

@@ -72,22 +72,22 @@ def region_preference(
         caption=f"{used.words} · {used.describe('noise_deg', 'seed')}",
         methods="Each observer's share of dwell in a region, or on an object of a scene, was compared with "
         "its share of the picture from that observer's eye, by a t-test over observers whose variance was at least "
-        f"that of independent fixations. The larger p of an exact tracker and of one with {used.noise_deg:g}° of "
-        "noise was taken, with Holm's adjustment.",
+        "that of chance, given how often observers returned to places of their own. The larger p of an exact tracker "
+        f"and of one with {used.noise_deg:g}° of noise was taken, with Holm's adjustment.",
         obstacle=obstacle_in(table, "p"),
     )
 
 
 def _test(places: Places, noise_deg: float) -> list[Row]:
-    sample, dwell_s = places.sample, places.dwell_s * places.recorded.landed
-    observers = len(np.unique(sample.observer[dwell_s > 0]))
+    dwell_s = places.dwell_s * places.recorded.landed
+    observers = len(np.unique(places.sample.observer[dwell_s > 0]))
     if observers < FEWEST_PER_GROUP:
         note = f"It needs {FEWEST_PER_GROUP} observers whose gaze lands, and has {observers}."
         return [{**ids, "observers": observers, "note": note} for ids in places.ids]
     noisy = places.blurred_exposure(noise_deg) if noise_deg else places.exposure
     rows: list[Row] = []
-    for ids, inside, *exposures in zip(
-        places.ids, places.recorded.inside, places.exposure, noisy, strict=True
+    for ids, sample, inside, *exposures in zip(
+        places.ids, places.samples(dwell_s > 0), places.recorded.inside, places.exposure, noisy, strict=True
     ):
         exact, blurred = (beyond_chance(sample, inside, dwell_s, chance).interval for chance in exposures)
         share, exposure = (

@@ -10,7 +10,7 @@ from gazecast.analysis.core.errors import NotComputable, counted
 from gazecast.analysis.core.progress import Progress, silent, steps
 from gazecast.analysis.gaze.heatmap import pooled_gaze
 from gazecast.analysis.gaze.mapping import selected_gaze
-from gazecast.analysis.gaze.viewing import picture_shares, viewing_of
+from gazecast.analysis.gaze.viewing import viewing_of
 from gazecast.analysis.gaze.visits import Visits, visits
 from gazecast.analysis.stats.analysis import Analysis, Plot
 from gazecast.analysis.stats.visit_results import (
@@ -39,9 +39,10 @@ def measure_regions(
     """Measure gaze in every object's regions: one row for each trial and region.
 
     The columns are `count`, `dwell_s`, `first_fixation_s`, `revisits`, `visible_area_share`, `dwell_share` (of the
-    dwell on the object) and `exposure_share` (of its picture meanwhile), with the trial's ids and factors. An observer
-    who never looked has a dwell of zero and no time of a first fixation. An object with pooled gaze only has one row
-    for each region, with `dwell_share` and the `area_share` of the surface on which gaze is known.
+    dwell on the object) and `exposure_share` (of its picture meanwhile), all within the time window, with the trial's
+    ids and factors. An observer who never looked has a dwell of zero and no time of a first fixation. An object
+    with pooled gaze only has one row for each region, with `dwell_share` and the `area_share` of the surface on
+    which gaze is known.
 
     >>> measure_regions(study, selection=Selection(end_s=2)).table.group_by("region", "condition").mean()
     """
@@ -120,14 +121,14 @@ def _measure(study: Study, name: str, regions: Regions, used: RegionParameters) 
         viewing_of(study, name, selection),
         selection.dwell_s(gaze.fixations) * gaze.points.landed,
     )
-    exposures = np.array([masks @ picture_shares(mesh, viewpoint) for viewpoint in viewing.viewpoints])
+    exposures = np.array([masks @ viewing.picture(viewpoint) for viewpoint in viewing.viewpoints])
     shares: dict[str, list[float]] = {"visible_area_share": [], "dwell_share": [], "exposure_share": []}
+    in_window = selection.takes(gaze.fixations)
     for trial in gaze.fixations.trials():
-        seen_areas = (
-            mesh.vertex_areas * viewing.weighted_by(np.bincount(trial, minlength=len(gaze))).visible()
-        )
+        during = viewing.weighted_by(np.bincount(trial, in_window[trial], len(gaze)))
+        seen_areas = mesh.vertex_areas * during.visible()
         weights = divide(dwell_s[trial], dwell_s[trial].sum(), np.nan)
-        shares["visible_area_share"] += divide(masks @ seen_areas, seen_areas.sum()).tolist()
+        shares["visible_area_share"] += divide(masks @ seen_areas, seen_areas.sum(), np.nan).tolist()
         shares["dwell_share"] += (inside[:, trial] @ weights).tolist()
         shares["exposure_share"] += (weights @ exposures[viewing.stands_for[trial]]).tolist()
     measures = measures.rename({"place": "region"}).with_columns(

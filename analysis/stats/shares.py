@@ -4,6 +4,7 @@ All arrays have an entry for each fixation. `inside` is 1 where it lies in the p
 """
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,8 @@ class Sample:
     observer: Ints
     count: int
     """Of the study's observers."""
+    correlation: float = 0.0
+    """Between two of an observer's fixations lying in the place."""
 
     def equally(self, weights: Floats) -> Floats:
         """The weights scaled so that each observer's add up to 1."""
@@ -36,8 +39,11 @@ class Sample:
         if chance is None:
             return found
         shares = divide(weights, weights.sum())
+        errors = shares * np.sqrt((chance * (1 - chance)).clip(0))
+        together = np.bincount(self.observer, errors)
+        least = (1 - self.correlation) * errors @ errors + self.correlation * together @ together
         # Where nobody looked, one fixation more is still well possible.
-        least = max(shares**2 @ (chance * (1 - chance)), (shares @ shares) ** 2)
+        least = max(least, (shares @ shares) ** 2)
         return dataclasses.replace(found, least_variance=float(least))
 
 
@@ -47,11 +53,14 @@ def beyond_chance(sample: Sample, inside: Floats, weights: Floats, exposure: Flo
 
 
 def share_difference(
-    sample: Sample, inside: Floats, weights: Floats, exposure: Floats, in_a: Bools
+    samples: Sequence[Sample], inside: Floats, weights: Floats, exposure: Floats, in_a: Bools
 ) -> Estimate:
-    """Side A's share less side B's, beyond what the place's exposure to each explains."""
+    """Side A's share less side B's, beyond what the place's exposure to each explains. Each side has a sample."""
     expected = _expected(inside, weights, exposure)
-    a, b = (sample.mean(inside - expected, weights * side, expected) for side in (in_a, ~in_a))
+    a, b = (
+        sample.mean(inside - expected, weights * side, expected)
+        for sample, side in zip(samples, (in_a, ~in_a), strict=True)
+    )
     return a - b
 
 

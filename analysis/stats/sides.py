@@ -1,9 +1,9 @@
 """Two groups or conditions on the same places, compared so that neither their views nor their trackers decide."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -16,11 +16,17 @@ from gazecast.analysis.stats.answers import sample_of
 from gazecast.analysis.stats.comparison import FEWEST_PER_GROUP, ComparisonParameters, columns_to_compare
 from gazecast.analysis.stats.crossed import Estimate, Interval
 from gazecast.analysis.stats.places import NEVER_IN_VIEW, Landing, PlaceParameters, Places
-from gazecast.analysis.stats.sharpness import pair_distances, plausible_blurs_deg
+from gazecast.analysis.stats.sharpness import pair_distances, plausible_blurs_deg, viewing_distance
 from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 
 _LEAST_OVERLAP = 0.1  # With less of their gaze from like views, a few fixations would speak for the sides.
+_LIKE_RATIO = (
+    1.25  # Objects are judged together if the ratios of the sides' distances are within this factor.
+)
+
+Blurs: TypeAlias = dict[str, Floats]
+"""For each object, the noise in degrees that side A, and side B, may need to be as blurred as the other."""
 
 
 class SideParameters(PlaceParameters):
@@ -32,8 +38,8 @@ class SideParameters(PlaceParameters):
     most_blur_deg: float = parameter(
         2.0,
         "blur up to",
-        "A difference must hold when either side is blurred by as much noise as the other's tracker may have had "
-        "more, judged from the gaze. This bounds that standard deviation.",
+        "A difference must hold when either side is blurred by as much error on the object as the other may have "
+        "had more, judged from the gaze. This bounds its standard deviation, as seen by the other side.",
         unit="°",
         ge=0,
         le=10,
@@ -81,32 +87,50 @@ def two_valued_column(study: Study, selection: Selection) -> str:
     return found[0]
 
 
-def blurs_deg(study: Study, used: SideParameters) -> tuple[float, float]:
-    """For each side, how much noisier the other may be. A tracker's noise is judged on all objects."""
-    if used.most_blur_deg == 0:
-        return 0.0, 0.0
-    sides = []
-    for values in (used.a, used.b):
-        selection, histograms = used.selection.whole_trials.choosing({used.by: values}), []
-        for name in study.objects:
-            if len(study.rows_of(name)):
-                gaze = selected_gaze(study, name, selection, used)
-                gaze = gaze[~gaze.elsewhere]
-                histograms.append(pair_distances(gaze, sample_of(study, gaze.rows), used.generator(name)))
-        sides.append(np.sum(histograms, axis=0))
-    return plausible_blurs_deg(sides[0], sides[1], used.most_blur_deg)
+def blurs_deg(study: Study, used: SideParameters) -> Blurs:
+    """Sharpness is judged on all objects together, unless the sides' distances from them differ in other ways."""
+    names, distances, histograms = [], [], []
+    for name in study.objects:
+        if not (used.most_blur_deg and len(study.rows_of(name))):
+            continue
+        chosen = (used.selection.whole_trials.choosing({used.by: values}) for values in (used.a, used.b))
+        sides = [selected_gaze(study, name, selection, used) for selection in chosen]
+        if all(gaze.points.landed.any() for gaze in sides):
+            own, rng = np.array([viewing_distance(gaze) for gaze in sides]), used.generator(name)
+            between, sides = float(np.sqrt(own.prod())), [gaze[~gaze.elsewhere] for gaze in sides]
+            names.append(name)
+            distances.append(own / between)
+            histograms.append(
+                [pair_distances(gaze, sample_of(study, gaze.rows), between, rng) for gaze in sides]
+            )
+    ratios = np.log([a / b for a, b in distances])
+    blurs, found = {}, dict[bytes, Floats]()
+    for name, own, ratio in zip(names, distances, ratios, strict=True):
+        alike = np.abs(ratios - ratio) < np.log(_LIKE_RATIO)
+        if alike.tobytes() not in found:
+            a, b = np.array(histograms)[alike].sum(axis=0)
+            found[alike.tobytes()] = plausible_blurs_deg(a, b, used.most_blur_deg * own[::-1])
+        blurs[name] = found[alike.tobytes()] / own
+    return blurs
 
 
-def blur_caption(used: SideParameters, blurs: tuple[float, float]) -> str:
-    return f"blurred by up to {blurs[0]:.1f}° and {blurs[1]:.1f}° · seed {used.seed}"
+def _largest(blurs: Iterable[Floats]) -> Floats:
+    return np.asarray(np.max([np.zeros(2), *blurs], axis=0))
 
 
-def blur_methods(blurs: tuple[float, float]) -> str:
-    if not any(blurs):
+def blur_caption(used: SideParameters, blurs: Blurs) -> str:
+    a, b = _largest(blurs.values())
+    return f"blurred by up to {a:.1f}° and {b:.1f}° · seed {used.seed}"
+
+
+def blur_methods(blurs: Blurs) -> str:
+    a, b = _largest(blurs.values())
+    if not (a or b):
         return "Holm's adjustment was applied."
     return (
-        f"Each test was repeated with noise of {blurs[0]:.1f}° on the first side and of {blurs[1]:.1f}° on the second, "
-        "the most that the sharpness of their gaze left plausible, and the largest p was taken, with Holm's adjustment."
+        f"Each test was repeated with noise of up to {a:.1f}° on the first side and {b:.1f}° on the second, the most "
+        "that the sharpness of their gaze on the objects left plausible, and the largest p was taken, with Holm's "
+        "adjustment."
     )
 
 
@@ -126,7 +150,7 @@ class Differences(NamedTuple):
 class Sides:
     places: Places
     parameters: SideParameters
-    blurs_deg: tuple[float, float]
+    blurs_deg: Blurs
 
     @cached_property
     def in_a(self) -> Bools:
@@ -147,8 +171,8 @@ class Sides:
             raise NotComputable(NEVER_IN_VIEW)
 
     def differences(self, estimate: Callable[[Landing], Estimate]) -> Differences:
-        recorded, *blurred = (estimate(landing) for landing in self._landings)
-        return Differences(recorded, blurred)
+        recorded = estimate(self.places.recorded)
+        return Differences(recorded, [recorded if one is None else estimate(one) for one in self._blurred])
 
     def share_difference(
         self, place: int, inside: Floats, weights: Floats, step: Ints | None = None
@@ -162,13 +186,19 @@ class Sides:
                 "The sides saw it from different directions, so their gaze cannot be compared."
             )
         balanced = shares.balanced(weights, self.in_a, places.view, likeness, step)
-        return shares.share_difference(places.sample, inside, balanced, places.exposure[place], self.in_a)
+        samples = [of_side[place] for of_side in self._samples]
+        return shares.share_difference(samples, inside, balanced, places.exposure[place], self.in_a)
 
     @cached_property
-    def _landings(self) -> list[Landing]:
-        landings = [self.places.recorded]
-        for side, blur_deg in zip(self.both, self.blurs_deg, strict=True):
-            if blur_deg:
-                pairs = zip(self.places.blurred(blur_deg), self.places.recorded, strict=True)
-                landings.append(Landing(*(np.where(side, blurred, recorded) for blurred, recorded in pairs)))
-        return landings
+    def _samples(self) -> list[list[shares.Sample]]:
+        return [self.places.samples(side) for side in self.both]
+
+    @cached_property
+    def _blurred(self) -> list[Landing | None]:
+        """With more noise on A, and on B; None for a side that needs none."""
+        objects = {str(ids["object"]) for ids in self.places.ids}
+        blurs_deg = _largest(blurs for name, blurs in self.blurs_deg.items() if name in objects)
+        return [
+            self.places.blurred(blur_deg, side) if blur_deg else None
+            for side, blur_deg in zip(self.both, blurs_deg, strict=True)
+        ]

@@ -51,26 +51,3 @@ def kaplan_meier(waits: Waits, start_s: float) -> Curve:
     return Curve(
         time_s, share, *wilson_band(share, trials * len(np.unique(waits.observer)) / len(waits.time_s))
     )
-
-
-def log_rank_p(waits: Waits, in_a: Bools) -> float:
-    """The log-rank test. Where observers have several trials, its variance is scaled by how alike those are."""
-    times = np.unique(waits.time_s[waits.happened])
-    at_risk = waits.time_s[:, None] >= times
-    events = waits.happened[:, None] & (waits.time_s[:, None] == times)
-    hazard, part_of_a = events.sum(axis=0) / at_risk.sum(axis=0), in_a @ (1.0 * at_risk) / at_risk.sum(axis=0)
-    if not (hazard * (1 - hazard) * part_of_a * (1 - part_of_a)).any():
-        return math.nan
-    test = scipy.stats.logrank(waits.only(in_a).censored, waits.only(~in_a).censored)
-    observers = len(np.unique(waits.observer))
-    if observers == len(in_a):
-        return float(test.pvalue)
-    residuals = ((in_a[:, None] - part_of_a) * (events - at_risk * hazard)).sum(axis=1)
-    residuals -= residuals.mean()
-    by_observer = np.bincount(waits.observer, residuals)
-    alike = by_observer @ by_observer / (residuals @ residuals) * observers / (observers - 1)
-    return (
-        2 * float(scipy.special.stdtr(observers - 1, -abs(test.statistic) / math.sqrt(alike)))
-        if alike > 0
-        else math.nan
-    )

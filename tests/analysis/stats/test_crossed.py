@@ -3,13 +3,13 @@ import pandas as pd
 import pytest
 import scipy
 import statsmodels.formula.api as smf
-from statsmodels.duration.survfunc import SurvfuncRight, survdiff
+from statsmodels.duration.survfunc import SurvfuncRight
 from statsmodels.stats.proportion import proportion_confint
 
 from gazecast.analysis.stats import shares
 from gazecast.analysis.stats.crossed import Interval, observer_mean, over_both, wilson_band
 from gazecast.analysis.stats.reliability import intraclass, observers_needed, spearman_brown, split_halves
-from gazecast.analysis.stats.survival import Waits, kaplan_meier, log_rank_p
+from gazecast.analysis.stats.survival import Waits, kaplan_meier
 
 
 def crossed_values(rng, observers=12, objects=8):
@@ -100,15 +100,11 @@ def test_survival_is_that_of_statsmodels(waits):
     assert curve.halfway_s(curve.share) == theirs.quantile(0.4999)
     assert (curve.low[5], curve.high[5]) == pytest.approx(proportion_confint(5, 40, method="wilson"))
     assert wilson_band(np.zeros(1), 10)[1] == pytest.approx(proportion_confint(0, 10, method="wilson")[1])
-    in_a = np.arange(40) < 20
-    assert log_rank_p(waits, in_a) == pytest.approx(survdiff(waits.time_s, waits.happened, in_a)[1])
 
 
 def test_repeats_are_not_further_observers(waits):
-    in_a, thrice = np.arange(40) < 20, Waits(*(np.tile(column, 3) for column in waits))
+    thrice = Waits(*(np.tile(column, 3) for column in waits))
     assert kaplan_meier(thrice, 0).low == pytest.approx(kaplan_meier(waits, 0).low)
-    once = log_rank_p(waits, in_a)
-    assert once <= log_rank_p(thrice, np.tile(in_a, 3)) < 2 * once
 
 
 def test_reliability_of_maps_with_a_known_share_of_signal():

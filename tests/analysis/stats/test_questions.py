@@ -5,10 +5,13 @@ import numpy as np
 import polars as pl
 import pytest
 import scipy
+import trimesh
 from shapes import EYE, look, make_study, plane
 
 from gazecast.analysis import api as gc
+from gazecast.analysis.core.progress import silent
 from gazecast.analysis.stats.comparison import ComparisonParameters
+from gazecast.analysis.stats.places import places_in
 
 SHEET = plane(np.linspace(-80, 80, 41))
 LEFT, RIGHT, AWAY = np.array([-50.0, 0, 0]), np.array([50.0, 0, 0]), (900, 0, 0)
@@ -34,7 +37,11 @@ def study_of(folder, paths, shapes=("thing",), region=lambda points: points[:, 0
 
 
 def left_for(counts, group, total=40):
-    return {f"{group}{at}": [LEFT] * count + [RIGHT] * (total - count) for at, count in enumerate(counts)}
+    heights = np.random.default_rng(0).uniform(-70, 70, (len(counts), total, 1)) * [0, 1, 0]
+    return {
+        f"{group}{at}": heights[at] + np.repeat([LEFT, RIGHT], [count, total - count], axis=0)
+        for at, count in enumerate(counts)
+    }
 
 
 A, B = [39, 12, 30, 38, 22, 35], [2, 20, 1, 9, 25]
@@ -89,17 +96,52 @@ def test_a_noisier_tracker_is_no_difference_but_less_interest_is(tmp_path):
 
         return {f"{letter}{at}": path() for at in range(12)}
 
-    def compared(name, other):
+    def compared(name, other, eyes=None):
         study = study_of(
             tmp_path / name,
             group("a", 0.4, 0.6) | other,
             region=lambda points: np.linalg.norm(points - LEFT, axis=1) < 15,
+            eyes=eyes,
         )
-        return gc.compare_regions(study)
+        return [gc.analyse(study, "compare-regions", most_blur_deg=most).table["p"][0] for most in (0, 2)]
 
     noisy, bored = compared("noisy", group("b", 1.2, 0.6)), compared("bored", group("b", 0.4, 0.25))
-    assert noisy.table["p_equal_noise"][0] < 1e-4 and noisy.table["p"][0] > 0.05
-    assert "equally accurate" in noisy.verdict and bored.table["p"][0] < 1e-3
+    assert noisy[0] < 1e-4 and noisy[1] > 0.05 and bored[1] < 1e-3
+    # The same 0.4°, from three times as far.
+    far = compared("far", group("b", 1.2, 0.6), eyes={"b": 3 * np.array(EYE)})
+    assert far[0] < 1e-4 and far[1] > 0.05
+
+
+def test_a_region_that_is_nobodys_own_place_is_no_finding(tmp_path):
+    rng = np.random.default_rng(0)
+
+    def paths(letter, count, own_share):
+        anywhere = rng.uniform(-80, 80, (count, 60, 3)) * [1, 1, 0]
+        own = rng.uniform(-30, 80, (count, 1, 3)) * [1, 1, 0]
+        targets = np.where(rng.random((count, 60, 1)) < own_share, own, anywhere)
+        return {f"{letter}{at}": path for at, path in enumerate(targets)}
+
+    # All of five own places miss a quarter of the picture in one study of five.
+    study = study_of(tmp_path, paths("a", 5, 0.7) | paths("b", 10, 0))
+    preference = gc.analyse(study, "region-preference", where="group=a").table
+    assert preference["preference"][0] < 0.4 and preference["p"][0] > 0.05
+    assert gc.compare_regions(study).table["p"][0] > 0.05
+    for side, expected in ((True, 0.7**2), (False, 0)):
+        (places,) = places_in(study, gc.RegionPreferenceParameters(), silent)
+        (sample,) = places.samples((places.fixations.columns["group"] == "a") == side)
+        assert sample.correlation == pytest.approx(expected, abs=0.1)
+
+
+def test_what_was_in_view_follows_the_time_window(tmp_path):
+    rows = [look((0, 0, 0), "p", "ball", onset_s=at, eye=(0, 0, z)) for at, z in enumerate((700, -700))]
+    ball = trimesh.creation.icosphere(3, 50)
+    study = make_study(tmp_path, {"ball": (ball.vertices, ball.faces)}, rows)
+    gc.save_regions(study, "ball", {"back": study.surface("ball").mesh.vertices[:, 2] < 0})
+    shares = [
+        gc.analyse(study, "regions", **window).table["visible_area_share", "exposure_share"].row(0)
+        for window in ({"end_s": 0.9}, {}, {"start_s": 1})
+    ]
+    assert np.array(shares) == pytest.approx(np.array([[0, 0], [0.5, 0.5], [1, 1]]), abs=0.07)
 
 
 def test_sides_that_saw_other_sides_are_not_compared(tmp_path):
@@ -121,7 +163,7 @@ def test_the_side_that_finds_a_region_sooner(tmp_path):
     paths = {f"a{at}": [RIGHT] * (at % 2) + [LEFT] for at in range(8)}
     paths |= {f"b{at}": [RIGHT] * (3 + at % 4) + [LEFT] * (at % 2) for at in range(8)}
     result = gc.analyse(study_of(tmp_path, paths), "first-look", by="group")
-    assert result.tests["p"][0] < 0.05 and result.tests["p_seconds"][0] < 0.01
+    assert result.tests["p"][0] < 0.05
     assert "fewer fixations by group a" in result.verdict
 
 
