@@ -170,7 +170,9 @@ def _test(case: Case, source: MockSource, parameters: ConsistencyParameters) -> 
     # Each way of carrying is fair to another kind of gaze that ignores the object's features.
     transfers: list[Transfer] = ["aimed", "scaled", "fitted"]
     mocks = source.all_onto(case, (*transfers, "world", "recorded"))
-    if mocks["world"].landed_share >= _WORLD_MOCKS_LAND * mocks["aimed"].landed_share > 0:
+    # In a scene most of them go elsewhere. Those that land bring a bias to its middle, if most observers have some.
+    brings_bias = case.scene and len(np.unique(mocks["world"].observer)) >= _WORLD_MOCKS_LAND * len(names)
+    if brings_bias or mocks["world"].landed_share >= _WORLD_MOCKS_LAND * mocks["aimed"].landed_share > 0:
         transfers.append("world")
     rng = parameters.generator(*case.names)
     nulls = [_sequences(case, source, mocks[how], parameters.delta_deg, rng) for how in transfers]

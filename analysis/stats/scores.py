@@ -168,9 +168,18 @@ class Scorer:
     mocks: MockSource
     parameters: ScoringParameters
 
-    @property
+    @cached_property
     def baseline(self) -> str:
-        return "visibility" if self.case.gaze is None else "centre-bias"
+        """Of the rules that know nothing of the object's features, the one with the higher NSS."""
+        if self.case.gaze is None or len(self.case.landed) == 0:
+            return "visibility"
+        gaze, areas = self._counts[self._domain], self._areas[self._domain]
+
+        def nss(model: str) -> float:
+            values = self.map_of(model)[self._domain]
+            return -np.inf if is_constant(values) else metrics.nss(values, gaze, areas)
+
+        return max(("centre-bias", "visibility"), key=nss)
 
     def map_of(self, model: str, progress: Progress = silent) -> Floats:
         return saliency_field(self.study, self.case.object_name, model, self.case.selection, progress).values

@@ -233,3 +233,25 @@ def test_the_true_map_just_reaches_the_ceiling(tmp_path, observers, spread):
         for name, tolerance in tolerances.items():
             assert ceiling[name] == pytest.approx(true[name], abs=tolerance), name
         assert result.by_observer["nss"].mean() == pytest.approx(true["nss"], rel=0.02)
+
+
+def test_knowing_what_is_in_view_does_not_beat_the_baseline(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = [row for person in range(30) for row in trial(on_ball(rng, EYE, 10), f"p{person}")]
+    row = score_model(make_study(tmp_path, BALL, rows), ScoreParameters(model="facing")).table.row(
+        0, named=True
+    )
+    assert 0.3 < row["nss"] < row["baseline_nss"] + 0.02
+
+
+def test_a_bias_to_the_middle_of_scenes_is_not_agreement(tmp_path):
+    rng, settings, rows = np.random.default_rng(0), "", []
+    for scene, (left, right) in enumerate(zip(NAMES[0:12:2], NAMES[1:12:2], strict=True)):
+        settings += f"[[scenes]]\nname = 'scene{scene}'\nobjects = ['{left}', '{right}']\n"
+        for person in range(10):
+            rows += trial(rng.normal(0, 30, (5, 3)) * (1, 1, 0), f"p{person}", f"scene{scene}")
+    for name, x in zip(NAMES[:12], itertools.cycle((-85, 85))):
+        settings += f"[[placements]]\nobject = '{name}'\ntranslation = [{x}, 0, 0]\n"
+    study = make_study(tmp_path, dict.fromkeys(NAMES[:12], SHEET), rows, settings)
+    table = consistency_test(study, ConsistencyParameters(relabellings=199)).table
+    assert table["p"].count() == 12 and significant(table) <= 2
