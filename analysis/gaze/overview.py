@@ -19,6 +19,7 @@ from gazecast.analysis.study.fixations import TRIAL_IDS
 from gazecast.analysis.study.folder import unused_files
 from gazecast.analysis.study.ids import distinct, loosely, spelled_as
 from gazecast.analysis.study.map_files import read_gaze, read_map
+from gazecast.analysis.study.motion import IMPORTED_MOTION
 from gazecast.analysis.study.plausibility import near_miss
 from gazecast.analysis.study.study import Study
 
@@ -138,7 +139,9 @@ def _alike_ids(study: Study) -> list[str]:
 def _still_trials(study: Study) -> list[str]:
     """An object that moves for some observers and not for others has probably lost some rows of `motion.csv`."""
     notes, fixations = [], study.fixations
-    for name in sorted(study.staging.motion.objects):
+    for name in sorted(
+        {track.object for track in study.staging.motion.tracks if track.path.stem != IMPORTED_MOTION}
+    ):
         own = fixations[study.rows_of(name)]
         keys = [own.key(rows[0]) for rows in own.trials()]
         moving = {(key.object, key.view, key.condition) for key in keys if study.staging.moves(name, key)}

@@ -113,6 +113,7 @@ def import_study(
         values = {
             "scenes": (*saved.scenes, *new),
             "exclusions": carried_over(saved.exclusions, earlier, result.trials),
+            "simulated": saved.simulated or result.study.settings.simulated,
         }
         return {(name,): value for name, value in values.items() if value != getattr(saved, name)}
 
@@ -133,8 +134,9 @@ def assembled(study: Study, recordings: Iterable[Traced], parameters: FixationPa
     records: list[TrialRecord] = []
     tracks: list[Track] = []
     stagings: dict[TrialKey, Staging] = {}
-    failures, remarks = {}, {}
+    failures, remarks, simulated = {}, {}, study.settings.simulated
     for traced in recordings:
+        simulated |= traced.simulated
         name, (own_parts, own_records) = traced.source.name, traced.fixations(parameters)
         parts += own_parts + [study.recorded[study.recorded.belong_to(record.key)] for record in traced.kept]
         records += own_records + traced.kept
@@ -156,6 +158,7 @@ def assembled(study: Study, recordings: Iterable[Traced], parameters: FixationPa
     settings = study.settings.changed(
         scenes=(*study.settings.scenes, *scenes.values()),
         exclusions=carried_over(study.settings.exclusions, earlier, records),
+        simulated=simulated,
     )
     own_tracks = [track for track in study.motion.tracks if not is_imported(track)]
     motion = Motion([*confined(tracks, stagings), *own_tracks])

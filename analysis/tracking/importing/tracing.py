@@ -45,6 +45,7 @@ class Traced:
     """The diameter at each sample, and its unit."""
     kept: list[TrialRecord] = field(default_factory=list)
     """After a failure, its trials of the last import: an unplugged drive must not take observers out of the study."""
+    simulated: bool = False
 
     def fixations(self, parameters: FixationParameters) -> tuple[list[Fixations], list[TrialRecord]]:
         """Its fixations, and its trials' records completed with what they show."""
@@ -120,7 +121,9 @@ def _work_on_videos(recordings: list[Chain | str], cluster: str, progress: Progr
 def _trace(chain: Chain, trials: list[Trial], progress: Progress, with_pupils: bool) -> Traced:
     source = chain.source
     calibrations = chain.calibrations(portion(progress, 0, 0.3))
-    traced = Traced(source, "", chain.trial_remarks(), chain.recording.remarks())
+    traced = Traced(
+        source, "", chain.trial_remarks(), chain.recording.remarks(), simulated=chain.recording.simulated
+    )
     remarks: Counter[str] = Counter()
     for trial, (poses, shown) in zip(trials, chain.staged(trials, portion(progress, 0.3, 1)), strict=True):
         refuse_misplaced(shown)

@@ -354,3 +354,7 @@ def test_a_radius_chooses_the_papers_detector(gazecast, tmp_path):
     )
     assert "2 fixations," in gazecast("fixations", table)
     assert "1 fixation," in gazecast("fixations", table, "--radius-deg", 3)
+
+
+def test_a_study_of_simulated_recordings_is_labelled(raw):
+    assert import_study(open_study(raw).save_settings({("simulated",): None})).study.settings.simulated
