@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 import polars as pl
@@ -13,13 +13,16 @@ from gazecast.analysis.core.parallel import single_threaded_blas
 from gazecast.analysis.core.parameters import parameter
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.gaze.heatmap import HeatMapParameters, fixation_weights
-from gazecast.analysis.gaze.spreading import ray_density
+from gazecast.analysis.gaze.preference import chance_density
+from gazecast.analysis.gaze.spreading import densities_by
 from gazecast.analysis.geometry.reduction import cell_size_for, reduce
 from gazecast.analysis.stats.analysis import Analysis, Plot, Result, Sheet, obstacle_in
 from gazecast.analysis.stats.answers import answer_table, sample_of
 from gazecast.analysis.stats.cases import Case, CaseParameters, cases_of, label_of
 from gazecast.analysis.stats.crossed import Estimate, Interval, averaged, over_both, sampled
 from gazecast.analysis.stats.pvalues import Row
+from gazecast.analysis.stats.sampling import viewing_during
+from gazecast.analysis.study.hits import CONE
 from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 
@@ -35,6 +38,12 @@ class ReliabilityParameters(CaseParameters, HeatMapParameters):
 
     section: ClassVar[str] = "reliability"
 
+    of: Literal["preference", "heat"] = parameter(
+        "preference",
+        "of",
+        "preference: the heat map less what gaze spread evenly over the picture would give. "
+        "heat: the map as it is, which repeats well even if people look anywhere.",
+    )
     target: float = parameter(0.8, "target", "The reliability that a study should reach.", gt=0, lt=1)
     end_s: float | None = parameter(None, "until", "Use only the gaze before this time.", unit="s", gt=0)
 
@@ -75,6 +84,7 @@ def reliability(
 ) -> Reliability:
     """Estimate how well each heat map would correlate with that of as many new observers.
 
+    By default, what gaze spread evenly over the picture would give is first taken off each observer's map.
     `split_half` is the correlation between random halves of the observers, corrected by Spearman and Brown's formula.
     `reliability` is the same from all pairs of observers, with its 95% interval in `low` and `high`. `needed` is the
     number of observers, for each object and view, at which it reaches the target.
@@ -100,17 +110,17 @@ def reliability(
     if obstacle := obstacle_in(table, "reliability"):
         raise NotComputable(obstacle)
     curve, summary = _whole_study(study, found, used.target)
-    shown = "condition", "where", "end_s", "sigma_deg", "weight", "rule", "cone_deg", "seed"
+    shown = "of", "condition", "where", "end_s", "sigma_deg", "weight", "rule", "cone_deg", "seed"
+    beyond = ", less those of gaze spread evenly over the picture," if used.of == "preference" else ""
     return Reliability(
         parameters=used,
         table=table,
-        finding=_finding(summary.row(0, named=True), used.target) + _hardest(table),
+        finding=_finding(summary.row(0, named=True), used) + _hardest(table),
         caption=joined(f"intervals over {summary['sampled'][0]}", used.describe(*shown)),
         methods=f"Reliability was the correlation over the visible surface between the heat maps "
-        f"(σ = {used.sigma_deg:g}°) of {_SPLITS} random pairs of halves of the observers, with the Spearman–Brown "
-        "correction. The number of "
-        "observers needed followed by the same formula from the intraclass correlation of single observers' maps, "
-        "whose interval came from leaving out one observer at a time.",
+        f"(σ = {used.sigma_deg:g}°){beyond} of {_SPLITS} random pairs of halves of the observers, with the "
+        "Spearman–Brown correction. The number of observers needed followed by the same formula from the intraclass "
+        "correlation of single observers' maps, whose interval came from leaving out one observer at a time.",
         curve=curve,
         summary=summary,
     )
@@ -164,7 +174,17 @@ def _agreement(case: Case, used: ReliabilityParameters) -> _Agreement:
         mesh.vertex_areas * case.viewing.visible(),
     )
     weights, areas = sample.equally(weights), patches.gather(seen_areas)
-    densities = (ray_density(mesh, gaze[rows], weights[rows], used.sigma_deg)[0] for rows in people)
+    densities = densities_by(mesh, gaze, weights, used.sigma_deg, people)
+    if used.of == "preference":
+        viewing = viewing_during(mesh, case.in_view.up, gaze)
+        cone_share = float(np.average(gaze.points.hit == CONE, weights=weights))
+        own_views = (
+            viewing.weighted_by(weights * (sample.observer == sample.observer[rows[0]])) for rows in people
+        )
+        densities = (
+            density - chance_density(own, used, cone_share)
+            for density, own in zip(densities, own_views, strict=True)
+        )
     maps = divide(np.array([patches.gather(density * seen_areas) for density in densities]), areas)
     maps -= np.average(maps, axis=1, weights=areas)[:, None]
     products = (maps * areas) @ maps.T
@@ -231,9 +251,10 @@ def _hardest(table: pl.DataFrame) -> str:
     return f" The hardest, {label_of(row)}, needs {row['needed']}."
 
 
-def _finding(whole: Row, target: float) -> str:
+def _finding(whole: Row, used: ReliabilityParameters) -> str:
+    target, what = used.target, "gaze beyond chance" if used.of == "preference" else "heat map"
     reached = (
-        f"With {counted(int(str(whole['observers'])), 'observer')} a view, the average object's heat map has a "
+        f"With {counted(int(str(whole['observers'])), 'observer')} a view, the average object's {what} has a "
         f"reliability of {whole['reliability']:.2f} (95% interval {whole['low']:.2f} to {whole['high']:.2f})."
     )
     if whole["needed"] is None:

@@ -234,6 +234,31 @@ def test_the_whole_study_finds_what_the_demo_has_planted(small_demo):
     assert ComparisonParameters().with_sides(small_demo).title in result.caption
 
 
+def test_gaze_that_falls_anywhere_favours_no_model_and_is_not_reliable(tmp_path):
+    rng, ball = np.random.default_rng(0), trimesh.creation.icosphere(3, 50)
+    radii, turns = 50 * np.sqrt(rng.random((12, 40))), rng.uniform(0, 2 * np.pi, (12, 40))
+    targets = np.stack([radii * np.cos(turns), radii * np.sin(turns), 0 * radii], axis=-1)
+    rows = [
+        look(target, f"p{person}", "ball", onset_s=at)
+        for person, path in enumerate(targets)
+        for at, target in enumerate(path)
+    ]
+    for name, values in {"front": ball.vertices[:, 2], "right": ball.vertices[:, 0]}.items():
+        (tmp_path / "saliency" / name).mkdir(parents=True)
+        np.savetxt(tmp_path / "saliency" / name / "ball.txt", values + 50)
+    study = make_study(tmp_path, {"ball": (ball.vertices, ball.faces)}, rows)
+    result = gc.analyse(study, "compare-models", a="front", b="right")
+    assert result.verdict.startswith("Neither") and result.summary.filter(score="nss")["p"][0] < 0.001
+    assert result.table["a", "b"].row(0) == pytest.approx((0, 0), abs=0.12)
+    assert gc.reliability(study).summary["reliability"][0] < 0.35
+    assert gc.analyse(study, "reliability", of="heat").summary["reliability"][0] > 0.7
+    rightwards = study.with_fixations(study.recorded[targets[..., 0].ravel() > 0])
+    result = gc.analyse(rightwards, "compare-models", a="front", b="right")
+    # The mean of the upper half of a normal distribution.
+    assert result.table["b"][0] == pytest.approx(np.sqrt(2 / np.pi), abs=0.1) and result.table["high"][0] < 0
+    assert gc.reliability(rightwards).summary["reliability"][0] > 0.8
+
+
 def test_reliability_follows_its_own_split_halves(small_demo):
     result = gc.reliability(small_demo, gc.ReliabilityParameters(target=0.95))
     measured = result.curve.drop_nulls("split_half")
