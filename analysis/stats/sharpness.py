@@ -51,12 +51,12 @@ def pair_distances(
 def plausible_blurs_deg(a: Floats, b: Floats, most_deg: Floats) -> Floats:
     """From two sides' `pair_distances`: the most noise on A, and on B, with which it could be as sharp as the other."""
     plain = _contrasts(a, 0), _contrasts(b, 0)
-    on_a, on_b = np.linspace(0, most_deg, _STEPS).T
-    possible = (
-        [blur for blur in on_a if _may_be_alike(_contrasts(a, blur), plain[1])],
-        [blur for blur in on_b if _may_be_alike(plain[0], _contrasts(b, blur))],
-    )
-    return np.array([max(blurs, default=0) for blurs in possible]) if any(possible) else most_deg
+    on_a, on_b = np.linspace(most_deg, 0, _STEPS).T
+    largest = [
+        next((blur for blur in on_a if _may_be_alike(_contrasts(a, blur), plain[1])), np.nan),
+        next((blur for blur in on_b if _may_be_alike(plain[0], _contrasts(b, blur))), np.nan),
+    ]
+    return most_deg if np.isnan(largest).all() else np.nan_to_num(largest)
 
 
 def _may_be_alike(a: Floats, b: Floats) -> bool:

@@ -43,7 +43,7 @@ def test_the_report_answers_them_and_others_when_asked(groups, tmp_path):
         "pointwise 95%",
         "Welch",
         "Kaplan",
-        "paired difference in NSS",
+        "paired difference in normal score",
     ):
         assert words in page
     assert "Left out" not in page
