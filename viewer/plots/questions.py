@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from gazecast.analysis.stats.first_look import FirstLook
-from gazecast.analysis.stats.model_comparison import ModelComparison
+from gazecast.analysis.stats.model_comparison import ModelComparison, score_title
 from gazecast.analysis.stats.overall import WholeStudy
 from gazecast.analysis.stats.region_comparison import MEASURE_TITLES, RegionComparison
 from gazecast.analysis.stats.reliability import Reliability
@@ -45,7 +45,9 @@ def draw_whole_study(figure: Figure, result: WholeStudy) -> None:
 
 def draw_model_differences(figure: Figure, result: ModelComparison) -> None:
     score = result.parameters.score
-    label = f"Difference in {score.upper()}; shaded: the study's 95% interval\n{' − '.join(result.titles)}"
+    label = (
+        f"Difference in {score_title(score)}; shaded: the study's 95% interval\n{' − '.join(result.titles)}"
+    )
     generic.draw_intervals(
         figure, result.table, by="object", value="difference", low="low", high="high", label=label
     )
@@ -129,7 +131,7 @@ def draw_reliability(figure: Figure, result: Reliability) -> None:
     if (needed := result.summary["needed"][0]) is not None and needed <= np.max(count):
         axes.vlines(needed, 0, target, color=GREY, linewidth=0.8, linestyle="--")
         axes.annotate(f"{needed} for {target:g}", (needed, target / 2), (4, 0), textcoords="offset points")
-    axes.set(xlabel="Observers of each object and view", ylabel="Reliability of the heat map", ylim=(0, 1))
+    axes.set(xlabel="Observers of each object and view", ylabel="Reliability", ylim=(0, 1))
     axes.set_xlim(left=0)
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     figure.legend(loc="outside upper center", ncols=2, handlelength=1, columnspacing=1)
