@@ -8,7 +8,8 @@ from gazecast.analysis.core.arrays import Ints
 from gazecast.analysis.core.errors import FileError, counted
 from gazecast.analysis.geometry.mesh_file import load_mesh
 from gazecast.analysis.tracking.pose.outline.api import Keyframe, Shape, prepare, track_object
-from gazecast.analysis.tracking.pose.outline.files import lone_video, pose_table, read_start
+from gazecast.analysis.tracking.pose.outline.files import lone_video, pose_table, read_start, undecodable
+from gazecast.analysis.tracking.pose.outline.view import lens_for
 from gazecast.analysis.tracking.readers.common import read_lens
 from gazecast.analysis.tracking.recording.lens import Lens
 from gazecast.cli.common import RequiredOutput, check_outputs, progress_bar, save_table, say, warn
@@ -30,26 +31,35 @@ def track(
     camera
         Its lens: a scene_camera.json or a Pupil .intrinsics file.
     start
-        A table like the output, whose first row is about the object's pose. Without it, the object is searched for.
+        A table like the output, whose first pose is about the object's pose. Without it, the object is searched for.
     """
     check_outputs([mesh, video, camera, start], output)
     mesh_file = load_mesh(mesh)
     film, note = lone_video(video)
     warn([*mesh_file.notes, note])
     try:
-        lens = read_lens(camera, film.size_px).resized(film.size_px)
+        lens = lens_for(read_lens(camera, film.size_px), film.size_px)
     except FileError:
         raise
     except ValueError as error:
         raise FileError(video, str(error)) from error
-    keyframes = [] if start is None else [read_start(start, film)]
+    keyframes = []
+    if start is not None:
+        keyframe, note = read_start(start, film)
+        keyframes.append(keyframe)
+        warn([note])
     with progress_bar() as progress:
         progress(0.0, "Preparing the mesh")
         shape = prepare(mesh_file.mesh)
         if start is not None:
             _check_start(start, keyframes[0], shape, lens)
         found, _ = track_object(shape, film, lens, keyframes=keyframes, progress=progress)
+        damaged = undecodable(film, _runs(found.frame[found.quality == 0]), progress)
+    if len(damaged) == len(found):
+        raise FileError(video, "it is damaged: none of its frames can be decoded")
     save_table(pose_table(found), output)
+    if len(damaged):
+        warn([f"{video.name} is damaged: frames {_stretches(damaged)} cannot be decoded, and have no pose."])
 
     summary = f"A pose in {found.found.sum():,} of {counted(len(found), 'frame')}"
     if found.found.any():
@@ -86,7 +96,11 @@ def _check_start(path: Path, start: Keyframe, shape: Shape, lens: Lens) -> None:
         )
 
 
+def _runs(frames: Ints) -> list[Ints]:
+    return np.split(frames, np.flatnonzero(np.diff(frames) > 1) + 1) if len(frames) else []
+
+
 def _stretches(frames: Ints, most: int = 6) -> str:
-    runs = np.split(frames, np.flatnonzero(np.diff(frames) > 1) + 1)
+    runs = _runs(frames)
     named = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs[:most])
     return named + (" and others" if len(runs) > most else "")

@@ -21,6 +21,8 @@ _ROUND_SLOPE = 0.075
 """A shape is round if a turn moves its surface along itself to within this slope, too little to follow."""
 _ALIKE = 0.012
 """In radii: about a pixel of a view."""
+_SPECK_SHARE, _SPECK_REACH = 0.005, 2.0
+"""Up to this share of the surface is left out, if it lies this many times further out than all the rest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,7 @@ def shape_of(mesh: Mesh) -> Shape:
 
 
 def _prepare(mesh: Mesh) -> cache.Arrays:
+    mesh = _without_specks(mesh)
     radius = length(mesh.vertices - mesh.centre).max()
     light = _reduced(Mesh((mesh.vertices - mesh.centre) / radius, mesh.triangles))
     edges, closed = _edges(light.triangles)
@@ -85,6 +88,18 @@ def _prepare(mesh: Mesh) -> cache.Arrays:
         "symmetric": np.array(len(round_axes) > 0 or _repeats(light, middle, points[:300])),
         "closed": np.array(closed),
     }
+
+
+def _without_specks(mesh: Mesh) -> Mesh:
+    """A scan's far-off debris would set the size of the view, and leave the object a few pixels of it."""
+    areas, centres = mesh.triangle_areas, mesh.vertices[mesh.triangles].mean(axis=1)
+    distances = length(centres - np.average(centres, axis=0, weights=areas))
+    reach = np.quantile(distances, 1 - _SPECK_SHARE, weights=areas, method="inverted_cdf")
+    near = distances <= _SPECK_REACH * reach
+    if near.all():
+        return mesh
+    used, corners = np.unique(mesh.triangles[near], return_inverse=True)
+    return Mesh(mesh.vertices[used], corners.reshape(-1, 3).astype(mesh.triangles.dtype))
 
 
 def _reduced(mesh: Mesh) -> Mesh:
@@ -134,6 +149,7 @@ def _surface_samples(mesh: Mesh, corner_normals: Floats, count: int) -> tuple[Fl
 
 def _round_axes(points: Floats, normals: Floats) -> Floats:
     """Slippage analysis (Gelfand and Guibas 2004): the turns that move no point along its normal."""
+    points = points - points.mean(axis=0)
     levers = np.cross(points, normals)
     # The axis need not pass through the centre: take away what a shift can undo.
     levers -= normals @ np.linalg.lstsq(normals, levers, rcond=1e-3)[0]
