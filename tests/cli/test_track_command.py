@@ -50,12 +50,15 @@ def test_the_real_cat_is_tracked_from_any_start_or_none(data, tmp_path, capsys, 
 def run(tmp_path):
     """Tracks a tetrahedron through an empty video."""
 
-    def run(start, *, video="empty.mp4", resolution=(96, 64), output="poses.csv"):
+    def run(start, *, video="empty.mp4", resolution=(96, 64), centre=(48, 32), output="poses.csv"):
         (tmp_path / "mesh.obj").write_text(
             "v 0 0 0\nv 50 0 0\nv 0 60 0\nv 0 0 70\nf 1 3 2\nf 1 2 4\nf 2 3 4\nf 1 4 3\n"
         )
         write_colour_video(tmp_path / video, [np.full((64, 96, 3), 90, np.uint8)] * 3, (96, 64), 25)
-        lens = {"camera_matrix": [[80, 0, 48], [0, 80, 32], [0, 0, 1]], "resolution": resolution}
+        lens = {
+            "camera_matrix": [[80, 0, centre[0]], [0, 80, centre[1]], [0, 0, 1]],
+            "resolution": resolution,
+        }
         (tmp_path / "lens.json").write_text(json.dumps(lens))
         (tmp_path / "start.csv").write_text(start)
         files = {
@@ -73,9 +76,45 @@ def test_frames_without_the_object_are_blank(run, capsys):
     table = run(f"{HEADER}\n0,0,0,300,0,0,0\n", video="empty.avi")
     assert len(table) == 3 and table.select(POSE).null_count().row(0) == (3,) * 6
     warnings = capsys.readouterr().err
-    assert (
-        "was not found" in warnings and "does not fit frame 0" in warnings and "assumes 30 frames" in warnings
-    )
+    assert "was not found" in warnings and "does not fit frame 0" in warnings
+    assert table["time_s"].to_list() == [0, 0.04, 0.08]
+
+
+def test_a_bare_stream_is_given_a_rate(run, capsys):
+    assert run(f"{HEADER}\n0,0,0,300,0,0,0\n", video="empty.h264")["time_s"][1] == pytest.approx(1 / 30, 1e-4)
+    assert "assumes 30 frames" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("when", ["1,", ",0.04"])
+def test_the_start_is_the_first_pose_after_any_gaps(run, capsys, when):
+    run(f"frame,time_s,{','.join(POSE)}\n0,0,,,,,,\n{when},0,0,300,0,0,0\n2,,0,0,300,0,0,0\n")
+    warnings = capsys.readouterr().err
+    assert "does not fit frame 1" in warnings and "only the first is used" in warnings
+
+
+@pytest.mark.parametrize(
+    ("resolution", "centre"), [(None, (96, 64)), (None, (60, 40)), (None, (24, 16)), ((96, 64), (96, 64))]
+)
+def test_the_lens_of_a_larger_or_smaller_picture_is_refused(run, resolution, centre):
+    with pytest.raises(GazecastError, match="the lens has its centre at"):
+        run(f"{HEADER}\n0,0,0,300,0,0,0\n", resolution=resolution, centre=centre)
+
+
+def test_damage_is_not_blamed_on_the_mesh(data, tmp_path, capsys):
+    folder, video = data / "videos" / "cat-on-a-rod", tmp_path / "damaged.mp4"
+    whole = (folder / "video.mp4").read_bytes()
+    first = whole.index(b"mdat") + 4
+    end = first - 8 + int.from_bytes(whole[first - 8 : first - 4])
+
+    def tracked(zeros_from):
+        video.write_bytes(whole[:zeros_from] + bytes(end - zeros_from) + whole[end:])
+        files = {"camera": folder / "scene_camera.json", "start": folder / "cat_poses.csv"}
+        track(folder / "cat.ply", video, output=tmp_path / "poses.csv", **files)
+
+    tracked(end - 100_000)
+    assert "30 cannot be decoded" in capsys.readouterr().err
+    with pytest.raises(GazecastError, match="none of its frames can be decoded"):
+        tracked(first)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +125,8 @@ def test_frames_without_the_object_are_blank(run, capsys):
         ("0,0,0,0.3,0,0,0", "the mesh's units"),
         ("0,0,0,300,0,90,0", "in radians"),
         ("3,0,0,300,0,0,0", "frames 0 to 2"),
-        ("0,,,,,,", "line 2"),
+        ("0,,,,,,", "no pose"),
+        ("0,0,0,300,,,", "line 2"),
         ("", "no pose|no rows"),
     ],
 )

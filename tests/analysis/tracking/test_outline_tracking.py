@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+import trimesh
 from hand_held_fixtures import errors_deg, filmed, round_vase
 from scipy.spatial.transform import Rotation
 
@@ -26,6 +27,7 @@ from gazecast.analysis.tracking.pose.outline.api import (
 )
 from gazecast.analysis.tracking.pose.outline.files import lone_video
 from gazecast.analysis.tracking.readers.common import read_lens
+from gazecast.analysis.tracking.recording.lens import Lens
 
 
 @pytest.fixture(scope="module")
@@ -106,6 +108,31 @@ def test_a_start_beside_the_object_is_reported_and_not_followed(rabbit):
     track, _ = track_object(*rabbit.tracked, range(2, 14), keyframes=[astray, rabbit.keyframe(10)])
     assert track.frame[track.unfitted_keyframes].tolist() == [3]
     assert rabbit.errors_deg(track).max() < 0.8
+
+
+@pytest.mark.parametrize("turn_deg", [(0, 180, 0), (0, 90, 0), (180, 0, 0)])
+def test_a_start_that_faces_the_wrong_way_gives_no_wrong_pose(rabbit, turn_deg):
+    turned = rabbit.rotations[4] @ Rotation.from_rotvec(turn_deg, degrees=True).as_matrix()
+    track, _ = track_object(
+        *rabbit.tracked, range(8), keyframes=[rabbit.keyframe(4)._replace(rotation=turned)]
+    )
+    assert rabbit.errors_deg(track).max() < 0.8
+
+
+def test_a_start_does_not_stray_onto_clutter():
+    """Two rails bear out half the outline of a box, once it is turned to lie along them."""
+    box = trimesh.creation.box([150, 100, 60])
+    picture = np.random.default_rng(0).integers(90, 110, (480, 640, 3), np.uint8)
+    picture[170:310] += 90
+    lens = Lens(np.array([[520.0, 0, 320], [0, 520, 240], [0, 0, 1]]), np.zeros(5))
+    rough = Rotation.from_rotvec([20, 20, 35], degrees=True).as_matrix(), np.array([0, 30, 430.0])
+    assert not snap(prepare(Mesh(np.array(box.vertices), np.array(box.faces))), picture, lens, *rough).fits
+
+
+def test_a_scan_s_far_debris_changes_nothing(rabbit):
+    mesh, speck = rabbit.mesh, np.eye(3) + np.array([900, 0, 0])
+    scan = Mesh(np.vstack([mesh.vertices, speck]), np.vstack([mesh.triangles, len(mesh) + np.arange(3)]))
+    assert prepare(scan).radius == pytest.approx(prepare(mesh).radius) and not prepare(scan).symmetric
 
 
 def test_the_turn_of_a_plain_vase_is_unknown_until_markers_give_it(vase):

@@ -24,7 +24,12 @@ from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.tracking.pose.outline import following
 from gazecast.analysis.tracking.pose.outline.assembly import assemble
 from gazecast.analysis.tracking.pose.outline.drawing import draw
-from gazecast.analysis.tracking.pose.outline.finding import find_again, find_anywhere
+from gazecast.analysis.tracking.pose.outline.finding import (
+    better_turned,
+    can_start,
+    find_again,
+    find_anywhere,
+)
 from gazecast.analysis.tracking.pose.outline.frames import Frames
 from gazecast.analysis.tracking.pose.outline.learning import Lesson
 from gazecast.analysis.tracking.pose.outline.look import LearnedLook
@@ -77,10 +82,16 @@ def snap(
     look: LearnedLook | None = None,
 ) -> Snapped:
     """Move a rough pose onto the object in one RGB picture. It may be off by 30° and by half the object."""
-    look = look or LearnedLook()
+    look, frame, rough = (
+        look or LearnedLook(),
+        _frame(picture, lens),
+        _rough_pose(shape, rotation, translation),
+    )
     with single_threaded_blas():
-        lesson = following.snap(_frame(picture, lens), shape, look, _rough_pose(shape, rotation, translation))
-        return _snapped(shape, lesson, look)
+        lesson = following.snap(frame, shape, look, rough)
+        if found := better_turned(frame, shape, look, lesson, rough):
+            return _snapped(shape, found, look, fits=True)
+        return _snapped(shape, lesson, look, fits=can_start(lesson, look, rough))
 
 
 def find(
@@ -96,7 +107,7 @@ def find(
         lesson = find_again(frame, shape, look, None, 0, check) if look.frames else None
         if lesson is None and (lesson := find_anywhere(frame, shape, look, check)) and not look.frames:
             look = replace(look, turn_unknown=shape.symmetric)
-        return None if lesson is None else _snapped(shape, lesson, look)
+        return None if lesson is None else _snapped(shape, lesson, look, fits=True)
 
 
 def track_object(
@@ -210,14 +221,9 @@ def _rough_pose(shape: Shape, rotation: Floats, translation: Floats) -> Floats:
     return pose
 
 
-def _snapped(shape: Shape, lesson: Lesson, look: LearnedLook) -> Snapped:
+def _snapped(shape: Shape, lesson: Lesson, look: LearnedLook, *, fits: bool) -> Snapped:
     fit = lesson.fit
-    return Snapped(
-        *shape.outer_poses(fit.pose),
-        fit.quality,
-        fit.can_start,
-        lesson.taught(look) if fit.can_start else look,
-    )
+    return Snapped(*shape.outer_poses(fit.pose), fit.quality, fits, lesson.taught(look) if fits else look)
 
 
 def _turned_as(shape: Shape, track: ObjectTrack, rotations: Floats, rows: Array) -> ObjectTrack:

@@ -60,7 +60,9 @@ def undecodable(video: SceneVideo, stretches: Iterable[Ints], progress: Progress
 def read_start(path: Path, video: SceneVideo) -> tuple[Keyframe, str | None]:
     """The first pose in a table, and a note if there are more. Gaps, as `track` writes them, may precede it."""
     table = read_table(path, _TRANSLATION + _ROTATION)
-    posed = np.flatnonzero(~np.isnan(table.numbers(*_TRANSLATION, *_ROTATION, allow_missing=True)).all(axis=1))
+    posed = np.flatnonzero(
+        ~np.isnan(table.numbers(*_TRANSLATION, *_ROTATION, allow_missing=True)).all(axis=1)
+    )
     if not len(posed):
         raise FileError(path, "it holds no pose")
     first = table.rows(posed[:1])

@@ -21,10 +21,34 @@ _LEAD = 0.06
 """By this much it must beat every other pose."""
 _ANOTHER_POSE = 0.7
 """In radii. Fits closer than this are one pose, which tracking will settle."""
+_STARTING, _STARTING_OUTLINE, _STRAYED_OUTLINE = 0.42, 0.5, 0.65
+"""What a start needs: this quality or, if a pattern spoils its shading, this share of its outline."""
+_SHARED_COLOURS = 0.2
+"""A symmetric shape that has more of its colours than this in common with its surroundings is not found blindly."""
 _SHOWN = 0.6
 """The share of its outline that must lie in the frame."""
 _SIZE_STEPS = ((-1, 0, 1), (-1, 0, 1), (-3, -2, 0, 2, 3))
 """From the last distance, for successive attempts. Each fourth attempt takes other distances yet."""
+
+
+def can_start(start: Lesson, look: LearnedLook, rough: Floats) -> bool:
+    """A pose that the user gave needs less proof than a find, unless the fit has strayed from it."""
+    fit = start.fit
+    strayed = apart(fit.pose, rough) > _ANOTHER_POSE
+    quality, outline = (FOUND, _STRAYED_OUTLINE) if strayed else (_STARTING, _STARTING_OUTLINE)
+    by_outline = fit.quality > 0 and fit.outline_support >= outline and start.taught(look).patterned
+    return fit.quality >= quality or by_outline
+
+
+def better_turned(frame: Frame, shape: Shape, look: LearnedLook, start: Lesson, rough: Floats) -> Lesson | None:
+    """The object in the start's place, if it fits clearly better turned otherwise: a back can pass for a front."""
+    if shape.symmetric or look.patterned:
+        return None
+    palette, centres = start.palette(), [start.fit.pose[:, 3], *search.around(rough)]
+    poses = search.outline_matches(frame, shape, centres, palette, search.Effort(100, 10))
+    others = [pose for pose in poses if apart(pose, start.fit.pose) > _ANOTHER_POSE]
+    found = _believed(frame, shape, look, others, palette)
+    return found if found and _rivals(found.fit, start.fit, -_LEAD) else None
 
 
 def find_again(
@@ -62,18 +86,24 @@ def find_anywhere(frame: Frame, shape: Shape, look: LearnedLook, check: Callable
     centres, palette = search.by_colour(frame, search.central_look(frame), distances.tolist(), 2)
     centres += [np.array([0, 0, distance]) for distance in distances]
     central = search.outline_matches(frame, shape, centres, palette, search.Effort(400, 30), check=check)
-    if found := _believed(frame, shape, look, central, palette):
+    if (found := _believed(frame, shape, look, central, palette)) and _distinct(shape, found):
         return found
     poses = search.outline_matches(
         frame, shape, search.everywhere(frame), None, search.Effort(1200, 60), check=check
     )
-    if found := _believed(frame, shape, look, poses, None):
+    if (found := _believed(frame, shape, look, poses, None)) and _distinct(shape, found):
         return found
     if look.frames or shape.symmetric:  # The outline of a box or a ball alone fits too much else.
         return None
     # Paint spoils the shading, so a painted object must be known by its outline.
     found = _believed(frame, shape, LearnedLook(pattern=1.0), central + poses, None)
     return found if found and found.taught(look).patterned else None
+
+
+def _distinct(shape: Shape, found: Lesson) -> bool:
+    """Rails and shelves bear out a box's few straight edges, but seldom enclose a colour of their own."""
+    palette = found.palette(afresh=True)
+    return not shape.symmetric or float(np.minimum(palette.own, palette.around).sum()) < _SHARED_COLOURS
 
 
 def _believed(

@@ -23,8 +23,6 @@ from gazecast.analysis.tracking.pose.outline.view import SIZE_PX, Frame, View
 SURE, USABLE = 0.5, 0.3
 """Qualities. Only a sure frame is learned from. A usable one carries the track on."""
 
-_STARTING = 0.42
-"""The quality at which a pose that the user gave is believed."""
 _PATCH_SIGMA = 0.7
 """The least error of a patch, where that of a line is 1."""
 _NARROW, _NARROW_ON_PATTERN = 1.0, 0.5
@@ -116,11 +114,6 @@ class Fit:
     def shown(self) -> float:
         """The share of the outline that lies in the frame."""
         return float(self.in_frame.sum() / max(1, len(self.in_frame)))
-
-    @property
-    def can_start(self) -> bool:
-        """A pose that the user gave needs less proof, and a pattern is not known yet: its outline is enough."""
-        return self.quality >= _STARTING or (self.quality > 0 and self.outline_support >= 0.5)
 
     @cached_property
     def pose(self) -> Floats:

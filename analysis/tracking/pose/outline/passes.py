@@ -9,7 +9,12 @@ import numpy as np
 
 from gazecast.analysis.core.arrays import Array, Floats, typical_interval_s
 from gazecast.analysis.core.progress import Progress
-from gazecast.analysis.tracking.pose.outline.finding import find_again, find_anywhere
+from gazecast.analysis.tracking.pose.outline.finding import (
+    better_turned,
+    can_start,
+    find_again,
+    find_anywhere,
+)
 from gazecast.analysis.tracking.pose.outline.fitting import SURE
 from gazecast.analysis.tracking.pose.outline.following import Follower, snap
 from gazecast.analysis.tracking.pose.outline.frames import Frames
@@ -67,13 +72,19 @@ class Passes:
     def run(self, keyframes: Mapping[int, Floats]) -> None:
         if not (count := len(self._frames)):
             return
-        starts = {}
+        starts, finds = {}, {}
         if (keyframes or self._hints) and self.look.turn_unknown:
             self.look = replace(self.look, snapshots=(), turn_unknown=False)
         for index, rough in sorted(keyframes.items()):
             self._report("Fitting the start")
             frame = self._frames(index)
-            if frame and (lesson := snap(frame, self._shape, self.look, rough)).fit.can_start:
+            if frame is None:
+                self.unfitted_keyframes[index] = True
+                continue
+            lesson = snap(frame, self._shape, self.look, rough)
+            if found := better_turned(frame, self._shape, self.look, lesson, rough):
+                finds[index], self.unfitted_keyframes[index] = found, True
+            elif can_start(lesson, self.look, rough):
                 starts[index], self.look = lesson, lesson.taught(self.look)
                 self._keyframes.add(index)
                 entry = self._entry(lesson, index, turn_unknown=False)
@@ -84,6 +95,9 @@ class Passes:
             for direction in (-1, 1):
                 self._follow(index, lesson, direction, turn_unknown=False)
             self._search(index, min((later for later in starts if later > index), default=count))
+        for index, found in finds.items():
+            if self.entries[index] is None:
+                self._start(index, found, turn_unknown=False)
         if self.look.frames or self._hints:
             self._search(0, count)
         if not self._hints and self._search_blindly():
