@@ -31,6 +31,8 @@ _STEADY = 0.08
 """In radii. While predictions are as good as this, the coarse steps are skipped."""
 _LEAP_RAD, _FARTHEST_TURN_DEG = 0.5, 65.0
 """Turns from one frame to the next: one that breaks the path, and the largest that is looked for."""
+_TWIN_RAD = np.pi / 4
+"""A symmetric shape that is turned further than this from its start may show another side that fits as well."""
 _LEAST_SHOWN = 0.25
 """The share of the outline that must lie in the frame."""
 _BEYOND_DOUBT = 0.62
@@ -147,7 +149,8 @@ def snap(frame: Frame, shape: Shape, look: LearnedLook, rough: Floats) -> Lesson
 
     def merit(one: Fit) -> float:
         """The outline counts double, as a pattern may not be known yet. Among equals, the user's pose decides."""
-        return one.quality + one.outline_support - 0.2 * apart(one.pose, rough)
+        twin = shape.symmetric and np.linalg.norm(step_between(rough, one.pose)[:3]) > _TWIN_RAD
+        return one.quality + one.outline_support - 0.2 * apart(one.pose, rough) - float(twin)
 
     fits = sorted(search.best_fits(frame, shape, look, poses, None), key=merit, reverse=True)
     others = [settle(frame, shape, look, other.pose) for other in fits[:5]]
