@@ -193,3 +193,15 @@ def test_the_real_cube_is_held_while_a_hand_turns_it(data):
     track, _ = track_object(prepare(mesh), video, lens, range(225, 386), keyframes=[start])
     errors = errors_deg(mesh, (track.rotations[frames - 225], track.translations[frames - 225]), truth)
     assert track.found.all() and np.median(errors) < 0.4 and errors[-1] < 0.8
+
+
+def test_a_rough_start_keeps_the_real_cube_on_its_side(data):
+    folder = data / "videos" / "cube-in-hand"
+    row = pl.read_csv(folder / "cube_poses.csv").filter(pl.col("frame") == 200).to_numpy()[0].copy()
+    truth, lens = Rotation.from_rotvec(row[4:]), read_lens(folder / "scene_camera.json")
+    rough = (Rotation.from_rotvec([0.45, 0, 0]) * truth).as_matrix(), row[1:4] + np.array([12, -10, 30])
+    picture = lone_video(folder / "video.mp4")[0].picture(200)
+    snapped = snap(prepare(load_mesh(folder / "cube.obj").mesh), picture, lens, *rough)
+    assert (
+        snapped.fits and np.degrees((truth.inv() * Rotation.from_matrix(snapped.rotation)).magnitude()) < 20
+    )

@@ -40,7 +40,9 @@ def can_start(start: Lesson, look: LearnedLook, rough: Floats) -> bool:
     return fit.quality >= quality or by_outline
 
 
-def better_turned(frame: Frame, shape: Shape, look: LearnedLook, start: Lesson, rough: Floats) -> Lesson | None:
+def better_turned(
+    frame: Frame, shape: Shape, look: LearnedLook, start: Lesson, rough: Floats
+) -> Lesson | None:
     """The object in the start's place, if it fits clearly better turned otherwise: a back can pass for a front."""
     if shape.symmetric or look.patterned:
         return None
