@@ -151,10 +151,10 @@ def whole_ps(folder, setting, at, rng):
 
 
 def overall_ps(folder, setting, at, rng):
-    """For power, gaze goes to the spots that the model marks, and the sides share only one of two."""
+    """For power, gaze goes to the spots that the model marks, and each side has a spot of its own."""
     study, spots = stage(folder, OBJECTS)
     a, b, every = (
-        {name: made.near(own[some]) for name, own in spots.items()} for some in ([0, 1], [0, 2], [0, 1, 2])
+        {name: made.near(own[some]) for name, own in spots.items()} for some in ([0], [1], [0, 1, 2])
     )
     if "power" in setting:
         alone, pair = (
