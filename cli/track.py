@@ -9,7 +9,6 @@ from gazecast.analysis.core.errors import FileError, counted
 from gazecast.analysis.geometry.mesh_file import load_mesh
 from gazecast.analysis.tracking.pose.outline.api import Keyframe, Shape, prepare, track_object
 from gazecast.analysis.tracking.pose.outline.files import lone_video, pose_table, read_start, undecodable
-from gazecast.analysis.tracking.pose.outline.view import lens_for
 from gazecast.analysis.tracking.readers.common import read_lens
 from gazecast.analysis.tracking.recording.lens import Lens
 from gazecast.cli.common import RequiredOutput, check_outputs, progress_bar, save_table, say, warn
@@ -38,7 +37,7 @@ def track(
     film, note = lone_video(video)
     warn([*mesh_file.notes, note])
     try:
-        lens = lens_for(read_lens(camera, film.size_px), film.size_px)
+        lens = read_lens(camera, film.size_px).for_video(film.size_px)
     except FileError:
         raise
     except ValueError as error:

@@ -67,7 +67,8 @@ class ComparisonParameters(CaseParameters, HeatMapParameters):
 
     @property
     def title(self) -> str:
-        return " − ".join(self.side_titles)
+        a, b = self.side_titles
+        return f"{a} − {b.removeprefix(f'{self.by} ')}"
 
     @property
     def selection(self) -> Selection:

@@ -20,7 +20,6 @@ from gazecast.analysis.study.ids import distinct, in_one_case, respelled, spelle
 if TYPE_CHECKING:
     from gazecast.analysis.files.tables import Table
 
-OBSERVER_HEADERS = trial_headers.OBSERVERS
 _NO_VALUE = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan")
 
 
@@ -183,7 +182,7 @@ def _parse(path: Path, of_trials: bool) -> cache.Arrays:
     from gazecast.analysis.files.tables import read_table
 
     table = read_table(path)
-    header = next((name for name in OBSERVER_HEADERS if name in table), None)
+    header = next((name for name in trial_headers.OBSERVERS if name in table), None)
     if header is None and not of_trials:
         table, header = read_table(path, ["observer"]), "observer"
     columns = {"observer": in_one_case(table.texts(header, allow_empty=of_trials))} if header else {}

@@ -13,9 +13,10 @@ from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Bools, Floats, Ints, groups, length, typical_interval_s, unit
 from gazecast.analysis.core.errors import FileError, listed
 from gazecast.analysis.files.input import read_bytes
-from gazecast.analysis.study.factors import OBSERVER_HEADERS, unused_parts
+from gazecast.analysis.study.factors import unused_parts
 from gazecast.analysis.study.fixations import Fixations, TrialKey
 from gazecast.analysis.study.ids import distinct, spelled_as
+from gazecast.analysis.study.trial_headers import OBSERVERS
 
 if TYPE_CHECKING:
     import polars as pl
@@ -178,7 +179,7 @@ def _parse(path: Path) -> cache.Arrays:
     table = read_table(path, ["object", "time_s", *TRANSLATION_COLUMNS, *ROTATION_COLUMNS])
     if "rotation_w" in table:
         table.refuse(np.ones(len(table), bool), "it has a quaternion; give a rotation vector in radians")
-    headers = [next((name for name in OBSERVER_HEADERS if name in table), "observer"), *NARROWING[1:]]
+    headers = [next((name for name in OBSERVERS if name in table), "observer"), *NARROWING[1:]]
     ids = np.column_stack([table.texts("object"), *(table.texts(name, allow_empty=True) for name in headers)])
     time_s = table.numbers("time_s")
     poses = table.numbers(*TRANSLATION_COLUMNS, *ROTATION_COLUMNS, allow_missing=True)

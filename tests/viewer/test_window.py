@@ -19,7 +19,10 @@ SHEET = plane(np.linspace(-80, 80, 81))
 
 def test_gaze_and_saliency_show_side_by_side_and_turn_together(ui, small_demo):
     ui.open(small_demo.path)
-    assert [frame.maps.currentText() for frame in ui.window.stage.frames] == ["Gaze", "Mesh saliency (Lee)"]
+    assert [frame.maps.currentText() for frame in ui.window.stage.frames] == [
+        "Gaze preference",
+        "Mesh saliency (Lee)",
+    ]
     before = [ui.view_pixels(index)[:, :440] for index in (0, 1)]
     assert covered(before[0]).mean() > 0.1
     assert np.abs(before[0] - before[1]).mean() > 2

@@ -25,7 +25,7 @@ from gazecast.viewer.state.framing import first_cameras
 from gazecast.viewer.state.landings import Landings, landings_of
 from gazecast.viewer.state.look import Look
 from gazecast.viewer.state.map_choice import EVIDENCE, SurfaceMap
-from gazecast.viewer.state.maps import map_titles, surface_map
+from gazecast.viewer.state.maps import comes_from_sides, map_titles, surface_map
 
 _OF_ONE_OBJECT = set(EVIDENCE) - {"contrast"}
 
@@ -130,8 +130,9 @@ def prepare(
         arranged(look.choice(index).selection)[1] if choice.selection.chosen else common
         for index, choice in enumerate(look.panels)
     ]
+    settled = _settled(study, object_name, look)
     found = [
-        _maps(study, [object_name, *_others_shown(arrangements[index], look)], look, index, share, strict)
+        _maps(study, [object_name, *_others_shown(arrangements[index], look)], settled, index, share, strict)
         for index, share in steps(range(len(look.panels)), progress)
     ]
     panels = []
@@ -182,6 +183,17 @@ def prepare_demo() -> Content:
     return prepare(study, study.objects[0], Look.first(study))
 
 
+def _settled(study: Study, object_name: str, look: Look) -> Look:
+    """Where gaze was left open, every view and object shows the same kind, so that they share a scale."""
+    still_open = [
+        look.choice(at) for at, one in enumerate(look.panels) if one.automatic and one.name == "gaze"
+    ]
+    has_sides = any(
+        comes_from_sides(study, object_name, one.selection, look.parameters) for one in still_open
+    )
+    return look if has_sides else look.with_dwell()
+
+
 def _others_shown(arrangement: Arrangement, look: Look) -> list[str]:
     return list(arrangement.others) if look.appearance.whole_scene else []
 
@@ -203,8 +215,6 @@ def _maps(
                 raise
             if name == names[0]:
                 problem = str(error)
-        # What was left open is settled by the first object, since all share one scale.
-        choice = choice.changed(name=maps[name].stands_in or choice.name, automatic=False)
     return maps, problem
 
 

@@ -17,6 +17,7 @@ from gazecast.analysis.saliency.models import (
     model_titles,
     saliency_field,
 )
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.state.map_choice import EVIDENCE, MapChoice, SurfaceMap
 
@@ -59,7 +60,7 @@ def surface_map(
         preference = preference_map(study, object_name, parameters, choice.selection, progress)
         gaze = selected_gaze(study, object_name, choice.selection, parameters)
         return SurfaceMap(title, preference, "never visible", gaze=gaze, chance=1.0)
-    if choice.name == "gaze" and choice.automatic and _has_sides(study, object_name, choice, parameters):
+    if choice.name == "gaze" and choice.automatic:
         shown = surface_map(study, object_name, choice.changed(name="preference"), parameters, progress)
         return dataclasses.replace(shown, stands_in="preference")
     if choice.name == "gaze":
@@ -78,12 +79,12 @@ def surface_map(
     )
 
 
-def _has_sides(
-    study: Study, object_name: str, choice: MapChoice, parameters: HeatMapParameters | None
+def comes_from_sides(
+    study: Study, object_name: str, selection: Selection, parameters: HeatMapParameters | None
 ) -> bool:
     if len(study.rows_of(object_name)) == 0:
         return False
-    gaze = selected_gaze(study, object_name, choice.selection, parameters)
+    gaze = selected_gaze(study, object_name, selection, parameters)
     return from_several_sides(study.surface(object_name).mesh, gaze)
 
 

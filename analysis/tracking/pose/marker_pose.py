@@ -163,7 +163,7 @@ def video_lens(video: SceneVideo, lens: Lens) -> Lens:
     """The lens at the video's resolution."""
     size_px = video.size_px
     try:
-        return lens.resized(size_px)
+        return lens.for_video(size_px)
     except ValueError as error:
         raise FileError(video.parts[0].path, str(error)) from error
 

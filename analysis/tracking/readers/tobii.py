@@ -148,7 +148,7 @@ def scene_camera(camera: Any, points: Floats, flat: Floats) -> SceneCamera:
     position = np.array(camera.get("position", np.zeros(3)), float).reshape(3)
     turns = [flip @ turn for flip in (np.eye(3), _LEFT_UP_FORWARD) for turn in (rotation, rotation.T)]
     readings = [(turn, shift) for turn in turns for shift in (position, -turn @ position)]
-    rows = np.flatnonzero(np.isfinite(points[:, 0] + flat[:, 0]))
+    rows = np.flatnonzero((np.abs(np.column_stack([points, flat])) < 1e9).all(axis=1))
     rows = rows[:: max(1, len(rows) // 500)]
 
     def error_px(reading: tuple[Floats, Floats]) -> float:

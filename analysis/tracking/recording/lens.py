@@ -40,6 +40,21 @@ class Lens:
     def key(self) -> tuple[object, ...]:
         return self.matrix, self.distortion, self.fisheye
 
+    def for_video(self, size_px: tuple[int, int]) -> "Lens":
+        """The lens at this resolution. Raises ValueError for that of another picture.
+
+        An outline or a marker fits through a wrong lens too, so tracking would not notice.
+        """
+        resized = self.resized(size_px)
+        x, y = centre = resized.matrix[:2, 2]
+        # The share of the picture by which the axis may miss its middle. A cropped lens states its size.
+        if np.abs(centre / size_px - 0.5).max() > (0.2 if self.size_px else 0.1):
+            raise ValueError(
+                f"its frames are {size_px} pixels, but the lens has its centre at ({x:.0f}, {y:.0f}); "
+                "check the lens file's matrix, and give the 'resolution' at which it was measured"
+            )
+        return resized
+
     def resized(self, size_px: tuple[int, int]) -> "Lens":
         """The same lens for a scaled copy of its picture. Raises ValueError for another shape."""
         if self.size_px in (None, size_px):

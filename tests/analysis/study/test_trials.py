@@ -105,9 +105,7 @@ def test_groups_are_compared_by_a_participant_column(tmp_path, gazecast):
     study = gc.open_study(tmp_path / "groups")
     assert gc.compare(study, gc.ComparisonParameters(by="Group")).table["p"].min() < 0.05
     assert gc.analyse(study, "compare", by="light").table["p"].min() > 0.05
-    assert "group expert − group novice" in gazecast(
-        "compare", study.path, "--by", "group", "--where", "trial=1"
-    )
+    assert "group expert − novice" in gazecast("compare", study.path, "--by", "group", "--where", "trial=1")
 
 
 def test_repeats_that_were_stored_as_conditions_open_as_trials(tmp_path):

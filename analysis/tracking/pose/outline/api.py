@@ -38,7 +38,7 @@ from gazecast.analysis.tracking.pose.outline.result import ObjectTrack
 from gazecast.analysis.tracking.pose.outline.rigid import distance_of
 from gazecast.analysis.tracking.pose.outline.shape import Shape, shape_of
 from gazecast.analysis.tracking.pose.outline.templates import templates_of
-from gazecast.analysis.tracking.pose.outline.view import SIZE_PX, Frame, aim, lens_for
+from gazecast.analysis.tracking.pose.outline.view import SIZE_PX, Frame, aim
 from gazecast.analysis.tracking.recording.lens import Lens
 from gazecast.analysis.tracking.recording.video import SceneVideo
 
@@ -203,7 +203,7 @@ def _run(
 
 def _sized(lens: Lens, size_px: tuple[int, int]) -> Lens:
     try:
-        return lens_for(lens, size_px)
+        return lens.for_video(size_px)
     except ValueError as error:
         raise GazecastError(f"The lens does not fit the video: {error}.") from error
 

@@ -21,23 +21,6 @@ _SMALL_RADIUS_PX = 64
 _WIDEST_SINE = 0.6
 """A pinhole serves badly beyond some 37° from its axis. A nearer object is cut off there."""
 _CELL_PX = 16
-_OFF_CENTRE, _OFF_CENTRE_IF_SIZED = 0.1, 0.2
-"""How far a lens's axis may lie from the picture's middle, as a share of its size. A cropped one says its size."""
-
-
-def lens_for(lens: Lens, size_px: tuple[int, int]) -> Lens:
-    """The lens at this resolution. Raises ValueError for that of another picture.
-
-    An outline fits through a wrong lens too, so tracking would not notice.
-    """
-    resized = lens.resized(size_px)
-    x, y = centre = resized.matrix[:2, 2]
-    if np.abs(centre / size_px - 0.5).max() > (_OFF_CENTRE_IF_SIZED if lens.size_px else _OFF_CENTRE):
-        raise ValueError(
-            f"its frames are {size_px} pixels, but the lens has its centre at ({x:.0f}, {y:.0f}); "
-            "check the lens file's matrix, and give the 'resolution' at which it was measured"
-        )
-    return resized
 
 
 class Frame:
