@@ -1,5 +1,6 @@
 """The `gazecast` command. Each command's module is imported only when it runs, so that help is quick."""
 
+import atexit
 import gc
 import io
 import os
@@ -94,6 +95,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. A failure is one message and a non-zero exit status."""
     from gazecast.analysis.core.errors import GazecastError
 
+    atexit.register(gc.freeze)  # Spares a last search for cycles, which takes 0.3 s.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A console without Greek letters must not end the command.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
