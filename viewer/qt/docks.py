@@ -22,6 +22,8 @@ class Docks:
         window.setCorner(Qt.Corner.BottomLeftCorner, LEFT)
         window.setCorner(Qt.Corner.BottomRightCorner, RIGHT)
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.South)
+        self._narrowing = QTimer(window, singleShot=True)  # Its connections end with the window.
+        self._narrowing.timeout.connect(self._narrow_controls)
 
     def get(self, key: str) -> QDockWidget | None:
         return self._docks.get(key)
@@ -39,9 +41,7 @@ class Docks:
             dock.setWidget(widget)
             self._homes[key] = area
             self.menu.addAction(dock.toggleViewAction())
-            dock.toggleViewAction().toggled.connect(
-                lambda: QTimer.singleShot(0, self._window, self._narrow_controls)
-            )
+            dock.toggleViewAction().toggled.connect(self._narrowing.start)
             if not self._window.restoreDockWidget(dock):
                 self._send_home(key)
         elif (earlier := dock.widget()) is not widget:
