@@ -28,6 +28,11 @@ def decimal_mark(cells: pl.DataFrame) -> str | None:
     return next((mark for mark in ",." if occurs(mark)), None)
 
 
+def may_hold_thousands(column: pl.Series) -> bool:
+    """990 beside 1,010: whoever leaves out the decimals of the first would not pad those of the second."""
+    return all(column.str.contains(form).any() for form in (r"^-?[1-9]\d\d$", r"^-?[1-9]\d{0,2},\d\d0$"))
+
+
 def parse_numbers(column: pl.Series, mark: str) -> pl.Series:
     """Floats, and null where a cell is not a number with this decimal mark."""
     grouping = rf"[{'.' if mark == ',' else ','}' \xa0\u202f]"

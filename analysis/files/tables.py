@@ -21,7 +21,13 @@ from gazecast.analysis.core.errors import FileError, listed
 from gazecast.analysis.core.output import write_text
 from gazecast.analysis.files.input import decoded, read_text
 from gazecast.analysis.files.names import column_key
-from gazecast.analysis.files.numbers import MISSING, decimal_mark, looks_numeric, parse_numbers
+from gazecast.analysis.files.numbers import (
+    MISSING,
+    decimal_mark,
+    looks_numeric,
+    may_hold_thousands,
+    parse_numbers,
+)
 from gazecast.analysis.files.workbook import sheet_texts
 
 SEPARATORS = (",", ";", "\t", "|", " ")
@@ -127,7 +133,9 @@ class Table:
         column = self.require(name)
         values = column.cast(pl.Float64, strict=False)
         if values.has_nulls() or (self.separator != "," and column.str.contains(r"^-?\d+\.\d{3}$").any()):
-            mark = decimal_mark(column.to_frame()) or self._decimal_mark
+            mark = decimal_mark(column.to_frame())
+            if mark is None and not (self._decimal_mark == "," and may_hold_thousands(column)):
+                mark = self._decimal_mark
             if mark is None:
                 cause = (
                     f"{name} is '{{}}', whose comma may mark decimals or thousands; save it without either"

@@ -50,6 +50,7 @@ def test_encodings(tmp_path, encoding):
         ("name,onset_s,x\na,1,", "line 2: x has no value"),
         ("name,onset_s,x\na,0,25,2", "more cells than the header"),
         ('name,onset_s,x\na,1,"1,234"', "decimals or thousands"),
+        ("name;onset_s;x\na;0,25;990\nb;0,5;1,010", "decimals or thousands"),
         ("name,onset_s,x\na,1,inf", "infinite"),
     ],
 )
