@@ -53,13 +53,14 @@ def gazecast(capsys):
 
 
 @pytest.fixture
-def ui(qtbot, tmp_path, monkeypatch):
+def ui(qtbot, tmp_path_factory, monkeypatch):
     """An empty window of 1366 × 768, and ways to work it as a user does."""
     if not has_display():
         pytest.skip("window tests need a display: run scripts/test")
     from driver import Driver
 
-    monkeypatch.setenv("GAZECAST_HOME", str(tmp_path / "home"))
+    # Outside tmp_path, which is often a study: there the settings would be an unused file.
+    monkeypatch.setenv("GAZECAST_HOME", str(tmp_path_factory.mktemp("home")))
     driver = Driver(qtbot, monkeypatch)
     yield driver
     driver.window.close()
