@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
-from PySide6.QtGui import QMouseEvent, QPaintEvent
+from PySide6.QtGui import QMouseEvent, QPaintEvent, QStandardItem, QStandardItemModel
 from PySide6.QtWidgets import (
     QComboBox,
     QSizePolicy,
@@ -23,6 +23,22 @@ QComboBox { combobox-popup: 0; }
 QAbstractItemView::indicator:unchecked { width: 12px; height: 12px; border: 1px solid #8b919c; border-radius: 2px; }
 """
 _TICK = Qt.ItemDataRole.CheckStateRole
+
+
+def add_groups(combo: QComboBox, groups: Mapping[str, Mapping[str, str]]) -> None:
+    """Add titles by value, each group under a heading that cannot be chosen."""
+    model = combo.model()
+    assert isinstance(model, QStandardItemModel)
+    for group, titles in groups.items():
+        if group and len(groups) > 1:
+            heading, font = QStandardItem(group.upper()), combo.font()
+            font.setBold(True)
+            font.setPointSizeF(0.8 * combo.fontInfo().pointSizeF())
+            heading.setFont(font)
+            heading.setFlags(Qt.ItemFlag.NoItemFlags)
+            model.appendRow(heading)
+        for value, title in titles.items():
+            combo.addItem(str(title), value)
 
 
 class Picker(QComboBox):

@@ -1,6 +1,7 @@
 """Every map that can be shown on an object, by name, with what a legend needs."""
 
 import dataclasses
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from gazecast.analysis.gaze.mapping import selected_gaze
 from gazecast.analysis.gaze.preference import from_several_sides, preference_map
 from gazecast.analysis.geometry.surface import Field
 from gazecast.analysis.saliency.models import (
+    OTHER_OBSERVERS,
+    imported_models,
     model_note,
     model_of,
     model_titles,
@@ -20,6 +23,11 @@ from gazecast.analysis.saliency.models import (
 from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.state.map_choice import EVIDENCE, MapChoice, SurfaceMap
+
+_GROUPS = (
+    "From the test", "Gaze", "Learned models", "Your own maps", "Saliency from shape", "Baselines",
+    "Lee's map in detail", "The surface",
+)  # fmt: skip
 
 
 def map_titles(study: Study) -> dict[str, str]:
@@ -34,6 +42,14 @@ def map_titles(study: Study) -> dict[str, str]:
         **model_titles(study),
         "shape": "Shape only",
     }
+
+
+def grouped_maps(study: Study, titles: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    """Maps or models, given as titles by name, under the heading of each group that has any."""
+    groups: dict[str, dict[str, str]] = {group: {} for group in _GROUPS}
+    for name, title in titles.items():
+        groups[_group_of(study, name)][name] = title
+    return {group: members for group, members in groups.items() if members}
 
 
 def surface_map(
@@ -86,6 +102,22 @@ def comes_from_sides(
         return False
     gaze = selected_gaze(study, object_name, selection, parameters)
     return from_several_sides(study.surface(object_name).mesh, gaze)
+
+
+def _group_of(study: Study, name: str) -> str:
+    if name in EVIDENCE:
+        return "From the test"
+    if name in ("gaze", "preference", "pooled", "difference", OTHER_OBSERVERS):
+        return "Gaze"
+    if name in ("shape", "mean-curvature"):
+        return "The surface"
+    if name in imported_models(study) or (model := model_of(study, name)) is None:
+        return "Your own maps"
+    if model.weights:
+        return "Learned models"
+    if model.is_baseline:
+        return "Baselines"
+    return "Lee's map in detail" if name.startswith("lee-") else "Saliency from shape"
 
 
 def _difference(
