@@ -42,8 +42,8 @@ def test_the_replays_heat_is_the_heat_map_until_then(small_demo, weight):
     for time_s in (0.7005, 3.0005, 1.2005):
         playback.seek(time_s)
         heat = heat_map(small_demo, "cat", parameters, Selection(end_s=time_s))
-        expected = content.panels[0].scale.colours(heat.field.values).astype(int)
-        assert np.quantile(np.abs(playback.colours(everywhere) - expected)[heat.seen], 0.999) <= 3
+        expected = content.panels[0].scale.layer(heat.field.values).astype(int)
+        assert np.quantile(np.abs(playback.layer(everywhere) - expected)[heat.seen], 0.999) <= 3
 
 
 def test_the_report_is_whole_escaped_and_says_what_it_used(awkward, tmp_path):

@@ -17,7 +17,7 @@ def write_coloured_mesh(
     path: Path, shown: SurfaceMap, scale: ColourScale | None = None, *, simulated: bool = False
 ) -> None:
     """PLY also holds each vertex's number, as the property `value`."""
-    scale, surface = scale or scale_for([shown], "magma"), shown.field.surface
+    scale, surface = scale or scale_for([shown]), shown.field.surface
     if surface.is_coarse:
         vertices, triangles = surface.refinement.fine.vertices, surface.mesh.triangles
         values, drawn = shown.field.values, shown.values

@@ -4,7 +4,6 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import QWidget
 
-from gazecast.viewer.state.colours import NO_VALUE
 from gazecast.viewer.state.content import PanelContent
 
 _BAR_HEIGHT_PX = 10
@@ -37,7 +36,7 @@ class Legend(QWidget):
         scale, line = panel.scale, self.fontMetrics().height()
         width = min(_LONGEST_BAR_PX, self.width() - 56)
         bar = QRectF((self.width() - width) / 2, 2, width, _BAR_HEIGHT_PX)
-        table = scale.table.tobytes()
+        table = scale.bar(panel.base_colour).tobytes()
         painter.drawImage(bar, QImage(table, 256, 1, QImage.Format.Format_RGB888))
         for value, text in scale.ticks(4 if width > 260 else 2).items():
             x = round(bar.left() + width * (value - scale.low) / (scale.high - scale.low))
@@ -52,7 +51,10 @@ class Legend(QWidget):
             return
         painter.drawText(below, Qt.AlignmentFlag.AlignRight, panel.map.gap)
         left = below.right() - self.fontMetrics().horizontalAdvance(panel.map.gap) - 15
-        painter.fillRect(QRectF(left, below.center().y() - 5, 10, 10), QColor(*NO_VALUE))
+        painter.fillRect(
+            QRectF(left, below.center().y() - 5, 10, 10),
+            QColor(*scale.gap_colour(panel.base_colour).tolist()),
+        )
         room = round(left - below.left()) - 6
         painter.drawText(
             below, self.fontMetrics().elidedText(panel.map.quantity, Qt.TextElideMode.ElideRight, room)

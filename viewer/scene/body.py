@@ -10,7 +10,7 @@ from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.viewer.scene.actors import Shape
 from gazecast.viewer.scene.marks import DOTS, LIFT, hit_colours, lifted
-from gazecast.viewer.state.colours import YELLOW, rgb
+from gazecast.viewer.state.colours import YELLOW, over, rgb
 from gazecast.viewer.state.content import Exhibit
 
 # White light only, so that shading changes a colour's brightness and never its hue.
@@ -40,7 +40,7 @@ class Body:
         if exhibit.surface is not earlier.surface:
             self._set_shells()
         self.place(exhibit.transform)
-        self.set_colours(colours)
+        self.set_layer(colours)
         self.set_points(exhibit.map.gaze if with_points and not exhibit.map.is_scanpath else None)
         self._set_outline()
 
@@ -59,7 +59,7 @@ class Body:
         self._selected.style.point_size = max(3.0, 0.034 * side_px)
         self._outline.style.line_width = max(1.5, 0.005 * side_px)
 
-    def set_colours(self, colours: Array | Painter) -> None:
+    def set_layer(self, colours: Array | Painter) -> None:
         """One colour for each vertex of the fine mesh, or a function that colours just the vertices drawn."""
         self._paint = colours if callable(colours) else lambda vertices: colours.take(vertices, axis=0)
         self._outdated = {self._full, self._sketch}
@@ -71,7 +71,7 @@ class Body:
         shape, shell = (self._sketch, surface.sketch) if moving else (self._full, surface.full)
         if shape in self._outdated:
             self._outdated.remove(shape)
-            shape.set_colours(self._paint(shell.source))
+            shape.set_colours(over(self._paint(shell.source)))
         self._full.show(not moving)
         self._sketch.show(moving)
 

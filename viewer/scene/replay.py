@@ -30,7 +30,7 @@ class ReplayLayer:
         look, single = playback.content.look, len(playback.trials) == 1
         self._view.move(playback.transforms, playback.carriage(hold))
         for at, (body, build_up) in enumerate(zip(self._view.bodies, playback.build_ups, strict=True)):
-            body.set_colours(functools.partial(playback.colours, exhibit=at))
+            body.set_layer(functools.partial(playback.layer, exhibit=at))
             gaze, with_points = build_up.gaze, look.appearance.fixation_points and not single
             body.set_points(gaze[gaze.fixations.onset_s <= playback.time_s] if with_points else None)
         if single:

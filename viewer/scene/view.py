@@ -51,7 +51,7 @@ class View:
             regions = content.regions.values() if exhibit.name == content.object_name else ()
             body.set_moving(self._moving)
             body.show(
-                exhibit, tinted(exhibit.colours, regions), with_points=content.look.appearance.fixation_points
+                exhibit, tinted(exhibit.layer, regions), with_points=content.look.appearance.fixation_points
             )
         self._captions.show(content, panel, with_names=with_text)
         if panel.map.is_scanpath and panel.map.gaze:

@@ -49,13 +49,13 @@ class BuildUp:
             growth, self._added = weights - self._added, weights
             self._spreader.spread(self._density, np.flatnonzero(growth), growth)
 
-    def colours(self, vertices: Ints, *, faint_patches: bool = False) -> Array:
+    def layer(self, vertices: Ints, *, faint_patches: bool = False) -> Array:
         """The map until now at these vertices, with the surface inside each cone tinted."""
         if self._spreader is None:
-            colours = self.exhibit.colours[vertices]
+            colours = self.exhibit.layer[vertices]
         else:
             is_gap = np.isnan(self.exhibit.map.values[vertices])
-            colours = self._scale.colours(np.where(is_gap, np.nan, self._density[vertices]))
+            colours = self._scale.layer(np.where(is_gap, np.nan, self._density[vertices]))
         if self._regions:
             colours = tinted(colours, (mask[vertices] for mask in self._regions))
         # A fixation lasts for many frames. The two shells that are drawn differ in length.
@@ -68,8 +68,7 @@ class BuildUp:
         patches = np.zeros((2, len(vertices)), bool)
         for (row, _), inside in self._patches.items():
             patches[self.gaze.points.hit[row], inside] = True
-        lit = tinted(colours, patches, _PATCH_TINTS)
-        return lit // 2 + colours // 2 if faint_patches else lit
+        return tinted(colours, patches, _PATCH_TINTS, 0.25 if faint_patches else 0.5)
 
     def _in_cones(self, rows: list[int], vertices: Ints) -> list[Ints]:
         """For each fixation, the places in `vertices` that its eye sees inside its cone."""

@@ -1,22 +1,25 @@
-"""Colour scales for maps, and the colours of the two themes."""
+"""Colour scales for maps, and the colours of the two themes.
+
+A *layer* has a row of red, green, blue and opacity bytes for each vertex, and is laid `over` the object's surface.
+"""
 
 import functools
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from functools import cached_property
 
 import matplotlib
 import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
 
 from gazecast.analysis.core.arrays import Array, Bools, Floats
+from gazecast.viewer.state.appearance import Appearance, Limits
 from gazecast.viewer.state.map_choice import SurfaceMap
 
-ColourMap: TypeAlias = Literal["magma", "viridis", "plasma", "cividis"]
-
-PLASTER = (226, 220, 208)
-NO_VALUE = (150, 156, 166)
+CLAY = (228, 224, 217)
+_VEIL = (112, 124, 144, 140)  # Over what has no value: cool and dull, as no colour scale is.
 # Okabe and Ito's colours, which stay apart in every kind of colour blindness.
 BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, YELLOW = CATEGORIES = (
     "#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#f0e442",
@@ -42,18 +45,44 @@ LIGHT = Theme("#f3f4f6", "#ffffff", "#ffffff", "#d5d9df", "#1d2330", "#5d6675", 
 DARK = Theme("#23262d", "#1a1c21", "#15171b", "#393e48", "#e4e7ec", "#9ba3b1", "#6aa9ff", "#2b4468")
 
 
+# These darken as they rise, so that they stay in order when their low end fades into a light surface.
+_RAMPS = {
+    "heat": ("#ffdf3d", "#fda521", "#f4661b", "#d4202c", "#8f0045"),
+    "ice": ("#7df0dc", "#2cc4e0", "#1a8fe0", "#2f55cf", "#3a1a96"),
+    "signed": ("#123f94", "#2f7fd0", "#7cc0ea", "#e4e0d9", "#f9a870", "#e0502e", "#9c0a2c"),
+}
+# The darkest part of these maps would hide the shading, and with it the shape.
+_DARK_ENDS = {"magma": 0.27, "viridis": 0.14, "cividis": 0.12, "plasma": 0.08}
+_FADE_SHARE = 0.45  # Of the scale, over which a map goes from clear to its full opacity.
+_EDGE_SHARE = 0.05  # The width of a threshold's edge. A sharp one would show the triangles.
+_TINT_OPACITY = 0.5
+
+
 @dataclass(frozen=True)
 class ColourScale:
+    """Equal scales draw equal values alike, and can share a colour bar."""
+
     name: str
     low: float
     high: float
     clipped: bool = False
-    """Whether some values lie beyond the ends."""
+    """Whether some values lie beyond the upper end, or beyond either if it is signed."""
+    opacity: float = 1.0
+    threshold: float = 0.0
+    fade: bool = False
 
     @property
     def table(self) -> Array:
-        """256 rows of red, green and blue bytes."""
-        return _table(self.name)[:256]
+        """What a colour bar shows: 256 rows of red, green and blue bytes, as they look on clay."""
+        return self.bar(CLAY)
+
+    def bar(self, base: Array | Sequence[int]) -> Array:
+        """The same on a surface of another colour."""
+        return over(self._layer_table[:256], base)
+
+    def gap_colour(self, base: Array | Sequence[int] = CLAY) -> Array:
+        """How surface without a value looks."""
+        return np.asarray(over(self._layer_table[256:], base)[0])
 
     def ticks(self, most_steps: int) -> dict[float, str]:
         """Round values within the scale, and their labels."""
@@ -62,13 +91,58 @@ class ColourScale:
         inside = (float(value) + 0.0 for value in values if self.low - slack <= value <= self.high + slack)
         return {value: f"{value:.6g}".replace("e-0", "e-").replace("-", "−") for value in inside}
 
-    def colours(self, values: Floats) -> Array:
+    def layer(self, values: Floats) -> Array:
         index = np.clip((values - self.low) * (255 / (self.high - self.low)) + 0.5, 0, 255)
-        return _table(self.name).take(np.where(np.isnan(index), 256, index).astype(np.intp), axis=0)
+        return self._layer_table.take(np.where(np.isnan(index), 256, index).astype(np.intp), axis=0)
+
+    @cached_property
+    def _layer_table(self) -> Array:
+        """256 steps of the scale, and then the gap."""
+        strength = np.abs(np.linspace(-1, 1, 256)) if self.name == "signed" else np.linspace(0, 1, 256)
+        opacity = np.full(256, self.opacity)
+        if self.fade:
+            opacity *= 1 - (1 - np.minimum(strength / _FADE_SHARE, 1)) ** 2
+        if self.threshold:
+            opacity *= np.clip((strength - self.threshold) / _EDGE_SHARE, 0, 1)
+        steps = np.column_stack([_ramp(self.name), 255 * opacity])
+        gap = np.multiply(_VEIL, (1, 1, 1, self.opacity))
+        return np.vstack([steps, gap]).round().astype(np.uint8)
 
 
-def scale_for(maps: Sequence[SurfaceMap], colour_map: ColourMap) -> ColourScale:
-    """One scale that suits all these maps. Signed maps get a diverging one, centred at zero."""
+def scale_name(shown: SurfaceMap) -> str:
+    """Maps with the same name here can share a scale and its limits. Each model's saliency has a range of its own."""
+    return shown.title if shown.quantity == "saliency" else shown.quantity
+
+
+def scale_for(
+    maps: Sequence[SurfaceMap], appearance: Appearance | None = None, limits: Limits | None = None
+) -> ColourScale:
+    """One scale that suits all these maps. It is clear at its low end, at chance, or for signed maps at zero."""
+    appearance, limits = appearance or Appearance(), limits or Limits()
+    low, high, largest = _range_of(maps)
+    if maps[0].chance:  # Stretched over the whole scale, a flat map's noise would look like a finding.
+        low, high = maps[0].chance, max(high, 2 * maps[0].chance)
+    low, high = low if limits.low is None else limits.low, high if limits.high is None else limits.high
+    if maps[0].signed:
+        high = abs(high) or 1.0
+        low = -high
+    elif high <= low and limits.high is None:
+        high = low + max(1.0, abs(low))
+    elif high <= low:
+        low = 0.0 if high > 0 else high - max(1.0, abs(high))
+    return ColourScale(
+        "signed" if maps[0].signed else appearance.colours,
+        low,
+        high,
+        high < largest,
+        appearance.opacity_percent / 100,
+        appearance.threshold_percent / 100,
+        appearance.fade,
+    )
+
+
+def _range_of(maps: Sequence[SurfaceMap]) -> tuple[float, float, float]:
+    """The ends that suit the values, and the largest value."""
     lows, highs, extremes = [], [], []
     for shown in maps:
         known = shown.values[np.isfinite(shown.values)]
@@ -80,18 +154,25 @@ def scale_for(maps: Sequence[SurfaceMap], colour_map: ColourMap) -> ColourScale:
         extremes.append(float(known.max()))
         lows.append(float(low if known.min() < 0 or known.min() > extremes[-1] / 2 else 0.0))
         highs.append(float(high) if shown.has_outliers and high > lows[-1] else extremes[-1])
-    low, high = min(lows, default=0.0), max(highs, default=0.0)
-    clipped = high < max(extremes, default=0.0)
-    if maps[0].chance:  # Stretched over the whole scale, a flat map's noise would look like a finding.
-        return ColourScale(colour_map, 0.0, max(high, 2 * maps[0].chance), clipped)
-    if maps[0].signed:
-        return ColourScale("coolwarm", -(high or 1.0), high or 1.0, clipped)
-    return ColourScale(colour_map, low, high if high > low else low + max(1.0, abs(low)), clipped)
+    return min(lows, default=0.0), max(highs, default=0.0), max(extremes, default=0.0)
 
 
-def map_colours(shown: SurfaceMap, scale: ColourScale, values: Floats) -> Array:
-    """Colours for some of the map's values. A map of nothing is plain plaster."""
-    return scale.colours(values) if shown.quantity else np.tile(np.array(PLASTER, np.uint8), (len(values), 1))
+def map_layer(shown: SurfaceMap, scale: ColourScale, values: Floats) -> Array:
+    """The layer for some of the map's values. That of the bare shape is clear."""
+    return scale.layer(values) if shown.quantity else np.zeros((len(values), 4), np.uint8)
+
+
+def over(layer: Array, base: Array | Sequence[int] = CLAY) -> Array:
+    """Red, green and blue bytes of a layer (..., 4) on one colour, or on one for each row. As in the views, in sRGB."""
+    opacity = layer[..., 3:] / np.float32(255)
+    return np.asarray(opacity * layer[..., :3] + (1 - opacity) * np.asarray(base) + 0.5).astype(np.uint8)
+
+
+def map_colours(
+    shown: SurfaceMap, scale: ColourScale, values: Floats, base: Array | Sequence[int] = CLAY
+) -> Array:
+    """Some of the map's values as they look on the surface."""
+    return over(map_layer(shown, scale, values), base)
 
 
 def rgb(colour: str) -> Array:
@@ -103,19 +184,24 @@ def region_colour(index: int) -> str:
     return REGION_COLOURS[index % len(REGION_COLOURS)]
 
 
-def tinted(colours: Array, masks: Iterable[Bools], tints: Iterable[str] | None = None) -> Array:
-    """The colours with each mask's vertices half mixed with its tint, or with its colour as a region."""
-    mixed = colours.copy()
+def tinted(
+    layer: Array, masks: Iterable[Bools], tints: Iterable[str] | None = None, opacity: float = _TINT_OPACITY
+) -> Array:
+    """The layer with a tint on top at each mask's vertices: the given one, or its colour as a region."""
+    mixed = layer.copy()
     for mask, tint in zip(
         masks, map(region_colour, itertools.count()) if tints is None else tints, strict=False
     ):
-        mixed[mask] = mixed[mask] // 2 + rgb(tint) // 2
+        rows = np.flatnonzero(mask)
+        below = (1 - opacity) * mixed[rows, 3:] / 255
+        colours = (opacity * rgb(tint) + below * mixed[rows, :3]) / (opacity + below)
+        mixed[rows] = np.column_stack([colours, 255 * (opacity + below)]).round()
     return mixed
 
 
 @functools.cache
-def _table(name: str) -> Array:
-    # The darkest part of these maps would hide the shading, and with it the shape.
-    start = {"magma": 0.27, "viridis": 0.14, "cividis": 0.12, "plasma": 0.08}.get(name, 0.0)
-    colours = matplotlib.colormaps[name](np.linspace(start, 1, 256), bytes=True)[:, :3]
-    return np.vstack([colours, NO_VALUE]).astype(np.uint8)
+def _ramp(name: str) -> Array:
+    steps = np.linspace(_DARK_ENDS.get(name, 0.0), 1, 256)
+    if name in _RAMPS:
+        return LinearSegmentedColormap.from_list(name, _RAMPS[name])(steps, bytes=True)[:, :3]
+    return matplotlib.colormaps[name](steps, bytes=True)[:, :3]

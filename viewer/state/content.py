@@ -1,6 +1,6 @@
 """Everything that the views draw for one object and its scene, computed away from the drawing thread."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +20,7 @@ from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study, open_study
 from gazecast.viewer.state.arrangement import Arrangement, arrangement_of
 from gazecast.viewer.state.camera import Camera
-from gazecast.viewer.state.colours import ColourScale, map_colours, scale_for
+from gazecast.viewer.state.colours import CLAY, ColourScale, map_layer, scale_for, scale_name
 from gazecast.viewer.state.framing import first_cameras
 from gazecast.viewer.state.landings import Landings, landings_of
 from gazecast.viewer.state.look import Look
@@ -39,7 +39,8 @@ class Exhibit:
     transform: Floats
     """The matrix from its frame into the chosen object's, in which everything is drawn."""
     map: SurfaceMap
-    colours: Array
+    layer: Array
+    """The map's colour and opacity at each vertex."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +59,21 @@ class PanelContent:
         return self.exhibits[0].map
 
     @property
-    def colours(self) -> Array:
-        return self.exhibits[0].colours
+    def layer(self) -> Array:
+        return self.exhibits[0].layer
+
+    @property
+    def base_colour(self) -> Array:
+        """The mean colour of the bare object, on which its colour bar is drawn."""
+        return np.array(CLAY, np.uint8)
 
     @cached_property
     def has_gap(self) -> bool:
         return any(np.isnan(exhibit.map.values).any() for exhibit in self.exhibits)
+
+    def with_scale(self, scale: ColourScale) -> "PanelContent":
+        exhibits = [replace(one, layer=map_layer(one.map, scale, one.map.values)) for one in self.exhibits]
+        return replace(self, exhibits=exhibits, scale=scale)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +153,7 @@ def prepare(
         on_scale = [
             one for others in (alike if is_shared else [maps]) for one in others.values() if one.quantity
         ]
-        scale = scale_for(on_scale or [shown], look.appearance.colours)
+        scale = scale_for(on_scale or [shown], look.appearance, look.limits.get(scale_name(shown)))
         transforms = {object_name: np.eye(4)} | arrangements[index].others
         exhibits = [
             Exhibit(
@@ -151,7 +161,7 @@ def prepare(
                 shells_of(study.surface(own).mesh),
                 transforms[own],
                 one,
-                map_colours(one, scale, one.values),
+                map_layer(one, scale, one.values),
             )
             for own, one in maps.items()
         ]

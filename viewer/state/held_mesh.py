@@ -11,7 +11,7 @@ from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
 from gazecast.analysis.tracking.pose.outline.api import Shape, outline_pixels
 from gazecast.analysis.tracking.recording.lens import Lens
-from gazecast.viewer.state.colours import PLASTER
+from gazecast.viewer.state.colours import CLAY
 
 _CAMERA_UP = np.array([0.0, -1.0, 0.0])
 _FIRST_SHARE_OF_HEIGHT = 0.45
@@ -90,7 +90,7 @@ class HeldMesh:
         triangle, _ = ray_caster(mesh).cast(-pose[:, 3] @ self.rotation, rays)
         light = unit(np.array([-0.4, -0.5, -1.0])) @ self.rotation
         shade = 0.25 + 0.75 * np.abs(unit(mesh.triangle_vectors[triangle]) @ light)
-        colours = np.column_stack([shade[:, None] * PLASTER, _GHOST_OPACITY * (triangle >= 0)])
+        colours = np.column_stack([shade[:, None] * CLAY, _GHOST_OPACITY * (triangle >= 0)])
         return colours.astype(np.uint8).reshape(_GHOST_PX, _GHOST_PX, 4), np.append(low, size)
 
     def _about_centre(self, turn: Floats) -> "HeldMesh":

@@ -4,25 +4,17 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from gazecast.analysis.core.parameters import Parameters, Record, parameter
+from gazecast.analysis.core.parameters import Record
 from gazecast.analysis.gaze.heatmap import HeatMapParameters
 from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
-from gazecast.viewer.state.colours import ColourMap
+from gazecast.viewer.state.appearance import Appearance, Limits
 from gazecast.viewer.state.map_choice import MapChoice
 from gazecast.viewer.state.maps import map_titles
 
+__all__ = ["MOST_PANELS", "Appearance", "Look", "panel_grid"]
+
 MOST_PANELS = 6
-
-
-class Appearance(Parameters):
-    colours: ColourMap = parameter("magma", "colours", "A perceptually uniform colour map.")
-    shared_scale: bool = parameter(True, "shared scale", "One colour scale for all gaze maps.")
-    fixation_points: bool = parameter(False, "fixation points", "Mark each fixation on the gaze maps.")
-    whole_scene: bool = parameter(
-        True, "whole scene", "Show the other objects of the scene around the object."
-    )
-    regions: bool = parameter(False, "regions", "Tint the painted regions of interest.")
 
 
 class Look(Record):
@@ -31,6 +23,8 @@ class Look(Record):
     """Holds for every panel, except in what the panel's own selection says."""
     parameters: HeatMapParameters = HeatMapParameters()
     appearance: Appearance = Appearance()
+    limits: dict[str, Limits] = Field(default_factory=dict)
+    """By the unit under a colour bar, so that they never reach a map of another unit. For saliency, by its title."""
 
     @classmethod
     def first(cls, study: Study, model: str | None = None) -> Self:

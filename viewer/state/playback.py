@@ -36,7 +36,7 @@ class Rays(NamedTuple):
 
 
 class Playback:
-    """Building it casts the rays, so do that in a job. Then `seek` and `colours` are quick.
+    """Building it casts the rays, so do that in a job. Then `seek` and `layer` are quick.
 
     The objects move as in one trial, the `lead`. Every eye keeps its own trial's place relative to the chosen object.
     """
@@ -122,9 +122,9 @@ class Playback:
         """Which of these fixations landed on an object that is drawn."""
         return np.asarray(self._carrier[rows] >= 0)
 
-    def colours(self, vertices: Ints, exhibit: int = 0) -> Array:
+    def layer(self, vertices: Ints, exhibit: int = 0) -> Array:
         # The patches of a crowd would hide the map.
-        return self.build_ups[exhibit].colours(vertices, faint_patches=self.is_crowd)
+        return self.build_ups[exhibit].layer(vertices, faint_patches=self.is_crowd)
 
     def carriage(self, hold: Hold) -> Floats:
         """The matrix that takes the camera along, so that it stands still in the room or with the object."""

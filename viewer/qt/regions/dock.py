@@ -154,7 +154,7 @@ class RegionsDock(QWidget):
             )
             editor.paint(self._current(), vertices, erase=self.tools["erase"].isChecked())
             for view, panel in zip(stage.views, content.panels, strict=True):
-                view.bodies[0].set_colours(tinted(panel.colours, editor.regions.values()))
+                view.bodies[0].set_layer(tinted(panel.layer, editor.regions.values()))
         stage.keep_moving()
         stage.redraw()
 
