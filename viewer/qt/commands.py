@@ -82,7 +82,8 @@ class CommandBars:
 
     def refresh(self, study: Study | None) -> None:
         for command, action in self.actions.items():
-            action.setEnabled(command.needs is None or (study is not None and command.needs(study)))
+            if command.needs:
+                action.setEnabled(study is not None and command.needs(study))
             if command.is_on:
                 action.setChecked(command.is_on())
         for menu in self.menus.values():

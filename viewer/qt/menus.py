@@ -12,7 +12,7 @@ from gazecast.analysis.simulator.scenario_names import SCENARIOS
 from gazecast.viewer.qt.commands import Command, any_study, has_fixations
 from gazecast.viewer.qt.opener import Opener
 from gazecast.viewer.qt.services import Services
-from gazecast.viewer.qt.widgets import column, holding, label
+from gazecast.viewer.qt.widgets import column, holding, label, tip
 from gazecast.viewer.state.colours import DARK, LIGHT
 
 _MOUSE = {
@@ -46,6 +46,7 @@ def install(services: Services, opener: Opener) -> None:
         if session.content and (camera := getattr(session.content, which)):
             session.camera = camera
 
+    _add_undo(services)
     add(
         Command("File", "Open study…", open_folder, "Ctrl+O", "folder-open-outline", "Open"),
         Command("File", "Open mesh…", open_file, "Ctrl+Shift+O", "cube-outline"),
@@ -144,6 +145,23 @@ def install_last(services: Services, cancel_job: Callable[[], object], close: Ca
     )
     services.commands.menus["View"].addSeparator()
     services.commands.menus["View"].addMenu(services.docks.menu)
+
+
+def _add_undo(services: Services) -> None:
+    stack = services.undo
+    undo = Command("Edit", "Undo", stack.undo, "Ctrl+Z", "undo")
+    redo = Command("Edit", "Redo", stack.redo, "Ctrl+Shift+Z", "redo")
+    services.commands.add(undo, redo)
+
+    def name_steps() -> None:
+        for command, step in ((undo, stack.undoText()), (redo, stack.redoText())):
+            action = services.commands.actions[command]
+            action.setText(f"{command.title}: {step.replace('&', '&&')}" if step else command.title)
+            action.setToolTip(tip(f"{command.title}: {step} ({command.shortcut})"))
+            action.setEnabled(bool(step))
+
+    stack.indexChanged.connect(name_steps)
+    name_steps()
 
 
 def _fill_recent(opener: Opener, menu: QMenu) -> None:

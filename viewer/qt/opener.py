@@ -78,7 +78,8 @@ class Opener:
                 self._seen = found[1]
                 reread = _with_unsaved_choices(found[0], study)
                 if _essence(reread) != _essence(study):
-                    services.banner.hide()
+                    if not services.banner.lasting:
+                        services.banner.hide()
                     services.session.open(reread)
                     services.announce("The study's files changed and were read again")
             elif found is not None:

@@ -15,6 +15,7 @@ from gazecast.viewer.qt.export_process import ExportProcess
 from gazecast.viewer.qt.jobs import Jobs
 from gazecast.viewer.qt.pointer import Pointer
 from gazecast.viewer.qt.stage import Stage
+from gazecast.viewer.qt.undo import UndoStack
 from gazecast.viewer.qt.widgets import Banner, ask_save_path
 from gazecast.viewer.state.session import Session
 
@@ -31,6 +32,8 @@ class Services(QObject):
         self.dialog_parent: QWidget = window
         self.session = session
         self.jobs = Jobs(window, session)
+        self.undo = UndoStack(self, session)
+        self.undo.failed.connect(lambda message: self.banner.say(message, "error", lasting=True))
         self.exporter = ExportProcess()
         self.commands = CommandBars(window)
         self.docks = Docks(window)

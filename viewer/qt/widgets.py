@@ -169,6 +169,7 @@ class Banner(QFrame):
     def __init__(self, *extra: QWidget, closable: bool = True) -> None:
         super().__init__()
         self.hide()
+        self.lasting = False
         self._text = label(wrap=True)
         self._text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         closer = [icon_button("close", "Dismiss", self.hide)] if closable else []
@@ -178,8 +179,9 @@ class Banner(QFrame):
     def message(self) -> str:
         return "" if self.isHidden() else self._text.text()
 
-    def say(self, text: str, role: str = "warning") -> None:
-        """`role` is notice, warning or error."""
+    def say(self, text: str, role: str = "warning", *, lasting: bool = False) -> None:
+        """`role` is notice, warning or error. A `lasting` message stays true when the study's files change."""
+        self.lasting = lasting
         self._text.setText(text[:1500])
         self.setProperty("role", role)
         self.setStyleSheet("")  # Applies the role's style.

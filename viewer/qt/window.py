@@ -15,6 +15,7 @@ from gazecast.viewer.qt.browser import Browser
 from gazecast.viewer.qt.controls import Controls
 from gazecast.viewer.qt.docks import LEFT, RIGHT
 from gazecast.viewer.qt.jobs import JobStatus
+from gazecast.viewer.qt.look_steps import LookSteps
 from gazecast.viewer.qt.notes import NotesButton
 from gazecast.viewer.qt.opener import Opener
 from gazecast.viewer.qt.services import Services
@@ -43,6 +44,7 @@ class Window(QMainWindow):
         self.services = services = Services(self, self.session)
         self.jobs, self.commands, self.docks = services.jobs, services.commands, services.docks
         self.banner, self.stage = services.banner, services.stage
+        self._look_steps = LookSteps(services.undo, self.session)
         self.opener = Opener(services, self.preferences, partial(tracking.open_recording, services))
         centre = column(self.banner, self.stage, grow=self.stage)
         centre.setSpacing(0)
@@ -84,6 +86,8 @@ class Window(QMainWindow):
         self.services.closing.emit()
         self.hide()
         self.session.events.block()
+        self.services.undo.clear()
+        self.services.undo.blockSignals(True)
         self._refresh.stop()
         self.opener.stop()
         self.jobs.shut_down()
@@ -160,11 +164,12 @@ class Window(QMainWindow):
         """The chosen maps will not come. What is on screen must not pass for them."""
         shown = self.session.content
         if shown and shown.study is self.session.study:
-            self.session.object_name, self.session.look = shown.object_name, shown.look
+            self._look_steps.put_back(shown.object_name, shown.look)
             self._refresh.stop()
         else:
             self.session.content = None
 
     def _save_defaults(self) -> None:
-        self.session.study = self.services.study.save_parameters(self.session.look.parameters)
+        parameters = self.session.look.parameters
+        self.services.undo.save_settings("Save the defaults", lambda study: study.save_parameters(parameters))
         self.services.announce(f"Saved in {self.services.study.settings_path}")

@@ -39,10 +39,10 @@ def install(services: Services) -> None:
             "Edit",
             "Undo painting",
             lambda: shown().undo(),
-            "Ctrl+Z",
+            "",
             "undo",
             needs=any_study,
             starts_group=True,
         ),
-        Command("Edit", "Redo painting", lambda: shown().redo(), "Ctrl+Shift+Z", "redo", needs=any_study),
+        Command("Edit", "Redo painting", lambda: shown().redo(), "", "redo", needs=any_study),
     )

@@ -1,0 +1,70 @@
+"""Makes each change of the views, the selection and the controls a step of undo."""
+
+import time
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication
+
+from gazecast.viewer.qt.undo import Step, UndoStack
+from gazecast.viewer.state.look import Look
+from gazecast.viewer.state.session import Session
+
+_SAME_GESTURE_S = 0.7  # Between two turns of a wheel, or two typed digits.
+
+
+class LookSteps:
+    def __init__(self, stack: UndoStack, session: Session) -> None:
+        self._stack, self._session = stack, session
+        self._study, self._object_name, self._look = session.study, session.object_name, session.look
+        self._latest: Step | None = None
+        self._changed_at_s, self._was_dragging = 0.0, False
+        for signal in (session.events.study, session.events.object_name, session.events.look):
+            signal.connect(self._follow)
+
+    def put_back(self, object_name: str, look: Look) -> None:
+        """Show these without making a step of it."""
+        self._object_name, self._look, self._latest = object_name, look, None
+        with self._session.events.paused():
+            self._session.object_name, self._session.look = object_name, look
+
+    def _follow(self) -> None:
+        session, study, object_name, look = self._session, self._study, self._object_name, self._look
+        self._study, self._object_name, self._look = session.study, session.object_name, session.look
+        if session.study is not study or session.look == look or self._stack.replaying:
+            return
+        title, is_gradual = _described(look, session.look)
+        redo = partial(self._go_to, session.object_name, session.look)
+        is_dragging = QGuiApplication.mouseButtons() != Qt.MouseButton.NoButton
+        goes_on = (
+            is_dragging and self._was_dragging
+        ) or time.monotonic() < self._changed_at_s + _SAME_GESTURE_S
+        self._changed_at_s, self._was_dragging = time.monotonic(), is_dragging
+        latest = self._latest if self._stack.command(self._stack.index() - 1) is self._latest else None
+        if latest and is_gradual and goes_on and latest.text() == title:
+            latest.do_again = redo
+        else:
+            self._latest = self._stack.add(title, partial(self._go_to, object_name, look), redo)
+
+    def _go_to(self, object_name: str, look: Look) -> None:
+        """The object too, since a scene or a pair of sequences holds for some objects only."""
+        study = self._session.study
+        self.put_back(object_name if study and object_name in study.objects else self._object_name, look)
+
+
+def _described(before: Look, after: Look) -> tuple[str, bool]:
+    """The step's title, and whether it moves a number, which one gesture changes many times."""
+    if len(after.panels) != len(before.panels):
+        return "Add a view" if len(after.panels) > len(before.panels) else "Close a view", False
+    if after.panels != before.panels:
+        return "Change the views", False
+    for part in ("selection", "parameters", "appearance"):
+        old, new = getattr(before, part), getattr(after, part)
+        for name, value in new:
+            if value != (earlier := getattr(old, name)):
+                if isinstance(value, float) or isinstance(earlier, float) or type(value) is int:
+                    return f"Change {type(new).model_fields[name].title or name}", True
+                if part == "selection":
+                    return "Change the selection", False
+                return f"Change {type(new).model_fields[name].title or name}", False
+    return "Change the views", False
