@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from gazecast.analysis.core import cache
+from gazecast.analysis.core.folders import cache_folder
 
 
 def seconds(work, repeats=3, before=lambda: None):
@@ -34,7 +35,7 @@ def scratch():
 def empty_cache():
     """Forget every result. Compiled kernels stay."""
     cache.forget()
-    for entry in cache.cache_folder().glob("results/*"):
+    for entry in cache_folder().glob("results/*"):
         entry.unlink()
 
 

@@ -94,7 +94,9 @@ def window(path: Path | None = None, /) -> None:
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A failure is one message and a non-zero exit status."""
     from gazecast.analysis.core.errors import GazecastError
+    from gazecast.analysis.core.temporaries import remove_abandoned
 
+    remove_abandoned()
     atexit.register(gc.freeze)  # Spares a last search for cycles, which takes 0.3 s.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A console without Greek letters must not end the command.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -10,6 +10,7 @@ from shapes import look, make_study, plane
 from gazecast.analysis.api import fit_model, leaderboard, map_fixations, sweep
 from gazecast.analysis.core import cache, limits
 from gazecast.analysis.core.errors import Cancelled, FileError
+from gazecast.analysis.core.output import new_folder, replacing
 from gazecast.analysis.gaze.heatmap import heat_map
 from gazecast.analysis.simulator.demo import write_demo
 from gazecast.analysis.stats.comparison import compare
@@ -69,9 +70,36 @@ except FileError as error:
 
 @posix_only
 @pytest.mark.parametrize("save", SAVES.values(), ids=SAVES)
-def test_a_kill_during_a_save_loses_nothing(tmp_path, save):
+def test_a_kill_during_a_save_loses_nothing(tmp_path, gazecast, save):
     fault = "os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)"
     assert saved_with_fault(tmp_path, save, fault).returncode == -signal.SIGKILL
+    assert list(tmp_path.rglob(".gazecast-*"))
+    gazecast("--version")
+    assert not list(tmp_path.rglob(".gazecast-*"))
+
+
+@posix_only
+def test_a_folder_that_a_kill_left_half_made_can_be_made_again(tmp_path):
+    script = f"""
+import os, pathlib, signal
+from gazecast.analysis.core.output import new_folder
+with new_folder(pathlib.Path({str(tmp_path)!r})) as draft:
+    (draft / "half").write_text("")
+    os.kill(os.getpid(), signal.SIGKILL)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
+    with new_folder(tmp_path) as draft:
+        (draft / "whole").write_text("")
+    assert [path.name for path in tmp_path.iterdir()] == ["whole"]
+
+
+def test_another_run_leaves_a_write_under_way_alone(tmp_path):
+    with replacing(tmp_path / "out.txt") as temporary:
+        temporary.write_text("whole")
+        subprocess.run(
+            [sys.executable, "-c", "from gazecast.cli.app import main; main(['--version'])"], check=True
+        )
+    assert (tmp_path / "out.txt").read_text() == "whole"
 
 
 @posix_only

@@ -12,13 +12,13 @@ from pathlib import Path, PurePath
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
-import platformdirs
 import xxhash
 from cachetools import LRUCache
 from pydantic import BaseModel
 
 from gazecast.analysis.core.arrays import Array
 from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.folders import cache_folder
 from gazecast.analysis.core.output import replacing
 
 Value = TypeVar("Value")
@@ -29,15 +29,6 @@ DISK_BYTES = 4_000_000_000
 
 _memory: LRUCache[str, tuple[Any, int]] = LRUCache(MEMORY_BYTES, getsizeof=lambda entry: entry[1])
 _lock = threading.Lock()
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("GAZECAST_CACHE") or platformdirs.user_cache_dir("gazecast"))
-
-
-def user_folder() -> Path:
-    """For what is the user's and so does not belong in the cache: their demo and the window's layout."""
-    return Path(os.environ.get("GAZECAST_HOME") or platformdirs.user_data_dir("gazecast"))
 
 
 def digest(*inputs: object) -> str:

@@ -2,35 +2,33 @@
 
 import contextlib
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.temporaries import remove_abandoned, temporary_in
 
 
 @contextlib.contextmanager
 def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
     """A temporary path that replaces `path` when the block succeeds. An earlier file stays whole."""
     target = path.resolve()
-    temporary = target.with_name(f".gazecast-{secrets.token_hex(6)}{path.suffix}")
+    remove_abandoned()
     try:
         if target.exists() and not target.is_file():
             raise FileError(path, "cannot be written (it exists and is not a plain file)")
         target.parent.mkdir(parents=True, exist_ok=True)
-        yield temporary
-        if durable:
-            with temporary.open("rb+") as file:
-                os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, temporary)
-        temporary.replace(target)
+        with temporary_in(target.parent, path.suffix) as temporary:
+            yield temporary
+            if durable:
+                with temporary.open("rb+") as file:
+                    os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, temporary)
+            temporary.replace(target)
     except OSError as error:
         raise FileError(path, f"cannot be written ({error.strerror or error})") from error
-    finally:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
 
 
 def write_text(path: Path, text: str) -> None:
@@ -49,20 +47,18 @@ def suffix_among(path: Path, suffixes: tuple[str, ...]) -> str:
 def new_folder(path: Path) -> Iterator[Path]:
     """A draft folder whose content appears at `path` when the block succeeds. Nothing is overwritten."""
     target = path.resolve()
-    draft = target.with_name(f".gazecast-{secrets.token_hex(6)}")
+    remove_abandoned()
     try:
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise FileError(path, "it exists and is not an empty folder; choose a new one")
-        if target.exists():  # It may be someone's working directory, so it stays.
-            draft = target / draft.name
-        draft.mkdir(parents=True)
-        yield draft
-        if draft.parent == target:
-            for entry in draft.iterdir():
-                entry.rename(target / entry.name)
-        else:
-            draft.rename(target)
+        # An existing folder may be someone's working directory, so it stays.
+        with temporary_in(target if target.exists() else target.parent) as draft:
+            draft.mkdir(parents=True)
+            yield draft
+            if draft.parent == target:
+                for entry in draft.iterdir():
+                    entry.rename(target / entry.name)
+            else:
+                draft.rename(target)
     except OSError as error:
         raise FileError(path, f"cannot be written ({error.strerror or error})") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from gazecast.analysis.core.cache import digest, user_folder
+from gazecast.analysis.core.cache import digest
 from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.folders import user_folder
 from gazecast.analysis.dpm.model import Model
 from gazecast.analysis.dpm.model_file import SHIPPED, load_model, save_model, shipped_path, view_arrays
 from gazecast.analysis.files.input import visible_entries

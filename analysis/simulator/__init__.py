@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from gazecast.analysis.core.cache import user_folder
 from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.folders import user_folder
 from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.simulator.scenario_names import Scenario
 

@@ -13,6 +13,7 @@ import scipy
 from gazecast.analysis.core import cache, limits
 from gazecast.analysis.core.arrays import Bools, Floats
 from gazecast.analysis.core.errors import FileError, GazecastError
+from gazecast.analysis.core.folders import user_folder
 from gazecast.analysis.core.output import replacing
 from gazecast.analysis.files.input import check_version, npz_arrays
 from gazecast.analysis.geometry.surface import Surface
@@ -118,5 +119,5 @@ def _read(path: Path, surface: Surface) -> Regions:
 
 def _places(study: Study, object_name: str) -> list[Path]:
     name = f"{study.object_named(object_name)}.npz"
-    spare = cache.user_folder() / "regions" / cache.digest(str(study.path.resolve())) / name
+    spare = user_folder() / "regions" / cache.digest(str(study.path.resolve())) / name
     return [study.path / "regions" / name, spare] if study.path.is_dir() else [spare]

@@ -7,7 +7,7 @@ from PIL import Image
 from PySide6.QtCore import QPointF
 from shapes import EYE, look, make_study, plane, sphere
 
-from gazecast.analysis.core.cache import user_folder
+from gazecast.analysis.core.folders import user_folder
 from gazecast.analysis.simulator.demo import write_demo
 from gazecast.analysis.study.regions import load_regions
 from gazecast.analysis.study.selection import Selection

@@ -9,7 +9,7 @@ from pictures import covered
 from PySide6.QtWidgets import QApplication, QComboBox
 from shapes import look, make_study, plane
 
-from gazecast.analysis.core.cache import user_folder
+from gazecast.analysis.core.folders import user_folder
 from gazecast.analysis.simulator.demo import write_demo
 from gazecast.analysis.study.study import open_study
 from gazecast.viewer.qt.pickers import ColumnPickers, Picker

@@ -7,7 +7,7 @@ from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow
 
-from gazecast.analysis.core.cache import user_folder
+from gazecast.analysis.core.folders import user_folder
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.viewer.qt import dpm, menus, publishing, regions, replay, saliency, statistics, tracking

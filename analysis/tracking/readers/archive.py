@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from gazecast.analysis.core import cache, limits
 from gazecast.analysis.core.errors import Cancelled, FileError
+from gazecast.analysis.core.folders import cache_folder
 from gazecast.analysis.core.output import new_folder
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.files.input import decoded
@@ -28,7 +29,7 @@ def unpacked(path: Path, progress: Progress) -> Iterator[Path]:
     """The folder with the archive's content. An error in the block names its file as part of the archive."""
     status = path.stat()
     key = cache.digest(str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ino)
-    folder = cache.cache_folder() / "unpacked" / key / (path.stem.strip(". ") or "recording")
+    folder = cache_folder() / "unpacked" / key / (path.stem.strip(". ") or "recording")
     if not folder.is_dir():
         try:
             _unpack(path, folder, progress)
