@@ -12,6 +12,7 @@ from gazecast.analysis.core.arrays import Floats, Ints, divide, sum_by
 from gazecast.analysis.core.errors import FileError, GazecastError
 from gazecast.analysis.files.input import read_bytes
 from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.geometry.readers.paint import Coat, Material
 from gazecast.analysis.geometry.readers.polygons import (
     Damaged,
     Polygons,
@@ -43,7 +44,7 @@ class MeshFile:
     file_face: Ints
     """For each welded triangle, its face in the file."""
     paths: tuple[Path, ...] = ()
-    """Every file that was read, starting with the mesh file itself."""
+    """The files that hold its shape, starting with the mesh file itself."""
     notes: tuple[str, ...] = ()
     """A sentence for each thing in the file that was left out or changed."""
     units: str = ""
@@ -52,6 +53,15 @@ class MeshFile:
     """The axis that points up, "y" or "z", or empty where the format does not say."""
     parts: tuple[str, ...] = ()
     """Every name that `part` can take, or none if the file holds one object."""
+    part: str = ""
+    content_digest: str = ""
+    """Of the files that hold its shape, and of `part`."""
+    is_coloured: bool = False
+    """Whether the file has colours or materials, which `load_skin` reads."""
+    links: tuple[str, ...] = ()
+    """The files that its colours need, as it spells them."""
+    material_names: tuple[str, ...] = ()
+    """The materials that an OBJ file takes from those."""
 
     def in_file_order(self, values: Floats) -> Floats:
         """Values on the welded surface, one per vertex of the file. Unused vertices get zero."""
@@ -100,23 +110,66 @@ def load_mesh(path: Path | str, part: str = "") -> MeshFile:
     suffix = path.suffix.lower()
     if suffix not in MESH_SUFFIXES:
         raise FileError(path, f"it is not a mesh of a known kind ({', '.join(MESH_SUFFIXES)})")
+    data, linked, paths, digest = _read_files(path, part)
+    arrays = dict(
+        cache.stored(("mesh", digest), lambda: _welded(path, read_polygons(path, data, linked, part)))
+    )
+    return MeshFile(
+        Mesh(arrays.pop("vertices"), arrays.pop("triangles")),
+        face_count=int(arrays.pop("face_count")),
+        paths=paths,
+        notes=tuple(arrays.pop("notes").tolist()),
+        parts=tuple(arrays.pop("parts").tolist()),
+        part=part,
+        content_digest=digest,
+        is_coloured=bool(arrays.pop("is_coloured")),
+        links=tuple(arrays.pop("links").tolist()),
+        material_names=tuple(arrays.pop("material_names").tolist()),
+        units=_UNITS.get(suffix, ""),
+        up=_UP.get(suffix, ""),
+        **arrays,
+    )
+
+
+def read_coat(file: MeshFile) -> Coat:
+    """The file's colours and groups, read anew, with rows for the triangles of `mesh` and their corners."""
+    path = file.paths[0]
+    data, linked, _, digest = _read_files(path, file.part)
+    if digest != file.content_digest:
+        raise FileError(path, "it has changed since it was opened")
+    polygons = read_polygons(path, data, linked, file.part)
+    if polygons.paint is None:
+        return Coat.of_one(len(file.file_face), Material())
+    with _blamed_on(path):
+        coat = polygons.paint.coat()
+        corner = _file_corners(file, polygons)
+        return coat._replace(
+            material=coat.material[file.file_face],
+            part=coat.part[file.file_face],
+            uvs=None if coat.uvs is None else coat.uvs.take(corner, axis=0),
+            colours=None if coat.colours is None else coat.colours.take(corner, axis=0),
+        )
+
+
+def _file_corners(file: MeshFile, polygons: Polygons) -> Ints:
+    """For each corner of the welded triangles, the corner of its face in the file that lies there."""
+    stride = len(file.mesh) + 1
+    faces = np.repeat(np.arange(file.face_count), polygons.corner_counts)
+    keys = faces * stride + file.welded_vertex[polygons.corners]
+    wanted = file.file_face.astype(np.int64)[:, None] * stride + file.mesh.triangles
+    order = np.argsort(keys, kind="stable")
+    return order[np.searchsorted(keys[order], wanted.ravel())]
+
+
+def _read_files(path: Path, part: str) -> tuple[bytes, dict[str, bytes], tuple[Path, ...], str]:
+    """A mesh file's bytes, those of its buffers by URI, the paths of all, and their digest."""
     data = read_bytes(path)
     if not data or data.isspace():
         raise FileError(path, "the file is empty")
     linked_paths = _linked_paths(path, data)
     linked = {uri: read_bytes(linked_path) for uri, linked_path in linked_paths.items()}
-    key = ("mesh", suffix, part, cache.digest(data, *linked.values()))
-    arrays = dict(cache.stored(key, lambda: _welded(path, read_polygons(path, data, linked, part))))
-    return MeshFile(
-        Mesh(arrays.pop("vertices"), arrays.pop("triangles")),
-        face_count=int(arrays.pop("face_count")),
-        paths=(path, *linked_paths.values()),
-        notes=tuple(arrays.pop("notes").tolist()),
-        parts=tuple(arrays.pop("parts").tolist()),
-        units=_UNITS.get(suffix, ""),
-        up=_UP.get(suffix, ""),
-        **arrays,
-    )
+    digest = cache.digest(path.suffix.lower(), part, data, *linked.values())
+    return data, linked, (path, *linked_paths.values()), digest
 
 
 def read_polygons(path: Path, data: bytes, linked: dict[str, bytes], part: str) -> Polygons:
@@ -150,7 +203,7 @@ def _linked_paths(path: Path, data: bytes) -> dict[str, Path]:
 
 
 def _parse(suffix: str, data: bytes, linked: dict[str, bytes], part: str) -> Polygons:
-    from gazecast.analysis.geometry.readers import gltf, ply, stl, text, threemf
+    from gazecast.analysis.geometry.readers import gltf, obj, ply, stl, text, threemf
 
     if suffix in _GLTF_SUFFIXES:
         return gltf.read_gltf(data, linked, part)
@@ -158,7 +211,7 @@ def _parse(suffix: str, data: bytes, linked: dict[str, bytes], part: str) -> Pol
         return threemf.read_3mf(data, part)
     if part:
         raise Damaged(f"it has no part '{part}': only 3MF and glTF files have parts to choose from")
-    readers = {".ply": ply.read_ply, ".obj": text.read_obj, ".stl": stl.read_stl, ".off": text.read_off}
+    readers = {".ply": ply.read_ply, ".obj": obj.read_obj, ".stl": stl.read_stl, ".off": text.read_off}
     return readers[suffix](data)
 
 
@@ -169,6 +222,7 @@ def _welded(path: Path, polygons: Polygons) -> cache.Arrays:
         raise FileError(path, "its faces have no area")
     file_vertex = np.zeros(len(mesh) + 1, dtype=np.int32)
     np.put(file_vertex, welded_vertex[::-1], np.arange(len(welded_vertex))[::-1])
+    paint = polygons.paint
     return {
         "vertices": mesh.vertices,
         "triangles": oriented(mesh).triangles,
@@ -180,4 +234,7 @@ def _welded(path: Path, polygons: Polygons) -> cache.Arrays:
         "file_face": face[source].astype(np.int32),
         "notes": np.array(polygons.notes, dtype=str),
         "parts": np.array(polygons.parts, dtype=str),
+        "is_coloured": np.array(paint is not None and paint.is_coloured),
+        "links": np.array(paint.links if paint else (), dtype=str),
+        "material_names": np.array(paint.material_names if paint else (), dtype=str),
     }

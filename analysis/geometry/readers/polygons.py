@@ -6,6 +6,7 @@ import numpy as np
 
 from gazecast.analysis.core import limits
 from gazecast.analysis.core.arrays import Floats, Ints, dot, sum_by
+from gazecast.analysis.geometry.readers.paint import Paint
 
 COLOURS_UNUSED = "Its colours, materials and textures are not used."
 _LARGEST_COORDINATE = 1e30
@@ -24,6 +25,7 @@ class Polygons(NamedTuple):
     """A sentence for each thing in the file that was left out or changed."""
     parts: tuple[str, ...] = ()
     """The names by which a part of the file can be chosen."""
+    paint: Paint | None = None
 
     @staticmethod
     def from_triangles(vertices: Floats, triangles: Ints) -> "Polygons":

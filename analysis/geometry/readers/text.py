@@ -1,7 +1,4 @@
-"""OBJ and OFF, whose lines are vertices and faces.
-
-Of the libraries tried only libigl keeps an OBJ file's vertex order, and it loses the numbering of faces.
-"""
+"""Files whose lines are vertices and faces: OFF, and what OBJ and PLY share with it."""
 
 from collections.abc import Sequence
 
@@ -9,34 +6,8 @@ import numpy as np
 import polars as pl
 
 from gazecast.analysis.core.arrays import Floats, Ints
-from gazecast.analysis.geometry.readers.polygons import COLOURS_UNUSED, Damaged, Polygons
-
-_OBJ_NOTES = {
-    "mtllib": COLOURS_UNUSED,
-    "p": "Its points ('p') are left out: they have no surface.",
-    "l": "Its lines ('l') are left out: they have no surface.",
-    "curv": "Its curves ('curv') are left out: they have no surface.",
-    "surf": "Its free-form surfaces ('surf') are left out. To include them, export them as polygons.",
-}
-
-
-def read_obj(data: bytes) -> Polygons:
-    lines = split_lines(data.replace(b"\\\r\n", b" ").replace(b"\\\n", b" "))
-    keyword = pl.col("words").list.first()
-    lines = lines.with_columns(
-        keyword.alias("keyword"), (keyword == "v").cum_sum().alias("earlier"), pl.col("words").list.slice(1)
-    )
-    vertices = points_in(lines.filter(keyword="v"))
-    faces = lines.filter(keyword="f").with_columns(
-        pl.col("words").list.eval(pl.element().str.split_exact("/", 0).struct[0])
-    )
-    counts = faces["words"].list.len().to_numpy().astype(int)
-    numbers = whole_numbers_in(faces)
-    # Indices count from 1, or backwards from the last vertex read so far.
-    earlier = np.repeat(faces["earlier"].to_numpy().astype(int), counts)
-    keywords = set(lines["keyword"].unique())
-    notes = tuple(note for keyword, note in _OBJ_NOTES.items() if keyword in keywords)
-    return Polygons(vertices, np.where(numbers < 0, earlier + numbers, numbers - 1), counts, notes)
+from gazecast.analysis.files.input import decoded
+from gazecast.analysis.geometry.readers.polygons import Damaged, Polygons
 
 
 def read_off(data: bytes) -> Polygons:
@@ -69,19 +40,24 @@ def counted_lists_in(lines: pl.DataFrame) -> tuple[Ints, Ints]:
 
 
 def split_lines(data: bytes) -> pl.DataFrame:
-    """The words of each line that has any, and the line's number."""
-    text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
-    lines = pl.Series("words", [text]).str.split("\n").explode().to_frame().with_row_index("line", 1)
-    words = pl.col("words").str.replace(r"#.*", "").str.replace_all("\t", " ", literal=True).str.split(" ")
-    lines = lines.with_columns(words.list.filter(pl.element() != ""))
+    """The words of each line that has any, with the line's number and text."""
+    text = decoded(data).replace("\r\n", "\n").replace("\r", "\n")
+    lines = pl.Series("text", [text]).str.split("\n").explode().to_frame().with_row_index("line", 1)
+    words = pl.col("text").str.replace(r"#.*", "").str.replace_all("\t", " ", literal=True).str.split(" ")
+    lines = lines.with_columns(words=words.list.filter(pl.element() != ""))
     return lines.filter(pl.col("words").list.len() > 0)
 
 
-def points_in(lines: pl.DataFrame, positions: Sequence[int] = (0, 1, 2)) -> Floats:
+def numbers_in(lines: pl.DataFrame, positions: Sequence[int]) -> Floats:
+    """A column for each of these positions in a line. NaN where there is no number."""
     words = (pl.col("words").list.get(axis, null_on_oob=True).alias(str(axis)) for axis in positions)
     points = lines.select(word.str.replace(",", ".", literal=True) for word in words)
-    numbers = points.cast(pl.Float64, strict=False).to_numpy(order="c")
-    _refuse(lines, np.isnan(numbers).any(axis=1), "is not a vertex of three numbers")
+    return points.cast(pl.Float64, strict=False).to_numpy(order="c")
+
+
+def points_in(lines: pl.DataFrame, positions: Sequence[int] = (0, 1, 2)) -> Floats:
+    numbers = numbers_in(lines, positions)
+    _refuse(lines, np.asarray(np.isnan(numbers).any(axis=1)), "is not a vertex of three numbers")
     return numbers
 
 
