@@ -1,5 +1,6 @@
 """An object's own colours, and the groups into which its file sorts its faces."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,12 +12,12 @@ from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.files.input import read_bytes
 from gazecast.analysis.geometry.mesh_file import MeshFile, read_coat
 from gazecast.analysis.geometry.overlap import locate
-from gazecast.analysis.geometry.readers.paint import Coat, as_bytes
+from gazecast.analysis.geometry.readers.paint import Coat, Material, as_bytes
 from gazecast.analysis.geometry.skin_files import SkinFiles, skin_files
 from gazecast.analysis.geometry.surface import Surface
 
-CLAY = (214, 208, 198)
-"""The colour of faces that a coloured file leaves bare."""
+CLAY = (228, 224, 217)
+"""The colour of surface that has none of its own."""
 
 _NEUTRAL_LEVELS = 8  # A colour whose channels differ by no more is a grey.
 _MOST_MASK_BYTES = 1_000_000_000
@@ -128,8 +129,9 @@ def _painted(file: MeshFile, files: SkinFiles) -> cache.Arrays:
     # Many large textures would fill the memory before they are packed.
     longest_px = min(atlas.LONGEST_SIDE_PX, int(2 * atlas.LONGEST_SIDE_PX / np.sqrt(len(textured) or 1)))
     is_bare = np.ones(len(coat.material), bool)
-    for index, (triangles, uvs) in textured.items():
-        material = coat.materials[index]
+    uvs = np.broadcast_to(np.nan, (len(is_bare), 3, 2)) if coat.uvs is None else coat.uvs.reshape(-1, 3, 2)
+    for material, candidates in textured.items():
+        triangles = candidates[np.isfinite(uvs[candidates]).all(axis=(1, 2))]
         if not len(triangles):
             notes.append(
                 f"Its texture '{material.image}' is not shown: its faces have no texture coordinates."
@@ -139,7 +141,7 @@ def _painted(file: MeshFile, files: SkinFiles) -> cache.Arrays:
             content = (
                 read_bytes(files.images[material.image]) if material.content is None else material.content
             )
-            tiles.append(atlas.textured_tile(content, material, triangles, uvs, longest_px))
+            tiles.append(atlas.textured_tile(content, material, triangles, uvs[triangles], longest_px))
             is_bare[triangles] = False
         except Exception:  # Pillow reports damage through errors of many types.
             notes.append(
@@ -157,20 +159,14 @@ def _painted(file: MeshFile, files: SkinFiles) -> cache.Arrays:
     return arrays
 
 
-def _textured_triangles(coat: Coat, files: SkinFiles) -> dict[int, tuple[Ints, Floats]]:
-    """For each material whose image is at hand, those of its triangles that have uvs, and these."""
-    uvs = (
-        np.broadcast_to(np.nan, (len(coat.material), 3, 2))
-        if coat.uvs is None
-        else coat.uvs.reshape(-1, 3, 2)
-    )
-    textured = {}
+def _textured_triangles(coat: Coat, files: SkinFiles) -> dict[Material, Ints]:
+    """The triangles of each texture that is at hand. Materials that differ only in name count as one."""
+    textured = defaultdict(list)
     for triangles in groups(coat.material):
-        index = coat.material[triangles[0]]
-        if coat.materials[index].content is not None or coat.materials[index].image in files.images:
-            mapped = triangles[np.isfinite(uvs[triangles]).all(axis=(1, 2))]
-            textured[index] = mapped, uvs[mapped]
-    return textured
+        material = coat.materials[coat.material[triangles[0]]]
+        if material.content is not None or material.image in files.images:
+            textured[material._replace(name="", colour=None)].append(triangles)
+    return {material: np.concatenate(pieces) for material, pieces in textured.items()}
 
 
 def _corner_colours(coat: Coat, triangles: Ints) -> Ints:

@@ -15,9 +15,9 @@ from gazecast.analysis.geometry.readers import bodies
 from gazecast.analysis.geometry.readers import gltf_schema as schema
 from gazecast.analysis.geometry.readers.bodies import IDENTITY, Body
 from gazecast.analysis.geometry.readers.gltf_data import Accessors, parse
+from gazecast.analysis.geometry.readers.gltf_paint import Placed, gltf_paint
 from gazecast.analysis.geometry.readers.gltf_schema import Document, Node, Primitive, Scene, entry
 from gazecast.analysis.geometry.readers.polygons import (
-    COLOURS_UNUSED,
     Damaged,
     Polygons,
     check_mesh_size,
@@ -50,10 +50,13 @@ def read_gltf(data: bytes, linked: Mapping[str, bytes], part: str) -> Polygons:
     accessors = Accessors(document, own, linked)
     surfaces = _surfaces(accessors, shown, notes)
     transform_of = {visit.node: visit.transform for visit in everything}
-    found = [body for surface in surfaces for body in _bodies(accessors, *surface, transform_of)]
+    names = _node_names(document, [visit for visit in everything if document.nodes[visit.node].mesh is not None])
+    placed = [
+        Placed(primitive, body, names[visit.node])
+        for primitive, visits in surfaces
+        for visit, body in zip(visits, _bodies(accessors, primitive, visits, transform_of), strict=True)
+    ]
     attributes = [name for primitive, _ in surfaces for name in primitive.attributes]
-    if document.materials or "COLOR_0" in attributes:
-        notes.append(COLOURS_UNUSED)
     if custom := sorted({name for name in attributes if name.startswith("_")}):
         notes.append(f"Its vertex attributes {listed(custom)} are not used.")
     if document.animations:
@@ -62,7 +65,8 @@ def read_gltf(data: bytes, linked: Mapping[str, bytes], part: str) -> Polygons:
         notes.append("Its lights are not used.")
     if document.cameras:
         notes.append("Its cameras are not used.")
-    return bodies.joined(found, notes)._replace(parts=parts)
+    polygons = bodies.joined([one.body for one in placed], notes)
+    return polygons._replace(parts=parts, paint=gltf_paint(accessors, placed, polygons.corners))
 
 
 def _check_extensions(document: Document) -> list[str]:

@@ -18,7 +18,7 @@ from gazecast.analysis.geometry.readers.gltf_schema import Accessor, Document, D
 from gazecast.analysis.geometry.readers.polygons import Damaged, check_size
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5124: "<i4", 5125: "<u4", 5126: "<f4"}
-_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 _GLB_HEADER_BYTES, _CHUNK_HEADER_BYTES = 12, 8
 _VERSION_1 = "it is not glTF 2; open it in the program that made it and export it as glTF 2"
 
@@ -61,7 +61,7 @@ def _glb_chunks(data: bytes) -> tuple[bytes, Array]:
 
 
 def linked_paths(data: bytes, folder: Path) -> dict[str, Path]:
-    """The files that hold the document's buffers, by URI. Images are not read, and so not among them."""
+    """The files that hold the document's buffers, by URI. Images are not among them."""
     uris = [buffer.uri for buffer in parse(data)[0].buffers if buffer.uri and not buffer.is_fallback]
     paths = {uri: _path_of(uri, folder) for uri in uris if not uri.startswith("data:")}
     check_size(sum(path.stat().st_size for path in paths.values()), limits.FILE_BYTES, "bytes in other files")
@@ -141,7 +141,7 @@ class Accessors:
     def _draco(self, primitive: Primitive, draco: Draco) -> tuple[dict[str, Floats], Ints]:
         import DracoPy  # type: ignore[import-not-found]
 
-        content = self._view(draco.buffer_view).tobytes()
+        content = self.view(draco.buffer_view).tobytes()
         try:
             decoded = DracoPy.decode(content)
             corners = np.asarray(decoded.faces)
@@ -159,7 +159,7 @@ class Accessors:
         return attributes, corners
 
     def _rows(self, view: int, offset: int, shape: tuple[int, int], component: np.dtype[np.generic]) -> Array:
-        content, row_bytes = self._view(view), shape[1] * component.itemsize
+        content, row_bytes = self.view(view), shape[1] * component.itemsize
         stride = self.document.buffer_views[view].byte_stride or row_bytes
         if stride < row_bytes or offset + (shape[0] - 1) * stride + row_bytes > len(content):
             raise Damaged(
@@ -167,7 +167,7 @@ class Accessors:
             )
         return np.ndarray(shape, component, content.data, offset, (stride, component.itemsize))
 
-    def _view(self, index: int) -> Array:
+    def view(self, index: int) -> Array:
         if index not in self._views:
             view = entry(self.document.buffer_views, index, "buffer view")
             if (packed := view.meshopt) is None:
@@ -182,14 +182,14 @@ class Accessors:
     def _bytes(self, span: Span) -> Array:
         uri = entry(self.document.buffers, span.buffer, "buffer").uri
         if span.buffer not in self._buffers:
-            self._buffers[span.buffer] = self._buffer(uri) if uri else self._own
+            self._buffers[span.buffer] = self.buffer(uri) if uri else self._own
         content = self._buffers[span.buffer][span.byte_offset :][: span.byte_length]
         if len(content) < span.byte_length or (span.buffer > 0 and not uri):
             name = f"'{unquote(uri)}'" if uri in self._linked and uri else span.buffer
             raise Damaged(f"its buffer {name} is cut short, or belongs to another file")
         return content
 
-    def _buffer(self, uri: str) -> Array:
+    def buffer(self, uri: str) -> Array:
         if uri.startswith("data:"):
             return np.frombuffer(base64.b64decode(uri.partition(",")[2] + "=="), np.uint8)
         return np.frombuffer(self._linked.get(uri, b""), np.uint8)

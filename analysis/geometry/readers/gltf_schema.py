@@ -17,7 +17,7 @@ VISIBILITY = "KHR_node_visibility"
 TRIANGLES, STRIP, FAN = 4, 5, 6
 
 
-def _extension(*names: str, key: tuple[str, ...] = ()) -> Any:
+def extension(*names: str, key: tuple[str, ...] = ()) -> Any:
     """Marks a field that is stored under `extensions`, by any of these names."""
     return Field(validation_alias=AliasChoices(*(AliasPath("extensions", name, *key) for name in names)))
 
@@ -28,16 +28,16 @@ def entry(items: list[Item], index: int, kind: str) -> Item:
     return items[index]
 
 
-class _Part(BaseModel):
+class Part(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True, defer_build=True)
 
 
-class Buffer(_Part):
+class Buffer(Part):
     uri: str | None = None
-    is_fallback: Annotated[bool, _extension(*MESHOPT, key=("fallback",))] = False
+    is_fallback: Annotated[bool, extension(*MESHOPT, key=("fallback",))] = False
 
 
-class Span(_Part):
+class Span(Part):
     buffer: Index
     byte_offset: Index = 0
     byte_length: Index
@@ -51,10 +51,10 @@ class MeshoptSpan(Span):
 
 
 class BufferView(Span):
-    meshopt: Annotated[MeshoptSpan | None, _extension(*MESHOPT)] = None
+    meshopt: Annotated[MeshoptSpan | None, extension(*MESHOPT)] = None
 
 
-class SparseValues(_Part):
+class SparseValues(Part):
     buffer_view: Index
     byte_offset: Index = 0
 
@@ -63,13 +63,13 @@ class SparseIndices(SparseValues):
     component_type: Literal[5121, 5123, 5125]
 
 
-class Sparse(_Part):
+class Sparse(Part):
     count: Index
     indices: SparseIndices
     values: SparseValues
 
 
-class Accessor(_Part):
+class Accessor(Part):
     buffer_view: Index | None = None
     byte_offset: Index = 0
     component_type: int
@@ -79,26 +79,27 @@ class Accessor(_Part):
     sparse: Sparse | None = None
 
 
-class Draco(_Part):
+class Draco(Part):
     buffer_view: Index
     attributes: dict[str, Index]
 
 
-class Primitive(_Part):
+class Primitive(Part):
     attributes: dict[str, Index]
     indices: Index | None = None
+    material: Any = None
     mode: Literal[0, 1, 2, 3, 4, 5, 6] = 4
     targets: list[dict[str, Index]] = []
-    draco: Annotated[Draco | None, _extension(DRACO)] = None
+    draco: Annotated[Draco | None, extension(DRACO)] = None
 
 
-class Mesh(_Part):
+class Mesh(Part):
     name: str | None = None
     primitives: list[Primitive] = []
     weights: list[float] = []
 
 
-class Node(_Part):
+class Node(Part):
     name: str | None = None
     children: list[Index] = []
     mesh: Index | None = None
@@ -108,21 +109,21 @@ class Node(_Part):
     translation: tuple[float, float, float] = (0, 0, 0)
     rotation: tuple[float, float, float, float] = (0, 0, 0, 1)
     scale: tuple[float, float, float] = (1, 1, 1)
-    instances: Annotated[dict[str, Index], _extension(INSTANCING, key=("attributes",))] = {}
-    visible: Annotated[bool, _extension(VISIBILITY, key=("visible",))] = True
+    instances: Annotated[dict[str, Index], extension(INSTANCING, key=("attributes",))] = {}
+    visible: Annotated[bool, extension(VISIBILITY, key=("visible",))] = True
 
 
-class Skin(_Part):
+class Skin(Part):
     joints: list[Index]
     inverse_bind_matrices: Index | None = None
 
 
-class Scene(_Part):
+class Scene(Part):
     name: str | None = None
     nodes: list[Index] = []
 
 
-class Document(_Part):
+class Document(Part):
     extensions_used: list[str] = []
     extensions_required: list[str] = []
     buffers: list[Buffer] = []
@@ -134,5 +135,8 @@ class Document(_Part):
     scenes: list[Scene] = []
     scene: Index = 0
     materials: Any = None
+    textures: Any = None
+    images: Any = None
+    samplers: Any = None
     animations: Any = None
     cameras: Any = None

@@ -13,6 +13,8 @@ import polars as pl
 
 from gazecast.analysis.core.arrays import Array, Floats, Ints
 from gazecast.analysis.core.errors import listed
+from gazecast.analysis.files.input import decoded
+from gazecast.analysis.geometry.readers.ply_paint import Columns, ply_paint
 from gazecast.analysis.geometry.readers.polygons import Damaged, Polygons
 from gazecast.analysis.geometry.readers.text import counted_lists_in, points_in, split_lines
 
@@ -49,8 +51,10 @@ def read_ply(data: bytes) -> Polygons:
     names = {element.name: [field.name for field in element.properties] for element in elements}
     if not {"x", "y", "z"} <= set(names.get("vertex", [])):
         raise Damaged("it holds no vertices with x, y and z")
-    polygons = _read_text(data, elements) if is_text else _read_binary(data[end.end() :], elements)
-    return polygons._replace(notes=_unused(elements))
+    body = memoryview(data)[end.end() :]
+    polygons, column = _read_text(data, elements) if is_text else _read_binary(body, elements)
+    paint, painted = ply_paint(polygons, decoded(data[: end.start()]), names, column)
+    return polygons._replace(notes=_unused(elements, painted), paint=paint)
 
 
 def ply_bytes(vertices: Floats, triangles: Ints, *, comment: str = "", **columns: Array) -> bytes:
@@ -102,37 +106,56 @@ def _parse_header(header: str) -> tuple[bool, list[_Element]]:
     return encoding == "ascii", [element for element in elements if element.properties]
 
 
-def _unused(elements: list[_Element]) -> tuple[str, ...]:
+def _unused(elements: list[_Element], painted: dict[str, list[str]]) -> tuple[str, ...]:
     notes = []
     for element in elements:
-        names = [field.name for field in element.properties if field.name not in _SHAPE.get(element.name, ())]
+        used = [*_SHAPE.get(element.name, ()), *painted.get(element.name, ())]
+        names = [field.name for field in element.properties if field.name not in used]
         if names and element.rows:
             notes.append(f"Its {element.name} properties {listed(names)} are not used.")
     return tuple(notes)
 
 
-def _read_text(data: bytes, elements: list[_Element]) -> Polygons:
+def _read_text(data: bytes, elements: list[_Element]) -> tuple[Polygons, Columns]:
     """Row by row, since some programs write more on a line than their header announces."""
     lines = split_lines(data)
     lines = lines[lines["words"].list.last().str.ends_with("end_header").arg_true()[0] + 1 :]
     if len(lines) != sum(element.rows for element in elements):
         lines = _one_row_per_line(lines, elements)
     vertices, corners, counts = np.zeros((0, 3)), np.zeros(0, int), np.zeros(0, int)
+    found = {}
     for element in elements:
         if len(lines) < element.rows:
             raise _cut_short(element)
         rows, lines = lines[: element.rows], lines[element.rows :]
+        found[element.name] = element, rows
         names = [field.name for field in element.properties]
         if element.name == "vertex":
             vertices = points_in(rows, [names.index(axis) for axis in "xyz"])
         elif element.name == "face" and _CORNERS in names and element.rows:
-            for earlier in element.properties[: names.index(_CORNERS)]:
-                items = pl.col("words").list.first().cast(pl.Int64) if earlier.count_type else 0
-                rows = rows.with_columns(pl.col("words").list.slice(items + 1))
-            corners, counts = counted_lists_in(rows)
+            corners, counts = counted_lists_in(_from_property(element, rows, names.index(_CORNERS)))
     if len(lines):
         raise Damaged("it holds more rows than its header announces")
-    return Polygons(vertices, corners, counts)
+    return Polygons(vertices, corners, counts), lambda element, name: _text_column(*found[element], name)
+
+
+def _from_property(element: _Element, rows: pl.DataFrame, position: int) -> pl.DataFrame:
+    """The rows without the words of the properties before this one."""
+    for earlier in element.properties[:position]:
+        items = pl.col("words").list.first().cast(pl.Int64) if earlier.count_type else 0
+        rows = rows.with_columns(pl.col("words").list.slice(items + 1))
+    return rows
+
+
+def _text_column(element: _Element, rows: pl.DataFrame, name: str) -> Array:
+    position = [field.name for field in element.properties].index(name.removesuffix(" count"))
+    field, words = element.properties[position], pl.col("words")
+    cells = words.list.first()
+    if field.count_type and field.name == name:
+        cells = words.list.slice(1, cells.cast(pl.Int64)).explode(empty_as_null=False)
+    numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64)
+    values = _from_property(element, rows, position).select(numbers).to_series().to_numpy()
+    return values.astype(np.uint8) if field.item_type.endswith("B") else values
 
 
 def _one_row_per_line(lines: pl.DataFrame, elements: list[_Element]) -> pl.DataFrame:
@@ -159,23 +182,24 @@ def _one_row_per_line(lines: pl.DataFrame, elements: list[_Element]) -> pl.DataF
     return rows.agg(pl.col("line").first(), "words").drop("row")
 
 
-def _read_binary(body: bytes, elements: list[_Element]) -> Polygons:
+def _read_binary(body: memoryview, elements: list[_Element]) -> tuple[Polygons, Columns]:
     offset = 0
     found: dict[str, dict[str, Array]] = {}
     for element in elements:
         found[element.name], offset = _read_element(body, offset, element)
-    if body[offset:].strip(b"\0 \r\n"):
+    if bytes(body[offset:]).strip(b"\0 \r\n"):
         raise Damaged("it holds more data than its header announces")
     nothing, face = np.zeros(0, int), found.get("face", {})
     vertices = np.column_stack([found["vertex"].get(axis, nothing) for axis in "xyz"])
-    return Polygons(vertices, face.get(_CORNERS, nothing), face.get(f"{_CORNERS} count", nothing).astype(int))
+    counts = face.get(f"{_CORNERS} count", nothing).astype(int)
+    return Polygons(vertices, face.get(_CORNERS, nothing), counts), lambda element, name: found[element][name]
 
 
 def _cut_short(element: _Element) -> Damaged:
     return Damaged(f"it ends before the {element.rows:,} {element.name} rows that its header announces")
 
 
-def _read_element(body: bytes, offset: int, element: _Element) -> tuple[dict[str, Array], int]:
+def _read_element(body: memoryview, offset: int, element: _Element) -> tuple[dict[str, Array], int]:
     """Columns by name, with each list's lengths under '<name> count', and where the element ends."""
     cut_short = _cut_short(element)
     if element.rows > len(body) - offset:
@@ -196,8 +220,8 @@ def _read_element(body: bytes, offset: int, element: _Element) -> tuple[dict[str
         raise cut_short from error
 
 
-def _walk_rows(body: bytes, offset: int, element: _Element) -> tuple[dict[str, Array], int]:
-    pieces: dict[tuple[str, str], list[bytes]] = {}
+def _walk_rows(body: memoryview, offset: int, element: _Element) -> tuple[dict[str, Array], int]:
+    pieces: dict[tuple[str, str], list[memoryview]] = {}
     for _ in range(element.rows):
         for name, item_type, count_type in element.properties:
             count = 1

@@ -8,7 +8,6 @@ from gazecast.analysis.core import limits
 from gazecast.analysis.core.arrays import Floats, Ints, dot, sum_by
 from gazecast.analysis.geometry.readers.paint import Paint
 
-COLOURS_UNUSED = "Its colours, materials and textures are not used."
 _LARGEST_COORDINATE = 1e30
 
 

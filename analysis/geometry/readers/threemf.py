@@ -1,6 +1,6 @@
 """3MF: what a build prints, without the shapes that only steer the slicer."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ from gazecast.analysis.core.arrays import Bools, Floats
 from gazecast.analysis.core.errors import counted, listed
 from gazecast.analysis.geometry.readers import bodies, solids
 from gazecast.analysis.geometry.readers.bodies import IDENTITY, Body
+from gazecast.analysis.geometry.readers.paint import Coat, Paint
+from gazecast.analysis.geometry.readers.threemf_paint import Printed, threemf_coat
 from gazecast.analysis.geometry.readers.polygons import (
     Damaged,
     Polygons,
@@ -34,6 +36,8 @@ class _Piece(NamedTuple):
     """The position in the build, and then among the components of each object on the way down."""
     transform: Floats
     role: Role
+    rows: Bools | slice = slice(None)
+    """Which of the object's triangles it has."""
 
 
 def read_3mf(data: bytes, part: str) -> Polygons:
@@ -60,8 +64,31 @@ def read_3mf(data: bytes, part: str) -> Polygons:
     defined = {key: rank for rank, key in enumerate(package.objects)}
     copy_ranks = _copy_ranks(package)
     printed.sort(key=lambda entry: (defined[entry[0].key], _copy_rank(package, copy_ranks, entry[0].route)))
-    polygons = bodies.joined([body for _, body in printed], package.notes)
-    return polygons._replace(parts=tuple(choices) if len(choices) > 1 else ())
+    polygons = bodies.joined([rest for _, _, rest in printed], package.notes)
+
+    def coat() -> Coat:
+        parts = _piece_names(package, names, [piece for piece, _, _ in printed])
+        found = [
+            Printed(piece.key, piece.rows, np.linalg.det(piece.transform) < 0, whole, rest, name)
+            for (piece, whole, rest), name in zip(printed, parts, strict=True)
+        ]
+        return threemf_coat(package, found)
+
+    paint = Paint(coat, is_coloured=bool(package.colour_resources))
+    return polygons._replace(parts=tuple(choices) if len(choices) > 1 else (), paint=paint)
+
+
+def _piece_names(package: Package, item_names: list[str], pieces: list[_Piece]) -> list[str]:
+    """The name of each piece's item in the build, and its own where the item has several."""
+    piece_counts = Counter(piece.route[0] for piece in pieces)
+    names = []
+    for piece in pieces:
+        item, own = item_names[piece.route[0]], package.objects[piece.key].name or f"object {piece.key.id}"
+        if piece_counts[piece.route[0]] == 1:
+            names.append(item)
+        else:
+            names.append(own if len(piece_counts) == 1 else f"{item} {own}")
+    return bodies.told_apart(names)
 
 
 def _pieces_by_item(package: Package, project: Project) -> dict[int, list[_Piece]]:
@@ -172,8 +199,11 @@ def _unprinted_notes(volumes: dict[str, list[_Piece]]) -> Iterator[str]:
 
 def _printed(
     volumes: list[_Piece], name: str, project: Project, notes: list[str]
-) -> list[tuple[_Piece, Body]]:
-    """What one build item prints. A negative volume cuts the volumes listed before it, as in PrusaSlicer."""
+) -> list[tuple[_Piece, Body, Body]]:
+    """The volumes that one build item prints, each placed, and then cut.
+
+    A negative volume cuts the volumes listed before it, as in PrusaSlicer.
+    """
     positives = [place for place, volume in enumerate(volumes) if volume.role is Role.PRINTED]
     negatives = {
         place: _placed(volume) for place, volume in enumerate(volumes) if volume.role is Role.NEGATIVE
@@ -188,10 +218,9 @@ def _printed(
         sunk = above_bed and heights.min() < -_SUNK_MM
         if sunk:
             notes.append(f"Cut away: the {-heights.min():.2f} mm of '{name}' below the bed.")
-        if cutters or sunk:
-            body = solids.cut(body, cutters, at_bed=sunk)
-        if len(body.triangles):
-            printed.append((volumes[place], body))
+        rest = solids.cut(body, cutters, at_bed=sunk) if cutters or sunk else body
+        if len(rest.triangles):
+            printed.append((volumes[place], body, rest))
     return printed
 
 
@@ -223,7 +252,7 @@ def _volumes(piece: _Piece, project: Project) -> list[_Piece]:
 
     def only(kept: slice | Bools, role: Role) -> _Piece:
         used, corners = np.unique(triangles[kept], return_inverse=True)
-        return piece._replace(mesh=Body(vertices[used], corners), role=role)
+        return piece._replace(mesh=Body(vertices[used], corners), role=role, rows=kept)
 
     volumes = [only(slice(one.triangles.start, one.triangles.stop), role_of(one.kind)) for one in ranges]
     return [*volumes, only(unlisted, Role.OTHER)] if unlisted.any() else volumes

@@ -20,7 +20,7 @@ from gazecast.analysis.core import limits
 from gazecast.analysis.core.arrays import Array, Floats
 from gazecast.analysis.core.errors import listed
 from gazecast.analysis.geometry.readers.bodies import IDENTITY, Body
-from gazecast.analysis.geometry.readers.polygons import COLOURS_UNUSED, Damaged, check_size
+from gazecast.analysis.geometry.readers.polygons import Damaged, check_size
 
 _MILLIMETRES = {
     "micron": 0.001,
@@ -72,6 +72,14 @@ class Object:
     """Its metadata, where Cura keeps the settings of one object."""
     unread: list[str]
     """The tags of what extensions have added to it."""
+    element: Element
+    triangle_rows: bytes
+    """The XML of its triangles, if they were lifted out of `element`."""
+
+
+class _Table(NamedTuple):
+    numbers: Array
+    rows: bytes
 
 
 @dataclass
@@ -83,6 +91,7 @@ class Package:
     objects: dict[Key, Object] = field(default_factory=dict)
     """In the order of their definition: the root file first, and the others as they are referred to."""
     build: list[Use] = field(default_factory=list)
+    colour_resources: dict[Key, Element] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def read(self, name: str) -> bytes:
@@ -179,15 +188,17 @@ def _read_model(package: Package, file: str) -> list[Use]:
     if scale != 1:
         package.notes.append(f"Its unit is the {unit}; lengths are converted to millimetres.")
     if any(mark in content for mark in _PAINT):
-        package.notes.append(COLOURS_UNUSED)
+        package.notes.append("The colours that were painted on it in the slicer are not used.")
     uses = []
     for resource in model.iterfind("{*}resources/*"):
-        if (kind := _local(resource)) != "object":
-            package.notes.append(
-                COLOURS_UNUSED if kind in _COLOUR_RESOURCES else f"Its '{kind}' is not used."
-            )
+        kind, key = local_name(resource), Key(file, resource.get("id", "").strip())
+        if kind in _COLOUR_RESOURCES:
+            package.colour_resources[key] = resource
             continue
-        if (key := Key(file, resource.get("id", "").strip())) in package.objects:
+        if kind != "object":
+            package.notes.append(f"Its '{kind}' is not used.")
+            continue
+        if key in package.objects:
             raise Damaged(f"its {file} defines object {key.id} twice")
         components = [
             _use(package, file, one, scale) for one in resource.iterfind("{*}components/{*}component")
@@ -200,7 +211,7 @@ def _read_model(package: Package, file: str) -> list[Use]:
     return uses
 
 
-def _local(element: Element) -> str:
+def local_name(element: Element) -> str:
     return element.tag.rpartition("}")[2]
 
 
@@ -217,21 +228,20 @@ def _use(package: Package, file: str, element: Element, scale: float) -> Use:
     return Use(key, transform, printable, element.get("partnumber", ""))
 
 
-def _object(element: Element, components: list[Use], tables: list[Array], scale: float) -> Object:
-    mesh = None
+def _object(element: Element, components: list[Use], tables: list[_Table], scale: float) -> Object:
+    mesh, rows = None, b""
     if (found := element.find("{*}mesh")) is not None:
-        vertices, triangles = (_table(found, name, tables) for name in _ROWS)
+        (vertices, _), (triangles, rows) = (_table(found, name, tables) for name in _ROWS)
         mesh = Body(vertices * scale, triangles) if len(triangles) else None
     entries = [*element.iterfind("{*}metadatagroup/{*}metadata"), *element.iterfind("{*}settings/{*}setting")]
     settings = {entry.get("name") or entry.get("key", ""): (entry.text or "").strip() for entry in entries}
-    tags = map(_local, [*element, *element.iterfind("{*}mesh/*")])
+    tags = map(local_name, [*element, *element.iterfind("{*}mesh/*")])
     unread = [tag for tag in dict.fromkeys(tags) if tag not in _OBJECT_CONTENTS]
-    return Object(
-        element.get("name", ""), element.get("type", "model").lower(), mesh, components, settings, unread
-    )
+    name, kind = element.get("name", ""), element.get("type", "model").lower()
+    return Object(name, kind, mesh, components, settings, unread, element, rows)
 
 
-def _table(mesh: Element, name: str, tables: list[Array]) -> Array:
+def _table(mesh: Element, name: str, tables: list[_Table]) -> _Table:
     """A mesh's vertices or triangles, (n, 3)."""
     if (lifted := mesh.find(f"{{*}}{name}[@{_LIFTED}]")) is not None:
         return tables[int(lifted.attrib[_LIFTED])]
@@ -241,28 +251,29 @@ def _table(mesh: Element, name: str, tables: list[Array]) -> Array:
     if numbers.has_nulls():
         row = numbers.is_null().arg_true()[0] // 3
         raise Damaged(f"its {tag} {row} (from 0) lacks a number for one of {listed(columns)}")
-    return numbers.to_numpy().reshape(-1, 3)
+    return _Table(numbers.to_numpy().reshape(-1, 3), b"")
 
 
 def _number_type(name: str) -> pl.DataType:
     return pl.Float64() if name == "vertices" else pl.Int32()
 
 
-def _lift_tables(content: bytes) -> tuple[bytes, list[Array]]:
+def _lift_tables(content: bytes) -> tuple[bytes, list[_Table]]:
     """Takes the long, regular lists of vertices and triangles out of the XML, and leaves their numbers.
 
     Any other list stays where it is, for the XML parser, which is several times slower.
     """
     opening = re.compile(rb"<(vertices|triangles)>")
     pieces: list[bytes] = []
-    tables: list[Array] = []
+    tables: list[_Table] = []
     copied = searched = 0
     while found := opening.search(content, searched):
         if (searched := content.find(b"</%s>" % found[1], found.end())) < 0:
             break
-        if (table := _regular_table(content[found.end() : searched], found[1].decode())) is not None:
+        rows = content[found.end() : searched]
+        if (table := _regular_table(rows, found[1].decode())) is not None:
             pieces += [content[copied : found.end() - 1], f' {_LIFTED}="{len(tables)}">'.encode()]
-            tables.append(table)
+            tables.append(_Table(table, rows))
             copied = searched
     return b"".join([*pieces, content[copied:]]), tables
 

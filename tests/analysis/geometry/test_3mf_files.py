@@ -285,8 +285,8 @@ def test_a_copy_is_chosen_as_people_type_its_name(load):
 
 
 def test_what_is_not_used_is_named(load):
-    notes = load('<basematerials id="5"/>' + mesh_object(1) + mesh_object(2, attributes='name="draft"')).notes
-    assert "colours" in notes[0] and "not in the build: object 'draft'" in notes[1]
+    notes = load('<slicestack id="5"/>' + mesh_object(1) + mesh_object(2, attributes='name="draft"')).notes
+    assert "slicestack" in notes[0] and "not in the build: object 'draft'" in notes[1]
     painted = mesh_object(1, extra='<a:label xmlns:a="a"/>').replace('v3="3"', 'v3="3" paint_color="4"')
     notes = load(painted + '<object id="2"/>', item(1) + item(2)).notes
     assert "colours" in notes[0] and "'label'" in notes[1] and "'2' has no faces" in notes[2]

@@ -221,7 +221,7 @@ def test_what_is_not_used_is_named(load):
     gltf.content["extensionsUsed"] = ["KHR_texture_basisu", "ACME_labels"]
     loaded = load(gltf)
     assert loaded.face_count == 12
-    for thing in ("ACME_labels", "not in the scene", "points or lines", "textures", "animations"):
+    for thing in ("ACME_labels", "not in the scene", "points or lines", "animations"):
         assert thing in " ".join(loaded.notes)
 
 
