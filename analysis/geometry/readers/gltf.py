@@ -50,7 +50,9 @@ def read_gltf(data: bytes, linked: Mapping[str, bytes], part: str) -> Polygons:
     accessors = Accessors(document, own, linked)
     surfaces = _surfaces(accessors, shown, notes)
     transform_of = {visit.node: visit.transform for visit in everything}
-    names = _node_names(document, [visit for visit in everything if document.nodes[visit.node].mesh is not None])
+    names = _node_names(
+        document, [visit for visit in everything if document.nodes[visit.node].mesh is not None]
+    )
     placed = [
         Placed(primitive, body, names[visit.node])
         for primitive, visits in surfaces

@@ -82,7 +82,9 @@ def gltf_paint(accessors: Accessors, placed: Sequence[Placed], corners: Ints) ->
 
     def coat() -> Coat:
         material_at = functools.cache(lambda index: _material(accessors, index))
-        on_vertices = {key: _vertex_coat(accessors, one, *material_at(one.material)) for key, one in primitives.items()}
+        on_vertices = {
+            key: _vertex_coat(accessors, one, *material_at(one.material)) for key, one in primitives.items()
+        }
         coats, first_corner, first_vertex = [], 0, 0
         for primitive, (vertices, triangles, transforms), part in placed:
             own, face_count = on_vertices[id(primitive)], len(triangles) * len(transforms)
@@ -119,7 +121,9 @@ def _material(accessors: Accessors, index: int | None) -> tuple[Material, _Textu
         return Material(), None
     given = _Material.model_validate(entry(document.materials or [], index, "material"))
     factor = given.factor[:3]
-    material = Material(given.name or f"material {index}", tuple(srgb_from_linear(np.array(factor))), tint=factor)
+    material = Material(
+        given.name or f"material {index}", tuple(srgb_from_linear(np.array(factor))), tint=factor
+    )
     if given.texture is None:
         return material, None
     texture = _Texture.model_validate(entry(document.textures or [], given.texture.index, "texture"))
@@ -127,14 +131,18 @@ def _material(accessors: Accessors, index: int | None) -> tuple[Material, _Textu
     image = _Image.model_validate(entry(document.images or [], source, "image"))
     if texture.sampler is not None:
         sampler = _Sampler.model_validate(entry(document.samplers or [], texture.sampler, "sampler"))
-        material = material._replace(wrap=(_WRAPS.get(sampler.wrap_s, "repeat"), _WRAPS.get(sampler.wrap_t, "repeat")))
+        material = material._replace(
+            wrap=(_WRAPS.get(sampler.wrap_s, "repeat"), _WRAPS.get(sampler.wrap_t, "repeat"))
+        )
     if image.is_linked:
         return material._replace(image=image.uri), given.texture
     content = accessors.buffer(image.uri) if image.buffer_view is None else accessors.view(image.buffer_view)
     return material._replace(image=image.name or f"image {source}", content=content.tobytes()), given.texture
 
 
-def _vertex_coat(accessors: Accessors, primitive: Primitive, material: Material, use: _TextureUse | None) -> Coat:
+def _vertex_coat(
+    accessors: Accessors, primitive: Primitive, material: Material, use: _TextureUse | None
+) -> Coat:
     """With a row of uvs and colours for each vertex of the primitive."""
     kinds, uv_name = {"POSITION": "VEC3"}, ""
     if use is not None:
@@ -142,7 +150,9 @@ def _vertex_coat(accessors: Accessors, primitive: Primitive, material: Material,
     if uv_name in primitive.attributes:
         kinds[uv_name] = "VEC2"
     if "COLOR_0" in primitive.attributes:
-        kinds["COLOR_0"] = entry(accessors.document.accessors, primitive.attributes["COLOR_0"], "accessor").type
+        kinds["COLOR_0"] = entry(
+            accessors.document.accessors, primitive.attributes["COLOR_0"], "accessor"
+        ).type
     attributes, _ = accessors.read_primitive(primitive, kinds)
     coat = Coat.of_one(0, material)
     if use is not None and uv_name in attributes:

@@ -37,7 +37,9 @@ def ply_paint(
     def coat() -> Coat:
         coat = Coat.of_one(len(polygons.corner_counts), Material())
         if vertex_colours:
-            coat = coat._replace(colours=rgb("vertex", vertex_colours).take(polygons.corners.astype(int), axis=0))
+            coat = coat._replace(
+                colours=rgb("vertex", vertex_colours).take(polygons.corners.astype(int), axis=0)
+            )
         # MeshLab writes both kinds, and fills the one that was never painted with one colour.
         if face_colours and (coat.colours is None or (coat.colours == coat.colours[0]).all()):
             coat = coat._replace(colours=np.repeat(rgb("face", face_colours), polygons.corner_counts, axis=0))

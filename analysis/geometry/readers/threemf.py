@@ -11,7 +11,6 @@ from gazecast.analysis.core.errors import counted, listed
 from gazecast.analysis.geometry.readers import bodies, solids
 from gazecast.analysis.geometry.readers.bodies import IDENTITY, Body
 from gazecast.analysis.geometry.readers.paint import Coat, Paint
-from gazecast.analysis.geometry.readers.threemf_paint import Printed, threemf_coat
 from gazecast.analysis.geometry.readers.polygons import (
     Damaged,
     Polygons,
@@ -20,6 +19,7 @@ from gazecast.analysis.geometry.readers.polygons import (
     validate,
 )
 from gazecast.analysis.geometry.readers.threemf_package import Key, Package, Use, read_package
+from gazecast.analysis.geometry.readers.threemf_paint import Printed, threemf_coat
 from gazecast.analysis.geometry.readers.threemf_slicers import Project, Role, Volume, read_project, role_of
 
 _TYPE_ROLES = {"support": Role.SUPPORT, "solidsupport": Role.SUPPORT, "other": Role.OTHER}

@@ -77,7 +77,8 @@ def _object_coat(found: Object, file: str, group_at: Callable[[Key], Coat]) -> C
     assert found.mesh is not None
     coat = Coat.of_one(len(found.mesh.triangles), Material())
     group_id, indices = _properties(found)
-    materials, notes = [Material()], []
+    materials = [Material()]
+    notes: list[str] = []
     material = coat.material.copy()
     uvs, colours = (np.full((len(material), 3, width), np.nan, np.float32) for width in (2, 3))
     for number in np.unique(group_id[group_id >= 0]):
@@ -92,25 +93,34 @@ def _object_coat(found: Object, file: str, group_at: Callable[[Key], Coat]) -> C
         for target, values in ((uvs, group.uvs), (colours, group.colours)):
             if values is not None:
                 target[faces] = values[indices[faces]]
-    return Coat(materials, material, coat.parts, coat.part, uvs.reshape(-1, 2), colours.reshape(-1, 3), tuple(notes))
+    return Coat(
+        materials, material, coat.parts, coat.part, uvs.reshape(-1, 2), colours.reshape(-1, 3), tuple(notes)
+    )
 
 
 def _properties(found: Object) -> tuple[Ints, Ints]:
     """For each triangle, the id of its group of colours or -1, and each corner's entry in it."""
     if found.triangle_rows:
         rows = pl.Series("row", found.triangle_rows.decode("latin-1").split("<")[1:]).to_frame()
-        table = rows.select(pl.col("row").str.extract(rf"\s{name}\s*=\s*.(\d+)").alias(name) for name in _PROPERTIES)
+        table = rows.select(
+            pl.col("row").str.extract(rf"\s{name}\s*=\s*.(\d+)").alias(name) for name in _PROPERTIES
+        )
     else:
         triangles = found.element.findall("{*}mesh/{*}triangles/{*}triangle")
         cells = {name: [triangle.get(name) for triangle in triangles] for name in _PROPERTIES}
         table = pl.DataFrame(cells, dict.fromkeys(_PROPERTIES, pl.String))
     first = pl.col("p1").fill_null(int(found.element.get("pindex", 0)))
-    numbers = table.cast(pl.UInt32, strict=False).cast(pl.Int64).select(
-        pl.col("pid").fill_null(int(found.element.get("pid", -1))),
-        first,
-        pl.col("p2").fill_null(first),
-        pl.col("p3").fill_null(first),
-    ).to_numpy()
+    numbers = (
+        table.cast(pl.UInt32, strict=False)
+        .cast(pl.Int64)
+        .select(
+            pl.col("pid").fill_null(int(found.element.get("pid", -1))),
+            first,
+            pl.col("p2").fill_null(first),
+            pl.col("p3").fill_null(first),
+        )
+        .to_numpy()
+    )
     return numbers[:, 0], numbers[:, 1:]
 
 
@@ -123,13 +133,17 @@ def _group(package: Package, key: Key) -> Coat:
                 Material(base.get("name") or f"material {index}", _rgb(base.get("displaycolor", "")))
                 for index, base in enumerate(resource)
             ]
-            return Coat.of_one(0, Material())._replace(materials=materials, material=np.arange(len(materials)))
+            return Coat.of_one(0, Material())._replace(
+                materials=materials, material=np.arange(len(materials))
+            )
         case "colorgroup":
             colours = [_rgb(one.get("color", "")) or (np.nan,) * 3 for one in resource]
             return Coat.of_one(len(colours), Material())._replace(colours=np.array(colours))
         case "texture2dgroup":
             uvs = np.array([(one.get("u"), one.get("v")) for one in resource], float)
-            texture = package.colour_resources.get(Key(key.file, resource.get("texid", "")), Element("unknown"))
+            texture = package.colour_resources.get(
+                Key(key.file, resource.get("texid", "")), Element("unknown")
+            )
             return _textured(package, texture, uvs)
         case "multiproperties":
             return _top_layer(package, key.file, resource)
