@@ -1,11 +1,15 @@
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
 
+import polars as pl
+import pytest
 from dpm_scenes import write_keys
 
+from gazecast.analysis.simulator.demo import write_demo
 from gazecast.analysis.study.settings import read_settings
 
 ROOT = Path(__file__).parent.parent
@@ -31,7 +35,31 @@ def test_the_documented_version_1_settings_open(tmp_path):
     assert settings.exclusions[0].observer == "p07"
 
 
+def test_the_worked_example_runs(gazecast, tmp_path, monkeypatch):
+    write_demo(tmp_path / "lab", scenario="groups", objects=["bust"], observers=6, cell_mm=4)
+    (tmp_path / "lab" / "participants.csv").write_text(blocks("worked-example.md", "csv")[0])
+    monkeypatch.chdir(tmp_path)
+    gazecast("map", "lab", "-o", "mapped.csv")
+    found = {}
+    exec(blocks("worked-example.md", "python")[0], found)
+    own = pl.read_csv("mapped.csv").filter(pl.col("hit") != "miss", observer="p04")
+    share = own.filter(pl.col("y") > 15)["duration_s"].sum() / own["duration_s"].sum()
+    assert found["head_share"]["novice", "p04"] == pytest.approx(share) and 0 < share < 1
+
+
+def test_the_api_reference_is_that_of_the_docstrings():
+    script = runpy.run_path(str(ROOT / "scripts" / "api_reference.py"))
+    assert script["PAGE"].read_text("utf-8") == script["page"](), "Run python scripts/api_reference.py"
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text("utf-8"))
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    for page in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]:
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name} links to {file}"
+            assert not anchor or anchor in anchors(target), f"{page.name} links to {file}#{anchor}"

@@ -29,11 +29,6 @@ _HAND_SHARE = 0.1
 _AHEAD_MM = np.array([0.0, 0.0, 2000.0])
 
 
-def write_hand_held_demo(folder: Path, seed: int = 0, progress: Progress = silent) -> None:
-    """Write a small study of hand-held recordings, with no markers and no fixations yet, into a new folder."""
-    write_hand_held_study(folder, seed=seed, progress=progress)
-
-
 def write_hand_held_study(
     folder: Path,
     *,

@@ -30,11 +30,6 @@ _TURNS_DEG = {"front": 0.0, "left": 35.0}
 _HEIGHT_MM, _AHEAD_MM, _BLINK_S = 130.0, 100.0, 0.15
 
 
-def write_raw_demo(folder: Path, *, seed: int = 0, progress: Progress = silent) -> None:
-    """Write a small study that has recordings but no fixations yet, into a new or empty folder."""
-    write_raw_study(folder, seed=seed, progress=progress)
-
-
 def write_raw_study(
     folder: Path,
     *,

@@ -7,7 +7,7 @@ from pictures import covered
 from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QApplication, QDoubleSpinBox, QPushButton, QToolButton
 
-from gazecast.analysis.simulator.raw import write_raw_demo
+from gazecast.analysis.simulator.raw import write_raw_study
 from gazecast.analysis.stats.consistency import ConsistencyParameters, consistency_test
 from gazecast.analysis.study.regions import load_regions
 from gazecast.analysis.study.study import open_study
@@ -137,7 +137,7 @@ def test_replay_timeline_and_selection(ui, small_demo):
 
 
 def test_the_scene_video_follows_the_replay(ui, tmp_path, gazecast):
-    write_raw_demo(tmp_path / "raw")
+    write_raw_study(tmp_path / "raw")
     gazecast("import", tmp_path / "raw")
     ui.open(tmp_path / "raw")
     ui.window.browser.selection.observers.setCurrentRow(1)
