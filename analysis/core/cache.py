@@ -7,7 +7,8 @@ import functools
 import os
 import threading
 import zipfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from pathlib import Path, PurePath
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -29,6 +30,7 @@ DISK_BYTES = 4_000_000_000
 
 _memory: LRUCache[str, tuple[Any, int]] = LRUCache(MEMORY_BYTES, getsizeof=lambda entry: entry[1])
 _lock = threading.Lock()
+_passing: ContextVar[dict[str, tuple[Any, int]] | None] = ContextVar("passing", default=None)
 
 
 def digest(*inputs: object) -> str:
@@ -70,15 +72,26 @@ def _parts_of(item: object) -> Iterable[object]:
 
 def remembered(inputs: tuple[object, ...], compute: Callable[[], Value], size_bytes: int = 0) -> Value:
     """The result for these inputs, kept in memory. Without `size_bytes`, it weighs as its arrays do."""
-    key = digest(*inputs)
+    key, passing_entries = digest(*inputs), _passing.get()
+    kept = _memory if passing_entries is None else passing_entries
     with _lock:
-        entry = _memory.get(key)
+        entry = _memory.get(key) or kept.get(key)
     if entry is None:
         value = compute()
         entry = value, min(MEMORY_BYTES, 1000 + (size_bytes or _array_bytes(value)))
         with _lock:
-            _memory[key] = entry
+            kept[key] = entry
     return cast(Value, entry[0])
+
+
+@contextlib.contextmanager
+def passing() -> Iterator[None]:
+    """What this thread computes in the block leaves the memory with it, and pushes nothing else out."""
+    token = _passing.set({})
+    try:
+        yield
+    finally:
+        _passing.reset(token)
 
 
 def stored(inputs: tuple[object, ...], compute: Callable[[], Arrays]) -> Arrays:

@@ -25,11 +25,16 @@ class SmoothingParameters(MappingParameters):
     section: ClassVar[str] = "heatmap"
 
     sigma_deg: float = parameter(
-        0.8, "σ", "Width of the Gaussian around each ray, in visual angle.", unit="°", ge=0.05, le=15
+        0.8,
+        "smoothing",
+        "Width (σ) of the Gaussian around each ray, in visual angle.",
+        unit="°",
+        ge=0.05,
+        le=15,
     )
     pooled_sigma_percent: float = parameter(
         1.5,
-        "pooled σ",
+        "pooled smoothing",
         "Width of the smoothing of pooled gaze maps, as a share of the bounding box's diagonal.",
         unit="%",
         ge=0,

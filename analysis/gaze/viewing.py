@@ -170,7 +170,8 @@ def own_upright(study: Study, object_name: str) -> Upright | None:
         is_turned = study.staging.placement(object_name, "", "").rotation_deg != Placement().rotation_deg
         return None if is_turned else upright(study.file_of(object_name))
     # The world has y up unless it is stated otherwise, or the observers would then have looked from above or below.
-    to_eyes = unit(rays_on(study, object_name)[0] - study.surface(object_name).mesh.centre)
+    centre = study.scale_of(object_name) * study.file_of(object_name).mesh.centre
+    to_eyes = unit(rays_on(study, object_name)[0] - centre)
     if (
         np.abs(dot(to_eyes, study.poses(object_name).directions_to_object(axis_vector("y")))).mean()
         > _FROM_ABOVE

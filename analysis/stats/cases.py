@@ -33,7 +33,7 @@ class CaseParameters(MappingParameters):
 
     object: Several[str] = parameter((), "objects", "Report only this object; may be repeated.")
     condition: Several[str] = parameter((), "conditions", "Use only this condition; may be repeated.")
-    where: Where = parameter((), "where", WHERE_HELP)
+    where: Where = parameter((), "trials with", WHERE_HELP)
     seed: int = parameter(0, "seed", "Seed of the random numbers.", ge=0)
 
     @property
@@ -51,7 +51,11 @@ class CaseParameters(MappingParameters):
 
 class WindowParameters(CaseParameters):
     window_s: float = parameter(
-        1.5, "first", "Use the fixations that start this soon after the object appears (t).", unit="s", gt=0
+        1.5,
+        "fixations in the first",
+        "Use the fixations that start this soon after the object appears (t).",
+        unit="s",
+        gt=0,
     )
 
     @property

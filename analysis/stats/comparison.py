@@ -63,7 +63,10 @@ class ComparisonParameters(CaseParameters, HeatMapParameters):
 
     @property
     def side_titles(self) -> list[str]:
-        return [Selection().choosing({self.by: side}).caption() for side in (self.a, self.b)]
+        a, b = (Selection().choosing({self.by: side}).caption() for side in (self.a, self.b))
+        if a == b and self.a and self.b:  # Such as '5 observers' twice.
+            return [f"{a} ({self.a[0]}, …)", f"{b} ({self.b[0]}, …)"]
+        return [a, b]
 
     @property
     def title(self) -> str:

@@ -40,8 +40,8 @@ class ConsistencyParameters(WindowParameters):
 
     delta_deg: float = parameter(
         1.0,
-        "δ",
-        "Two fixations match when they are closer than this, seen from the eye.",
+        "match within",
+        "Two fixations match when they are closer than this, seen from the eye (δ).",
         unit="°",
         gt=0,
         le=30,

@@ -56,12 +56,16 @@ class PermutationParameters(WindowParameters, SmoothingParameters):
     )
     adjust: Literal["exposure", "area", "projected"] = parameter(
         "exposure",
-        "adjusted for",
+        "chance follows",
         "What chance gaze follows. exposure: what was in view during the fixations (p_paper then takes area, as the "
         "paper does). area: the surface. projected: the paper's projected area.",
+        words={"exposure": "what was in view", "area": "surface area", "projected": "projected area"},
     )
     over: Literal["visible", "whole"] = parameter(
-        "visible", "over", "Compare with what could be seen, or with the whole object by its area."
+        "visible",
+        "over",
+        "Compare with what could be seen, or with the whole object by its area.",
+        words={"visible": "the visible surface", "whole": "the whole object"},
     )
     permutations: int = parameter(
         100_000, "permutations", "Random draws behind p_paper.", ge=99, le=10_000_000

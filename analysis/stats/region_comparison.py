@@ -57,6 +57,7 @@ class RegionComparisonParameters(SideParameters):
         "measure",
         "share: of the dwell on the object or scene, between like views. "
         "dwell_s and count: in a trial, which also grow with its length and with the time in view.",
+        words=MEASURE_TITLES,
     )
 
 

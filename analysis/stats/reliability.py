@@ -40,9 +40,10 @@ class ReliabilityParameters(CaseParameters, HeatMapParameters):
 
     of: Literal["preference", "heat"] = parameter(
         "preference",
-        "of",
+        "reliability of",
         "preference: the heat map less what gaze spread evenly over the picture would give. "
         "heat: the map as it is, which repeats well even if people look anywhere.",
+        words={"preference": "gaze beyond chance", "heat": "the heat map"},
     )
     target: float = parameter(0.8, "target", "The reliability that a study should reach.", gt=0, lt=1)
     end_s: float | None = parameter(None, "until", "Use only the gaze before this time.", unit="s", gt=0)

@@ -17,10 +17,10 @@ from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing.study_links import has_recordings, redetected
 
 AXES = {
-    "delta_deg": "δ (°)",
-    "window_s": "t (s)",
-    "radius_deg": "ρ (°)",
-    "min_duration_s": "τ (s)",
+    "delta_deg": "matching distance (°)",
+    "window_s": "time tested (s)",
+    "radius_deg": "fixation radius (°)",
+    "min_duration_s": "shortest fixation (s)",
 }
 _PAPER_DETECTOR = {"radius_deg": 0.5, "min_duration_s": 0.1}
 
@@ -34,20 +34,23 @@ class SweepParameters(ConsistencyParameters, PermutationParameters):
         "consistency", "test", "The test to run again and again."
     )
     deltas_deg: Several[Annotated[float, Field(gt=0, le=30)]] = parameter(
-        (0.5, 0.75, 1.0, 1.5, 2.0), "values of δ", "Values of δ, for the consistency test.", unit="°"
+        (0.5, 0.75, 1.0, 1.5, 2.0),
+        "matching distances to try",
+        "Distances within which fixations match (δ), for the consistency test.",
+        unit="°",
     )
     windows_s: Several[PositiveFloat] = parameter(
-        (1.0, 1.5, 2.0, 3.0), "values of t", "Values of t.", unit="s"
+        (1.0, 1.5, 2.0, 3.0), "times to try", "How much of each trial's start is tested (t).", unit="s"
     )
     radii_deg: Several[PositiveFloat] = parameter(
         (0.35, 0.5, 0.75, 1.0),
-        "values of ρ",
+        "fixation radii to try",
         "Radii of the paper's fixation detector, if there are recordings.",
         unit="°",
     )
     min_durations_s: Several[PositiveFloat] = parameter(
         (0.06, 0.1, 0.15),
-        "values of τ",
+        "shortest fixations to try",
         "Shortest fixations of that detector, if there are recordings.",
         unit="s",
     )

@@ -52,7 +52,12 @@ class TimeCourseParameters(PlaceParameters):
         ge=0.02,
     )
     delta_deg: float = parameter(
-        1.0, "δ", "Two observers agree while their gaze is closer than this.", unit="°", gt=0, le=30
+        1.0,
+        "agree within",
+        "Two observers agree while their gaze is closer than this.",
+        unit="°",
+        gt=0,
+        le=30,
     )
 
 

@@ -24,9 +24,10 @@ class MappingParameters(Parameters):
 
     rule: Literal["first-hit", "paper"] = parameter(
         "first-hit",
-        "rule",
+        "hit rule",
         "first-hit: where the ray meets the surface, or else the cone's point nearest in angle. "
         "paper: the cone's vertex nearest to the eye.",
+        words={"first-hit": "first surface", "paper": "as in the paper"},
     )
     cone_deg: float = parameter(0.8, "cone", "Half angle of the cone around each ray.", unit="°", ge=0, le=20)
 
