@@ -34,7 +34,8 @@ def cell_size_for(mesh: Mesh, vertex_count: int) -> float:
     return float(np.sqrt(1.4 * mesh.triangle_areas.sum() / vertex_count))
 
 
-def _cluster(mesh: Mesh, cell_size: float) -> cache.Arrays:
+def clusters_in_cells(mesh: Mesh, cell_size: float) -> tuple[Ints, Floats]:
+    """Each vertex's cluster, and each cluster's centre."""
     cells = ((mesh.vertices - mesh.bounds[0]) / cell_size + 0.382).astype(np.int64)
     cell = cells @ np.array([1, 1 << 21, 1 << 42])
     tails, heads = mesh.triangles.ravel(), np.roll(mesh.triangles, -1, axis=1).ravel()
@@ -47,5 +48,10 @@ def _cluster(mesh: Mesh, cell_size: float) -> cache.Arrays:
     centres = divide(
         sum_by(cluster, mesh.vertices * weights[:, None], count), sum_by(cluster, weights, count)[:, None]
     )
-    merged = cluster[mesh.triangles]
+    return cluster, centres
+
+
+def _cluster(mesh: Mesh, cell_size: float) -> cache.Arrays:
+    cluster, centres = clusters_in_cells(mesh, cell_size)
+    merged, count = cluster[mesh.triangles], len(centres)
     return {"vertices": centres, "triangles": merged[distinct_triangles(merged, count)], "cluster": cluster}

@@ -10,7 +10,6 @@ from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from vtkmodules.vtkRenderingCore import vtkActor, vtkPolyDataMapper
 
 from gazecast.analysis.core.arrays import Array, Floats, Ints
-from gazecast.analysis.geometry.shells import Shell
 
 
 class Shape:
@@ -26,10 +25,6 @@ class Shape:
         for name, value in style.items():
             setattr(self.style, name, value)
         renderer.AddActor(self.actor)
-
-    def set_shell(self, shell: Shell) -> None:
-        self._replace(shell.points, shell.triangles, self._data.SetPolys)
-        self.set_normals(shell.normals)
 
     def set_triangles(self, points: Floats, triangles: Ints, colours: Array) -> None:
         self._replace(points, triangles, self._data.SetPolys)
@@ -54,12 +49,6 @@ class Shape:
         filled = np.ascontiguousarray(np.broadcast_to(colours, (self._point_count, 3)), np.uint8)
         self._data.GetPointData().SetScalars(numpy_to_vtk(filled, deep=True))
 
-    def place(self, matrix: Floats) -> None:
-        """Draw it through a 4 × 4 matrix."""
-        placed = vtkMatrix4x4()
-        placed.DeepCopy(matrix.ravel().tolist())
-        self.actor.SetUserMatrix(placed)
-
     def show(self, visible: bool) -> None:
         self.actor.SetVisibility(visible and self._point_count > 0)
 
@@ -73,3 +62,9 @@ class Shape:
         self._data.SetPoints(places)
         set_cells(connections)
         self.show(True)
+
+
+def vtk_matrix(matrix: Floats) -> Any:
+    converted = vtkMatrix4x4()
+    converted.DeepCopy(matrix.ravel().tolist())
+    return converted

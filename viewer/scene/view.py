@@ -27,7 +27,7 @@ class View:
         self.marks, self._captions = Marks(renderer), Captions(renderer)
         self._spare_bodies: list[Body] = []
         self._moving = self._traces = False
-        self._carriage, self._reach = np.eye(4), 0.0
+        self._carriage, self._reach, self._pixel_angle = np.eye(4), 0.0, 1.0
         self._camera: Camera | None = None
         renderer.SetUseOIT(False)  # Its extra passes would halve the frame rate of a software renderer.
         renderer.RemoveAllLights()
@@ -50,14 +50,13 @@ class View:
         for body, exhibit in zip(self.bodies, panel.exhibits, strict=True):
             regions = content.regions.values() if exhibit.name == content.object_name else ()
             body.set_moving(self._moving)
-            body.show(
-                exhibit, tinted(exhibit.layer, regions), with_points=content.look.appearance.fixation_points
-            )
+            body.show(exhibit, tinted(exhibit.layer, regions), content.look.appearance)
         self._captions.show(content, panel, with_names=with_text)
         if panel.map.is_scanpath and panel.map.gaze:
             self.marks.set_scanpath(*scanpath(panel.map.gaze, content.surface.mesh), with_numbers=with_text)
         else:
             self.marks.hide_scanpath()
+        self._aim()
 
     def select(self, content: Content, row: int | None) -> None:
         """Mark the fixation in this row of the study, on whichever object it landed."""
@@ -107,7 +106,9 @@ class View:
             if also is None or not self.bodies
             else length(also - self.bodies[0].mesh.centre).max(initial=0)
         )
-        self.renderer.GetActiveCamera().SetViewAngle(camera.field_of_view_deg(width_px, height_px))
+        angle_deg = camera.field_of_view_deg(width_px, height_px)
+        self.renderer.GetActiveCamera().SetViewAngle(angle_deg)
+        self._pixel_angle = 2 * np.tan(np.radians(angle_deg / 2)) / max(height_px, 1)
         side_px = round(2 * camera.scale_px(width_px, height_px))
         self.marks.resize(side_px)
         self._captions.resize(side_px)
@@ -133,6 +134,11 @@ class View:
             margin = self._reach + max(body.mesh.diagonal for body in self.bodies)
             far = max(depths.max(), 0.0) + margin
             lens.SetClippingRange(max(depths.min() - margin, 0.005 * far), far)
+            for body, depth in zip(self.bodies, depths, strict=True):
+                diagonal = body.mesh.diagonal
+                near_side = max(depth - diagonal / 4, 0.0)
+                body.seen_at(near_side * self._pixel_angle, from_outside=depth - diagonal / 2 > 0.005 * far)
+            self._captions.hide_names_behind(camera)
             if self._traces:
                 viewpoint = Viewpoint(np.array(camera.position), self.surroundings())
                 self.marks.hide_numbers_behind(self.bodies[0].mesh, viewpoint)

@@ -168,6 +168,14 @@ def over(layer: Array, base: Array | Sequence[int] = CLAY) -> Array:
     return np.asarray(opacity * layer[..., :3] + (1 - opacity) * np.asarray(base) + 0.5).astype(np.uint8)
 
 
+def blended(corners: Array, weights: Floats) -> Array:
+    """A layer between the corners (n, 3, 4) of triangles. A clear corner lends no colour."""
+    shares = weights * corners[..., 3]
+    opacity = shares.sum(axis=1, keepdims=True)
+    colours = np.einsum("nc,ncx->nx", shares, corners[..., :3]) / np.maximum(opacity, 1e-6)
+    return np.hstack([colours, opacity]).round().astype(np.uint8)
+
+
 def map_colours(
     shown: SurfaceMap, scale: ColourScale, values: Floats, base: Array | Sequence[int] = CLAY
 ) -> Array:

@@ -53,6 +53,8 @@ class PanelContent:
     """The panel's selection in words."""
     problem: str
     """Why the chosen map cannot be shown, in which case `map` is the plain shape."""
+    base_colour: Array
+    """The mean colour of the bare object, on which its colour bar is drawn."""
 
     @property
     def map(self) -> SurfaceMap:
@@ -61,11 +63,6 @@ class PanelContent:
     @property
     def layer(self) -> Array:
         return self.exhibits[0].layer
-
-    @property
-    def base_colour(self) -> Array:
-        """The mean colour of the bare object, on which its colour bar is drawn."""
-        return np.array(CLAY, np.uint8)
 
     @cached_property
     def has_gap(self) -> bool:
@@ -158,7 +155,7 @@ def prepare(
         exhibits = [
             Exhibit(
                 own,
-                shells_of(study.surface(own).mesh),
+                shells_of(study.surface(own)),
                 transforms[own],
                 one,
                 map_layer(one, scale, one.values),
@@ -166,7 +163,9 @@ def prepare(
             for own, one in maps.items()
         ]
         caption = _caption(exhibits, arrangements[index], look.choice(index).selection)
-        panels.append(PanelContent(exhibits, arrangements[index], scale, caption, problem))
+        own_colour = exhibits[0].surface.mean_colour if look.appearance.own_colours else None
+        base_colour = np.array(CLAY, np.uint8) if own_colour is None else own_colour
+        panels.append(PanelContent(exhibits, arrangements[index], scale, caption, problem, base_colour))
     surface = panels[0].exhibits[0].surface
     others = [(study.surface(own).mesh, common.others[own]) for own in _others_shown(common, look)]
     return Content(
@@ -182,7 +181,7 @@ def prepare(
         load_regions(study, object_name) if look.appearance.regions else {},
         common,
         own_upright(study, object_name),
-        {own: study.surface(own).file.notes for maps, _ in found for own in maps},
+        {one.name: (*study.surface(one.name).file.notes, *one.surface.notes) for panel in panels for one in panel.exhibits},
         *first_cameras(study, object_name, whole_trials, others),
     )
 
