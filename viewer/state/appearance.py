@@ -1,12 +1,13 @@
 """How maps are laid on the objects."""
 
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias, get_args
 
 from pydantic import model_validator
 
 from gazecast.analysis.core.parameters import Parameters, Record, parameter
 
 ColourMap: TypeAlias = Literal["heat", "ice", "magma", "viridis", "plasma", "cividis"]
+COLOUR_MAPS: tuple[ColourMap, ...] = get_args(ColourMap)
 
 
 class Appearance(Parameters):

@@ -15,11 +15,11 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
 
 from gazecast.analysis.core.arrays import Array, Bools, Floats
+from gazecast.analysis.geometry.skin import CLAY
 from gazecast.viewer.state.appearance import Appearance, Limits
 from gazecast.viewer.state.map_choice import SurfaceMap
 
-CLAY = (228, 224, 217)
-_VEIL = (112, 124, 144, 140)  # Over what has no value: cool and dull, as no colour scale is.
+_VEIL = (104, 124, 156, 140)  # Over what has no value: cool and dull, as no colour scale is.
 # Okabe and Ito's colours, which stay apart in every kind of colour blindness.
 BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, YELLOW = CATEGORIES = (
     "#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#f0e442",
@@ -53,7 +53,7 @@ _RAMPS = {
 }
 # The darkest part of these maps would hide the shading, and with it the shape.
 _DARK_ENDS = {"magma": 0.27, "viridis": 0.14, "cividis": 0.12, "plasma": 0.08}
-_FADE_SHARE = 0.45  # Of the scale, over which a map goes from clear to its full opacity.
+_FADE_SHARE = 0.42  # Of the scale, over which a map goes from clear to its full opacity.
 _EDGE_SHARE = 0.05  # The width of a threshold's edge. A sharp one would show the triangles.
 _TINT_OPACITY = 0.5
 
@@ -101,7 +101,8 @@ class ColourScale:
         strength = np.abs(np.linspace(-1, 1, 256)) if self.name == "signed" else np.linspace(0, 1, 256)
         opacity = np.full(256, self.opacity)
         if self.fade:
-            opacity *= 1 - (1 - np.minimum(strength / _FADE_SHARE, 1)) ** 2
+            rise = np.minimum(strength / _FADE_SHARE, 1)
+            opacity *= rise**2 * (3 - 2 * rise)
         if self.threshold:
             opacity *= np.clip((strength - self.threshold) / _EDGE_SHARE, 0, 1)
         steps = np.column_stack([_ramp(self.name), 255 * opacity])
