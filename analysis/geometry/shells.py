@@ -129,7 +129,9 @@ def _arrays(surface: Surface, skin: Skin) -> cache.Arrays:
     )
     cell_sizes = [*(cell_size_for(mesh, count) for count in counts), 0.0]
     arrays = {"cell_sizes": np.array(cell_sizes), "is_solid": np.array(_is_solid(mesh))}
-    levels = in_threads(lambda size: _reduced(mesh, wedges, size) if size else _creased(mesh, wedges), cell_sizes)
+    levels = in_threads(
+        lambda size: _reduced(mesh, wedges, size) if size else _creased(mesh, wedges), cell_sizes
+    )
     for at, (points, normals, triangles, own, vertex) in enumerate(levels):
         parts = points, normals.astype(np.float32), triangles.astype(np.int32), own.astype(np.float32)
         parts_of_map = source[vertex], weights[vertex].astype(np.float32)

@@ -153,7 +153,9 @@ class LimitsRow(QWidget):
             self._services.announce(str(error))
         else:
             others = {name: kept for name, kept in look.limits.items() if name != self._name}
-            self._session.look = look.changed(limits=others if limits == Limits() else others | {self._name: limits})
+            self._session.look = look.changed(
+                limits=others if limits == Limits() else others | {self._name: limits}
+            )
         self._show_typed()
 
 

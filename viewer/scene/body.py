@@ -8,11 +8,11 @@ import numpy as np
 from gazecast.analysis.core.arrays import Array, Floats, Ints, length
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.geometry.shells import Shell
 from gazecast.viewer.scene.actors import Shape, vtk_matrix
 from gazecast.viewer.scene.hull import Hull, texture_of
-from gazecast.viewer.state.appearance import Appearance
-from gazecast.analysis.geometry.shells import Shell
 from gazecast.viewer.scene.marks import DOTS, LIFT, hit_colours, lifted
+from gazecast.viewer.state.appearance import Appearance
 from gazecast.viewer.state.colours import YELLOW, blended, rgb
 from gazecast.viewer.state.content import Exhibit
 
@@ -56,7 +56,9 @@ class Body:
             self._let_go()
         self.place(exhibit.transform)
         self.set_layer(layer)
-        self.set_points(exhibit.map.gaze if appearance.fixation_points and not exhibit.map.is_scanpath else None)
+        self.set_points(
+            exhibit.map.gaze if appearance.fixation_points and not exhibit.map.is_scanpath else None
+        )
         self._set_outline()
 
     def hide(self) -> None:

@@ -3,8 +3,7 @@
 import weakref
 from typing import Any
 
-import numpy as np
-from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
+from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.vtkCommonCore import VTK_TYPE_INT32, vtkPoints
 from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkDataObject, vtkImageData, vtkPolyData
 from vtkmodules.vtkRenderingCore import vtkActor, vtkPolyDataMapper, vtkTexture
@@ -77,7 +76,9 @@ class Hull:
         lit = _FRAGMENT.format(clay=", ".join(map(str, CLAY)), own=_OWN_COLOUR[skin_columns])
         fragment = {"//VTK::Light::Impl": lit, "//VTK::TCoord::Impl": ""}
         if skin_columns == 3:
-            self._mapper.MapDataArrayToVertexAttribute("ownColour", "own", vtkDataObject.FIELD_ASSOCIATION_POINTS, -1)
+            self._mapper.MapDataArrayToVertexAttribute(
+                "ownColour", "own", vtkDataObject.FIELD_ASSOCIATION_POINTS, -1
+            )
             vertex["//VTK::Color::Impl"] += "ownColourVSOutput = ownColour / 255.0;"
             vertex["//VTK::Color::Dec"] = "//VTK::Color::Dec\nin vec3 ownColour; out vec3 ownColourVSOutput;"
             fragment["//VTK::Color::Dec"] = "//VTK::Color::Dec\nin vec3 ownColourVSOutput;"

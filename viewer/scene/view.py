@@ -137,7 +137,9 @@ class View:
             for body, depth in zip(self.bodies, depths, strict=True):
                 diagonal = body.mesh.diagonal
                 near_side = max(depth - diagonal / 4, 0.0)
-                body.seen_at(near_side * self._pixel_angle, from_outside=bool(depth - diagonal / 2 > 0.005 * far))
+                body.seen_at(
+                    near_side * self._pixel_angle, from_outside=bool(depth - diagonal / 2 > 0.005 * far)
+                )
             self._captions.hide_names_behind(camera)
             if self._traces:
                 viewpoint = Viewpoint(np.array(camera.position), self.surroundings())

@@ -181,7 +181,11 @@ def prepare(
         load_regions(study, object_name) if look.appearance.regions else {},
         common,
         own_upright(study, object_name),
-        {one.name: (*study.surface(one.name).file.notes, *one.surface.notes) for panel in panels for one in panel.exhibits},
+        {
+            one.name: (*study.surface(one.name).file.notes, *one.surface.notes)
+            for panel in panels
+            for one in panel.exhibits
+        },
         *first_cameras(study, object_name, whole_trials, others),
     )
 
