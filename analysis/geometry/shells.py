@@ -86,7 +86,7 @@ def shells_of(surface: Surface) -> Shells:
     def assemble() -> Shells:
         arrays = cache.stored(key, lambda: _arrays(surface, skin))
         levels = tuple(
-            Shell(*(arrays[f"{name}{at}"] for name in _PARTS), float(size))
+            Shell(**{name: arrays[f"{name}{at}"] for name in _PARTS}, cell_size=float(size))
             for at, size in enumerate(arrays["cell_sizes"])
         )
         welded = surface.file.mesh
@@ -222,7 +222,7 @@ def _is_solid(mesh: Mesh) -> bool:
 def _some_triangles(mesh: Mesh) -> Ints:
     """Evenly by area."""
     totals = np.cumsum(mesh.triangle_areas)
-    return np.searchsorted(totals, (np.arange(_SAMPLES) + 0.5) / _SAMPLES * totals[-1])
+    return np.asarray(np.searchsorted(totals, (np.arange(_SAMPLES) + 0.5) / _SAMPLES * totals[-1]))
 
 
 def _mean_colour(welded: Mesh, skin: Skin) -> Array:

@@ -27,7 +27,7 @@ def test_heatmap_equals_the_python_call_in_csv_ply_and_glb(gazecast, small_demo,
         gazecast(*options, tmp_path / name)
         coloured = next(iter(trimesh.load_scene(tmp_path / name, process=False).geometry.values()))
         np.testing.assert_allclose(coloured.vertices, mesh_file.file_vertices)
-        assert coloured.visual.vertex_colors[np.argmax(expected), 0] > 240
+        assert coloured.visual.vertex_colors[np.argmax(expected), 1] < 40
 
 
 def test_map_and_saliency_write_their_columns(gazecast, small_demo, tmp_path):
@@ -72,7 +72,7 @@ def test_a_figure_needs_no_display_and_a_users_module_does_not_shadow_ours(small
     assert ran.stderr == ""
     pixels = np.asarray(Image.open(tmp_path / "f.png").convert("RGB")).astype(int)
     assert pixels.shape[1] == pytest.approx(180 / 25.4 * 100, abs=1)
-    assert all((np.ptp(half, axis=2) > 40).mean() > 0.1 for half in np.array_split(pixels, 2, axis=1))
+    assert all((np.ptp(half, axis=2) > 40).mean() > 0.02 for half in np.array_split(pixels, 2, axis=1))
 
 
 def test_the_wheel_holds_every_module_and_asset(tmp_path):

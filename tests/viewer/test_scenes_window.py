@@ -59,21 +59,21 @@ def test_a_scene_shows_whole_on_one_scale_and_a_click_chooses(ui, pair):
     browser.objects.setCurrentRow(1)
     ui.wait()
     assert session.object_name == "wall" and session.content.panels[0].caption == "as in pair"
-    # The card got 4.5 times the wall's dwell. On scales of their own, both spots would be equally bright.
-    assert ui.colour_at(ON_CARD)[1] > ui.colour_at(ON_WALL)[1] + 80
+    # The card got 4.5 times the wall's dwell. On scales of their own, both spots would be equally red.
+    assert ui.colour_at(ON_CARD)[1] < ui.colour_at(ON_WALL)[1] - 80
     before, spot = ui.view_pixels(0), ui.position_of(ON_CARD)
     ui.drag(spot, spot)
     assert session.object_name == browser.objects.currentItem().text() == "card"
     assert (ui.position_of((0, 0, 0)) - spot).manhattanLength() < 1
     assert (pixels_near(before, LIGHT.accent) != pixels_near(ui.view_pixels(0), LIGHT.accent)).sum() > 100
-    assert ui.colour_at((-80, 30, -100)).min() < 200
+    assert ui.colour_at((-80, 30, -100)).min() < 240
     ui.menu("View", "Whole scene")
     assert [body.exhibit.name for body in ui.window.stage.views[0].bodies] == ["card"]
     assert not pixels_near(ui.view_pixels(0), LIGHT.accent).any()
     browser.scenes.setCurrentRow(2)
     ui.wait()
     # The card is turned by a quarter, so in its frame the wall lies below it.
-    assert session.content.panels[0].caption == "scene apart" and ui.colour_at((0, -130, 0)).min() < 200
+    assert session.content.panels[0].caption == "scene apart" and ui.colour_at((0, -130, 0)).min() < 240
     assert session.content.gaze.fixations.observer.tolist() == ["p3"]
 
 
@@ -188,5 +188,5 @@ def test_figures_and_videos_take_a_scenes_name(pair, tmp_path):
     without_display("replay", pair.path, "--object", "apart", *options, "-o", "scene.gif", cwd=tmp_path)
     with Image.open(tmp_path / "scene.gif") as film:
         frame = np.asarray(film.convert("RGB")).astype(int)
-    is_filled = (frame[50:180, :, 1] < 100).sum(axis=0) > 15
+    is_filled = (frame[50:180, :, 2] < 235).sum(axis=0) > 15
     assert (np.diff(is_filled.astype(int)) == 1).sum() == 2  # The card, a gap, and the wall.

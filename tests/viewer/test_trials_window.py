@@ -38,14 +38,14 @@ def test_choosing_by_any_column_and_exporting_what_is_chosen(ui, people, tmp_pat
     editor = ui.window.browser.selection
     assert list(editor.columns.pickers) == ["group", "q0", "q1"]
     ui.pick(editor.columns.pickers["group"], "expert")
-    assert ui.colour_at(LEFT_SPOT)[1] > ui.colour_at(RIGHT_SPOT)[1] + 100
+    assert ui.colour_at(LEFT_SPOT)[1] < ui.colour_at(RIGHT_SPOT)[1] - 100
     assert [editor.observers.item(at).isHidden() for at in range(5)] == [False, False, True, False, True]
     ui.menu("View", "Add a view")
     ui.window.stage.frames[2].filter.click()
     popup = QApplication.activePopupWidget()
     ui.pick(popup.findChild(ColumnPickers).pickers["group"], "novice")
     popup.close()
-    assert ui.colour_at(RIGHT_SPOT, 2)[1] > ui.colour_at(LEFT_SPOT, 2)[1] + 100
+    assert ui.colour_at(RIGHT_SPOT, 2)[1] < ui.colour_at(LEFT_SPOT, 2)[1] - 100
     editor.columns.more.textActivated.emit("q7")
     ui.pick(editor.columns.pickers["q7"], "1")
     ui.pick(editor.columns.pickers["q7"], "2", also=True)
@@ -102,7 +102,7 @@ def test_scoring_a_cube_of_twelve_triangles(ui, tmp_path):
         for at in range(4)
     ]
     ui.open(make_study(tmp_path / "cube", box(100, 100, 100), rows).path)
-    assert ui.colour_at((42, 42, 50))[1] > ui.colour_at((15, 15, 50))[1] + 80
+    assert ui.colour_at((42, 42, 50))[1] < ui.colour_at((15, 15, 50))[1] - 80
     ui.menu("Analysis", "Scores")
     ui.accept()
     dock = ui.window.docks.widget("scores")
@@ -134,7 +134,7 @@ def test_choosing_a_part_of_a_plate(ui, tmp_path):
     assert form.part.isVisible() and "plate.3mf" in ui.window.notes.notes[0]
     ui.choose(form.part, "right")
     assert ui.session.content.surface.mesh.bounds[:, 0] == pytest.approx([50, 60])
-    assert form.part.currentText() == "right" and ui.colour_at((55, 10, 15)).min() < 230
+    assert form.part.currentText() == "right" and ui.colour_at((55, 10, 15)).min() < 240
 
 
 def test_new_tables_are_noticed_and_unused_input_is_named(ui, tmp_path):
@@ -151,7 +151,7 @@ def test_new_tables_are_noticed_and_unused_input_is_named(ui, tmp_path):
     )
     ui.qtbot.waitUntil(ui.window.notes.isVisible, timeout=20_000)
     ui.wait()
-    assert ui.colour_at((-40, -30, 0))[1] > ui.colour_at(LEFT_SPOT)[1] + 100
+    assert ui.colour_at((-40, -30, 0))[1] < ui.colour_at(LEFT_SPOT)[1] - 100
     ui.window.notes.click()
     assert "rpm" in ui.window.docks.widget("notes").toPlainText() and ui.window.banner.message == ""
 

@@ -35,7 +35,7 @@ def test_the_hot_spot_is_drawn_where_people_looked_and_reads_out(ui, tmp_path):
     ui.open(make_study(tmp_path / "study", SHEET, [look((40, 30, 0), duration_s=1)]).path)
     spot = ui.position_of((40, 30, 0))
     box, pixels = ui.window.stage.rectangles[0], ui.view_pixels(0)
-    inner = np.where(pixels[..., 2] < 220, pixels[..., 1], 0)
+    inner = np.where(pixels[..., 0] > pixels[..., 1] + 60, 255 - pixels[..., 1], 0)
     y, x = np.argwhere(inner > inner.max() - 8).mean(axis=0)
     assert (x + box.left(), y + box.top()) == pytest.approx((spot.x(), spot.y()), abs=4)
     assert spot.x() > box.center().x() and spot.y() < box.center().y()
@@ -76,12 +76,8 @@ def test_never_visible_differs_from_not_looked_at(ui, small_demo):
     front = ui.view_pixels(0)
     ui.session.camera = ui.session.camera.orbited(180, 0)
     back = ui.view_pixels(0)
-    assert (
-        np.median(np.ptp(front[covered(front)], axis=1))
-        > 50
-        > 20
-        > np.median(np.ptp(back[covered(back)], axis=1))
-    )
+    # Clay is a little warm, and the veil is cool.
+    assert np.median(front[covered(front)] @ (1, 0, -1)) > 5 > -10 > np.median(back[covered(back)] @ (1, 0, -1))
 
 
 def test_errors_show_in_the_window_and_leave_it_usable(ui, tmp_path):

@@ -22,10 +22,11 @@ class DisplayForm(QWidget):
     def __init__(self, services: Services) -> None:
         super().__init__()
         self._session, self._jobs = services.session, services.jobs
-        self._grid = QGridLayout(self, horizontalSpacing=6, verticalSpacing=4)
+        self._grid = QGridLayout(self)
+        self._grid.setSpacing(5)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setColumnStretch(1, 1)
-        self.colours = QComboBox(objectName="colours")
+        self.colours = QComboBox()
         self.colours.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         for name in COLOUR_MAPS:
             self.colours.addItem(name.capitalize(), name)
@@ -47,11 +48,14 @@ class DisplayForm(QWidget):
     def _titled_row(self, name: str, editor: QWidget) -> int:
         field, at = Appearance.model_fields[name], self._grid.rowCount()
         self._grid.addWidget(label((field.title or name).capitalize()), at, 0)
+        editor.setObjectName(name)
         editor.setToolTip(tip(field.description or ""))
         return at
 
     def _add_slider(self, name: str, most: int) -> QSlider:
-        slider = _Slider(Qt.Orientation.Horizontal, objectName=name, maximum=most, singleStep=5)
+        slider = _Slider(Qt.Orientation.Horizontal)
+        slider.setMaximum(most)
+        slider.setSingleStep(5)
         slider.setMinimumWidth(40)
         number, at = label("0%", "muted"), self._titled_row(name, slider)
         number.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -88,7 +92,8 @@ class DisplayForm(QWidget):
                 slider.setValue(round(getattr(appearance, name)))
 
     def _show_scales(self) -> None:
-        content, scales = self._session.content, {}
+        content = self._session.content
+        scales: dict[str, PanelContent] = {}
         for panel in content.panels if content else ():
             if panel.map.quantity:
                 scales.setdefault(scale_name(panel.map), panel)
@@ -110,7 +115,7 @@ class LimitsRow(QWidget):
         self._services, self._session, self._name = services, services.session, ""
         self._title = ShortLabel("muted")
         self._title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.low, self.high = QLineEdit(objectName="low"), QLineEdit(objectName="high")
+        self.low, self.high = QLineEdit(), QLineEdit()
         for field in (self.low, self.high):
             field.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             field.editingFinished.connect(self._apply)

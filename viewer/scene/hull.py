@@ -10,7 +10,7 @@ from vtkmodules.vtkRenderingCore import vtkActor, vtkPolyDataMapper, vtkTexture
 
 from gazecast.analysis.core.arrays import Array
 from gazecast.analysis.geometry.shells import Shell
-from gazecast.viewer.state.colours import CLAY
+from gazecast.analysis.geometry.skin import CLAY
 
 # Colour times opacity is what may be blended across a triangle: a clear corner then lends no colour.
 _VERTEX = "vertexColorVSOutput = vec4(scalarColor.rgb * scalarColor.a, scalarColor.a);"

@@ -20,7 +20,8 @@ from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study, open_study
 from gazecast.viewer.state.arrangement import Arrangement, arrangement_of
 from gazecast.viewer.state.camera import Camera
-from gazecast.viewer.state.colours import CLAY, ColourScale, map_layer, scale_for, scale_name
+from gazecast.analysis.geometry.skin import CLAY
+from gazecast.viewer.state.colours import ColourScale, map_layer, scale_for, scale_name
 from gazecast.viewer.state.framing import first_cameras
 from gazecast.viewer.state.landings import Landings, landings_of
 from gazecast.viewer.state.look import Look

@@ -11,7 +11,7 @@ from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
 from gazecast.analysis.tracking.pose.outline.api import Shape, outline_pixels
 from gazecast.analysis.tracking.recording.lens import Lens
-from gazecast.viewer.state.colours import CLAY
+from gazecast.analysis.geometry.skin import CLAY
 
 _CAMERA_UP = np.array([0.0, -1.0, 0.0])
 _FIRST_SHARE_OF_HEIGHT = 0.45
