@@ -13,6 +13,7 @@ from pydantic import Field, ValidationError
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.catalogue import CATALOGUE
 from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.folders import user_folder
 from gazecast.analysis.core.output import write_text
 from gazecast.analysis.core.parameters import Record
 from gazecast.analysis.stats.analysis import Result
@@ -57,4 +58,4 @@ def runs_of(study: Study) -> list[Run]:
 
 
 def _folder_of(study: Study) -> Path:
-    return cache.user_folder() / "runs" / cache.digest(str(study.path.resolve()))
+    return user_folder() / "runs" / cache.digest(str(study.path.resolve()))
