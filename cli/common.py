@@ -24,6 +24,7 @@ from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.files.tables import cell_text, filled_columns, write_table
 from gazecast.analysis.gaze.overview import naming_slips
 from gazecast.analysis.geometry.upright import Axis, axis_spelling
+from gazecast.analysis.stats.pvalues import P_COLUMNS, p_text
 from gazecast.analysis.study.study import Study, open_study
 
 FLATTENED = Parameter(name="*")
@@ -132,11 +133,15 @@ def print_table(table: pl.DataFrame, most_rows: int = PRINTED_ROWS) -> None:
     shown = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     head = filled if len(filled) <= most_rows else filled.head(15)
     for row in head.iter_rows():
-        shown.add_row(*map(cell_text, row))
+        shown.add_row(*map(_cell_text, row, head.columns))
     # Wide enough that no number is ever cut or wrapped.
     Console(markup=False, highlight=False, emoji=False, width=400).print(shown)
     if len(head) < len(filled):
         say(f"… and {len(filled) - len(head):,} more rows")
+
+
+def _cell_text(value: object, column: str) -> str:
+    return p_text(value) if column in P_COLUMNS and isinstance(value, float) else cell_text(value)
 
 
 def save_table(table: pl.DataFrame, output: Path | None) -> None:

@@ -1,5 +1,6 @@
 """Typed parameters, from which options, dialogs and methods text are derived."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeAlias, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -95,15 +96,32 @@ class Parameters(Record):
         """The named fields, or all, as 'title value unit' for captions."""
         fields = type(self).model_fields
         return " · ".join(
-            f"{fields[name].title} {_shown(value)}{unit_of(fields[name])}"
+            f"{fields[name].title} {_shown(value, words_of(fields[name]))}{unit_of(fields[name])}"
             for name in names or fields
             if (value := getattr(self, name)) not in (None, ())
         )
 
 
-def parameter(default: Any, title: str, help: str, *, unit: str = "", **bounds: Any) -> Any:
-    """A field with its label, help text, unit and pydantic's bounds (`ge`, `gt`, `le`)."""
-    return Field(default, title=title, description=help, json_schema_extra={"unit": unit}, **bounds)
+def parameter(
+    default: Any,
+    title: str,
+    help: str,
+    *,
+    unit: str = "",
+    words: Mapping[str, str] | None = None,
+    **bounds: Any,
+) -> Any:
+    """A field with its label, help text, unit and pydantic's bounds (`ge`, `gt`, `le`).
+
+    `words` are what dialogs and captions call its values, where these are codes.
+    """
+    extra: dict[str, Any] = {"unit": unit, "words": dict(words or {})}
+    return Field(default, title=title, description=help, json_schema_extra=extra, **bounds)
+
+
+def words_of(field: FieldInfo) -> dict[str, str]:
+    extra: Any = field.json_schema_extra
+    return dict(extra["words"]) if isinstance(extra, dict) else {}
 
 
 def unit_of(field: FieldInfo) -> str:
@@ -113,22 +131,24 @@ def unit_of(field: FieldInfo) -> str:
     return symbol if symbol in ("", "°", "%") else f" {symbol}"
 
 
-def explain(error: ValidationError) -> str:
-    """Pydantic's findings on one line."""
+def explain(error: ValidationError, fields: Mapping[str, FieldInfo] | None = None) -> str:
+    """Pydantic's findings on one line. With `fields`, these are called by their titles, as in a dialog."""
     findings = []
     for found in error.errors():
         place = ".".join(map(str, found["loc"]))
+        if fields and (field := fields.get(place.partition(".")[0])) and field.title:
+            place = field.title.capitalize()
         is_unknown = found["type"] == "extra_forbidden"
         cause = "unknown name" if is_unknown else found["msg"].removeprefix("Value error, ")
         findings.append(f"{place}: {cause}" if place else cause)
     return "; ".join(findings)
 
 
-def _shown(value: object) -> str:
+def _shown(value: object, words: Mapping[str, str]) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, tuple):
-        return ", ".join(map(_shown, value))
+        return ", ".join(_shown(item, words) for item in value)
     if isinstance(value, float):
         return f"{value:g}"
-    return f"{value:,}" if isinstance(value, int) else str(value)
+    return f"{value:,}" if isinstance(value, int) else words.get(str(value), str(value))

@@ -10,7 +10,33 @@ from gazecast.analysis.core.arrays import Floats
 from gazecast.analysis.core.errors import counted
 
 ALPHA = 0.05
+P_COLUMNS = ("p", "p_adjusted", "p_paper")
 Row = Mapping[str, object]
+_SMALLEST_SHOWN = 0.001
+
+
+def p_text(p: float | None) -> str:
+    """A p-value for people to read: never zero, and never rounded onto or across the level.
+
+    >>> [p_text(p) for p in (0.00002, 0.0123, 0.04996, 0.27)]
+    ['<0.001', '0.012', '0.04996', '0.27']
+    """
+    if p is None or np.isnan(p):
+        return ""
+    if p < _SMALLEST_SHOWN:
+        return f"<{_SMALLEST_SHOWN}"
+    if round(p, 3) >= 0.1:
+        return f"{p:.2f}"
+    for digits in (3, 4, 5):
+        if round(p, digits) != ALPHA:
+            return f"{p:.{digits}f}"
+    return f"<{ALPHA}" if p < ALPHA else f"{ALPHA:.3f}"
+
+
+def p_statement(p: float, name: str = "p") -> str:
+    """Such as 'p = 0.012' or 'p < 0.001'."""
+    text = p_text(p)
+    return f"{name} < {text[1:]}" if text.startswith("<") else f"{name} = {text}"
 
 
 def sampled_p(observed: float, null: Floats) -> float:

@@ -56,7 +56,7 @@ class Selection(Parameters):
     observer: Several[str] = parameter((), "observers", "Only this observer; may be repeated.")
     view: Several[str] = parameter((), "views", "Only this view; may be repeated.")
     condition: Several[str] = parameter((), "conditions", "Only this condition; may be repeated.")
-    where: Where = parameter((), "where", WHERE_HELP)
+    where: Where = parameter((), "trials with", WHERE_HELP)
     start_s: float = parameter(
         0.0, "from", "Start of the time window, after the object appears.", unit="s", ge=0
     )

@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 
 from gazecast.viewer.plots.rows import row_names, say, shortened
 from gazecast.viewer.state.colours import CATEGORIES
+from gazecast.viewer.state.headings import spelled_out
 
 _SMALLEST_PANEL_INCHES = 1.2, 0.8
 _MARGINS_INCHES = 0.5, 0.7
@@ -54,9 +55,9 @@ def draw_curves(
     # The figure's own label below is taken by the note of a saved plot.
     columns = panels[0].get_gridspec().ncols  # type: ignore[union-attr]
     panels[min(len(panels) - 1, (len(panels) - 1) // columns * columns + (columns - 1) // 2)].set_xlabel(
-        x_label or x
+        x_label or spelled_out(x)
     )
-    figure.supylabel(label or value, size="medium")
+    figure.supylabel(label or spelled_out(value), size="medium")
     add_legend(figure, names if share_a_legend else [], rest.strip())
 
 

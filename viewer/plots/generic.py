@@ -7,6 +7,9 @@ from matplotlib.figure import Figure
 from gazecast.viewer.plots.curves import add_legend
 from gazecast.viewer.plots.rows import label_rows, row_names, shortened
 from gazecast.viewer.state.colours import BLUE, CATEGORIES, GREY, ORANGE, SKY
+from gazecast.viewer.state.headings import spelled_out
+
+_MARKS = {"exposure": "by chance: its share of the picture", "area_share": "its share of the area"}
 
 
 def draw_intervals(
@@ -34,10 +37,10 @@ def draw_intervals(
             color=ORANGE,
             markersize=7,
             mew=1.5,
-            label=mark.replace("_", " "),
+            label=_MARKS.get(mark, spelled_out(mark)),
         )
         figure.legend(loc="outside upper center", handletextpad=0, borderpad=0)
-    axes.set_xlabel(label or value)
+    axes.set_xlabel(label or spelled_out(value))
     label_rows(axes, row_names(table, by), table["p_adjusted"].to_list() if "p_adjusted" in table else None)
 
 
@@ -58,7 +61,7 @@ def draw_dots(
         axes.plot(
             values, y + height * scatter.uniform(-1, 1, len(values)) / 3, ".", color=colour, markersize=3
         )
-    axes.set_xlabel(f"{label or value}, and the mean")
+    axes.set_xlabel(f"{label or spelled_out(value)}, and the mean")
     add_legend(figure, sides)
     label_rows(axes, names)
 
@@ -79,4 +82,4 @@ def draw_grid(
     axes.set_yticks(range(len(rows)), map(shortened, rows))
     axes.set_xticks(range(len(columns)), map(shortened, columns), rotation=90 if len(columns) > 5 else 0)
     axes.set(ylabel=down.capitalize(), xlabel=across.capitalize())
-    figure.colorbar(image, ax=axes, label=label or value)
+    figure.colorbar(image, ax=axes, label=label or spelled_out(value))

@@ -10,7 +10,6 @@ from gazecast.viewer.plots.statistics import SCORE_TITLES
 from gazecast.viewer.state.colours import BLUE, GREEN, GREY, ORANGE, SKY
 
 _COLOURS = {"ceiling": GREEN, "learned": BLUE, "geometric": SKY, "imported": ORANGE, "baseline": GREY}
-_TITLES = SCORE_TITLES | {"cc_reference": "Reference CC"}
 
 
 def draw_ranking(figure: Figure, board: Leaderboard, chosen: int | None = None) -> None:
@@ -29,7 +28,7 @@ def draw_ranking(figure: Figure, board: Leaderboard, chosen: int | None = None) 
         axes.axvline(baselines[by][0], color=GREY, linewidth=0.8, linestyle=":")
     if chosen is not None:
         axes.axhspan(chosen - 0.5, chosen + 0.5, color=GREY, alpha=0.2, linewidth=0)
-    axes.set_xlabel(f"{_TITLES[by]}\nMean, 95% interval and single objects")
+    axes.set_xlabel(f"{SCORE_TITLES[by]}\nMean, 95% interval and single objects")
     axes.locator_params(axis="x", nbins=5)
     _label_models(axes, board.table)
     means = axes.secondary_yaxis("right")
@@ -52,7 +51,7 @@ def draw_by_object(figure: Figure, board: Leaderboard) -> None:
         range(0, len(board.objects), every), [n[:16] for n in board.objects[::every]], rotation=90
     )
     _label_models(axes, board.table)
-    figure.colorbar(image, label=_TITLES[by], location="top", aspect=30)
+    figure.colorbar(image, label=SCORE_TITLES[by], location="top", aspect=30)
 
 
 def _label_models(axes: Axes, table: pl.DataFrame) -> None:

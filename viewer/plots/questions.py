@@ -95,7 +95,7 @@ def draw_share_course(figure: Figure, result: TimeCourse) -> None:
         say(figure.subplots(), "Paint a region, or put objects in a scene, to follow its share of gaze.")
     else:
         _draw_places(
-            figure, shares, value="value", label="Share of dwell (dotted: exposure)", chance="chance"
+            figure, shares, value="value", label="Share of dwell (dotted: chance)", chance="chance"
         )
 
 

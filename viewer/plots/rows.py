@@ -9,15 +9,9 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from gazecast.analysis.stats.pvalues import ALPHA
+from gazecast.analysis.stats.pvalues import ALPHA, p_text
 
-
-def p_text(p: float | None) -> str:
-    if p is None:
-        return ""
-    if p < 0.001:
-        return "<0.001"
-    return f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+_SMALLEST_ROW_PT = 6.6  # Holds text of 6 pt.
 
 
 def label_rows(axes: Axes, names: Sequence[str], adjusted_p: Sequence[float | None] | None = None) -> None:
@@ -25,7 +19,7 @@ def label_rows(axes: Axes, names: Sequence[str], adjusted_p: Sequence[float | No
     figure = axes.get_figure(root=True)
     assert figure is not None
     room_pt = (figure.get_figheight() - 0.85) * 72 / max(len(names), 1)
-    every = max(1, int(np.ceil(5.5 / max(room_pt, 0.01))))
+    every = max(1, int(np.ceil(_SMALLEST_ROW_PT / max(room_pt, 0.01))))
     size = min(matplotlib.rcParams["font.size"], 0.92 * room_pt * every)
     axes.set(ylim=(len(names) - 0.4, -0.6), yticks=[])
     place: dict[str, Any] = {"va": "center", "transform": axes.get_yaxis_transform(), "size": size}
@@ -38,7 +32,7 @@ def label_rows(axes: Axes, names: Sequence[str], adjusted_p: Sequence[float | No
                 1.012, y, p_text(p) or "untested", weight="bold" if p and p < ALPHA else "normal", **place
             )
     if adjusted_p is not None:
-        axes.text(1.012, 1.0, "adj. p", transform=axes.transAxes, va="bottom", size="small")
+        axes.text(1.012, 1.0, "Adjusted p", transform=axes.transAxes, va="bottom", size=max(6, 0.83 * size))
 
 
 def row_names(table: pl.DataFrame, by: str) -> list[str]:

@@ -1,5 +1,7 @@
 """Plots of the tests' results. A plot with one line per row of a table has that row's number as its y."""
 
+import textwrap
+
 import matplotlib
 import numpy as np
 import polars as pl
@@ -14,16 +16,13 @@ from gazecast.analysis.stats.analysis import Result
 from gazecast.analysis.stats.cases import label_of
 from gazecast.analysis.stats.consistency import ConsistencyResult
 from gazecast.analysis.stats.permutation import PermutationResult
-from gazecast.analysis.stats.pvalues import ALPHA
+from gazecast.analysis.stats.pvalues import ALPHA, p_statement
 from gazecast.analysis.stats.scores import SCORES, ScoreResult
-from gazecast.analysis.stats.sweep import AXES
 from gazecast.viewer.plots.rows import label_rows, say, shortened
 from gazecast.viewer.state.colours import BLUE, GREEN, GREY, ORANGE, SKY
+from gazecast.viewer.state.glossary import SCORE_WORDS, SWEPT
 
-SCORE_TITLES = {
-    "cc": "CC", "sim": "SIM", "kl": "KL (lower is better)", "nss": "NSS", "auc": "AUC",
-    "sauc": "Shuffled AUC", "ig": "Information gain (bits)",
-}  # fmt: skip
+SCORE_TITLES = SCORE_WORDS | {"kl": "Divergence (KL; less is better)"}
 
 
 def draw_trials(figure: Figure, result: ConsistencyResult) -> None:
@@ -67,7 +66,7 @@ def draw_pairs(figure: Figure, result: ConsistencyResult, row: int) -> None:
     every, count = len(pairs.observers) // 30 + 1, len(pairs.observers)
     axes.set_xticks(range(0, count, every), map(shortened, pairs.observers[::every]), rotation=90)
     axes.set_yticks(range(0, count, every), map(shortened, pairs.observers[::every]))
-    axes.set(xlabel="Observer m (numbers: matching pairs of fixations)", ylabel="Observer n")
+    axes.set(xlabel="Compared with (numbers: matching pairs of fixations)", ylabel="Observer")
     for n, m in np.argwhere(~np.eye(count, dtype=bool)) if count <= 15 else ():
         colour = "#1d2330" if np.isfinite(lead[n, m]) else GREY
         axes.text(m, n, str(pairs.matches[n, m]), ha="center", va="center", color=colour, size="small")
@@ -86,8 +85,8 @@ def draw_p_values(figure: Figure, result: PermutationResult) -> None:
     table, axes = result.table, figure.subplots()
     rows, p, p_paper = np.arange(len(table)), table["p"].to_numpy(), table["p_paper"].to_numpy()
     axes.hlines(rows, p, p_paper, color=GREY, linewidth=0.6)
-    axes.plot(p_paper, rows, "D", color=ORANGE, markersize=3.2, label="p_paper (permuted)")
-    axes.plot(p, rows, "o", color=BLUE, markersize=4, label="p (surrogates)")
+    axes.plot(p_paper, rows, "D", color=ORANGE, markersize=3.2, label="p as in the paper (permuted maps)")
+    axes.plot(p, rows, "o", color=BLUE, markersize=4, label="p (surrogate maps)")
     axes.axvline(ALPHA, color=GREY, linestyle="--", linewidth=0.8)
     lowest = min(np.nanmin([*p, *p_paper, 1.0]), 0.01)
     axes.set(xscale="log", xlim=(0.6 * lowest, 1.4), xlabel=f"p for {result.model_title} (dashed: {ALPHA})")
@@ -105,7 +104,7 @@ def draw_nulls(figure: Figure, result: PermutationResult, row: int) -> None:
     wide = figure.get_figwidth() > 1.5 * figure.get_figheight()
     kinds = (
         ("Surrogate maps", "p", "Mean normal score at the fixations", BLUE),
-        ("Permuted maps", "p_paper", "Mean value at the fixations", ORANGE),
+        ("Permuted maps, as in the paper", "p_paper", "Mean value at the fixations", ORANGE),
     )
     for axes, null, (title, column, quantity, colour) in zip(
         figure.subplots(2 - wide, 1 + wide), nulls, kinds, strict=True
@@ -113,7 +112,7 @@ def draw_nulls(figure: Figure, result: PermutationResult, row: int) -> None:
         axes.stairs(null.counts, null.edges, fill=True, color=colour)
         axes.axvline(null.observed, color=matplotlib.rcParams["text.color"], label="observed")
         axes.set(
-            title=f"{title}: {column} = {result.table[column][row]:.2g}", xlabel=quantity, ylabel="Draws"
+            title=f"{title}: {p_statement(result.table[column][row])}", xlabel=quantity, ylabel="Draws"
         )
         axes.locator_params(nbins=5)
         axes.legend(handlelength=1)
@@ -176,7 +175,7 @@ def draw_sweep(figure: Figure, result: Result) -> None:
             [f"{value:g}" for value in part["value"].unique(maintain_order=True)],
             rotation=90 if sum(widths) > 10 else 0,
         )
-        axes.set_xlabel(AXES[part["parameter"][0]])
+        axes.set_xlabel(textwrap.fill(SWEPT[part["parameter"][0]], 20 if len(parts) < 3 else 12))
         axes.set(ylim=(len(grid) - 0.4, -0.6), yticks=[])
         if part is parts[0]:
             _label_rows(axes, grid)

@@ -1,7 +1,8 @@
 """Forms and dialogs, derived from a `Parameters` class."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 from pydantic import ValidationError
@@ -14,21 +15,26 @@ from PySide6.QtWidgets import (
     QDialogButtonBox,
     QDoubleSpinBox,
     QFormLayout,
+    QLayout,
     QLineEdit,
+    QToolButton,
     QSizePolicy,
     QWidget,
 )
 
-from gazecast.analysis.core.parameters import Parameters, explain, unit_of
+from gazecast.analysis.core.parameters import Parameters, explain, unit_of, words_of
 from gazecast.analysis.study.selection import Selection
-from gazecast.viewer.qt.pickers import ColumnPickers, Picker
+from gazecast.viewer.qt.pickers import ColumnPickers, Picker, add_groups
+from gazecast.viewer.qt.theme import icon
 from gazecast.viewer.qt.widgets import column, label, tip
 
 Chosen = TypeVar("Chosen", bound=Parameters)
-Choices = Mapping[str, Mapping[str, str]]
-"""For a text field: its possible values, with their titles."""
+Titles = Mapping[str, str]
+Choices = Mapping[str, Titles | Mapping[str, Titles]]
+"""For a text field: its possible values with their titles, or groups of those under headings."""
 Lists = Mapping[str, Picker | ColumnPickers]
 """For a field of several texts, or of clauses such as 'group=expert': the widget to pick them from."""
+_DIALOG_PX = 420
 
 
 class _Editor(NamedTuple):
@@ -39,7 +45,10 @@ class _Editor(NamedTuple):
 
 
 class ParameterForm(QWidget, Generic[Chosen]):
-    """One row for each named field, or for all. `changed` carries valid parameters after each edit."""
+    """One row for each named field, or for all. `changed` carries valid parameters after each edit.
+
+    The `folded` fields come last, behind a button, unless one of them differs from its default.
+    """
 
     changed = Signal(object)
 
@@ -49,10 +58,13 @@ class ParameterForm(QWidget, Generic[Chosen]):
         names: Iterable[str] = (),
         choices: Choices | None = None,
         lists: Lists | None = None,
+        folded: Collection[str] = (),
     ) -> None:
         super().__init__()
         self.parameters = parameters
         fields = type(parameters).model_fields
+        self._shown = sorted(names or fields, key=lambda name: name in folded)
+        self._folded = [name for name in self._shown if name in folded]
         self._layout = QFormLayout(
             self, fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow
         )
@@ -61,21 +73,31 @@ class ParameterForm(QWidget, Generic[Chosen]):
             name: _list_editor(lists[name])
             if lists and name in lists
             else _editor(fields[name], (choices or {}).get(name))
-            for name in names or fields
+            for name in self._shown
         }
+        self.more = QToolButton(self, text="More settings", checkable=True, visible=bool(self._folded))
+        self.more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.more.setStyleSheet("QToolButton:checked { background: transparent; }")
         for name, editor in self._editors.items():
+            if [name] == self._folded[:1]:
+                self._layout.addRow(self.more)
             title = fields[name].title or name
             title = title[0].upper() + title[1:] if title[0].isascii() else title
             editor.widget.setObjectName(name)
-            editor.widget.setToolTip(tip(fields[name].description or ""))
+            editor.widget.setToolTip(tip(_help_of(fields[name])))
             if isinstance(editor.widget, QCheckBox):
                 editor.widget.setText(title)
                 self._layout.addRow(editor.widget)
             else:
-                self._layout.addRow(title, editor.widget)
+                self._layout.addRow(heading := label(title), editor.widget)
+                heading.setToolTip(editor.widget.toolTip())
             editor.edited.connect(lambda *_, name=name: self._edited(name))
         self.problem = label(role="muted", wrap=True)
         self._layout.addRow(self.problem)
+        if self._folded:
+            self.more.setChecked(any(getattr(parameters, name) != fields[name].default for name in self._folded))
+            self.more.toggled.connect(self._show_rows)
+            self._show_rows()
         self.set_parameters(parameters)
 
     def set_parameters(self, parameters: Chosen) -> None:
@@ -88,8 +110,14 @@ class ParameterForm(QWidget, Generic[Chosen]):
                 editor.set(getattr(parameters, name))
 
     def show_only(self, names: Iterable[str]) -> None:
+        self._shown = list(names)
+        self._show_rows()
+
+    def _show_rows(self) -> None:
+        is_open = self.more.isChecked()
+        self.more.setIcon(icon("chevron-down" if is_open else "chevron-right"))
         for name, editor in self._editors.items():
-            self._layout.setRowVisible(editor.widget, name in names)
+            self._layout.setRowVisible(editor.widget, name in self._shown and (is_open or name not in self._folded))
 
     def _edited(self, name: str) -> None:
         # Only what the user touched is read back: a spin box would round the other values.
@@ -99,7 +127,7 @@ class ParameterForm(QWidget, Generic[Chosen]):
                 **{name: self._editors[name].get() for name in self._touched}
             )
         except ValidationError as error:
-            self._say(explain(error))
+            self._say(explain(error, type(self.parameters).model_fields))
         else:
             self._say("")
             self.changed.emit(self.parameters)
@@ -123,20 +151,25 @@ class ParameterDialog(QDialog, Generic[Chosen]):
         names: Sequence[str] = (),
         choices: Choices | None = None,
         lists: Lists | None = None,
+        folded: Collection[str] = (),
         verb: str = "Run",
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setMinimumWidth(420)
-        self.form = ParameterForm(parameters, names, choices, lists)
+        self.form = ParameterForm(parameters, names, choices, lists, folded)
         kinds = QDialogButtonBox.StandardButton
         buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel)
         buttons.button(kinds.Ok).setText(verb)
         buttons.accepted.connect(lambda: None if self.form.problem.text() else self.accept())
         buttons.rejected.connect(self.reject)
         self.accepted.connect(lambda: run(self.form.parameters))
-        self.setLayout(column(label(explanation, wrap=True), self.form, None, buttons, margin=14))
+        text = label(explanation, wrap=True)
+        text.setFixedWidth(_DIALOG_PX)
+        layout = column(text, self.form, buttons, margin=14)
+        layout.setSpacing(12)
+        layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)  # It shrinks again with its rows.
+        self.setLayout(layout)
         self.open()
 
 
@@ -151,12 +184,23 @@ def _list_editor(lists: Picker | ColumnPickers) -> _Editor:
     )
 
 
-def _editor(field: FieldInfo, choices: Mapping[str, str] | None) -> _Editor:
+def _help_of(field: FieldInfo) -> str:
+    """The help of the command's option, without what concerns only typing it."""
+    text = re.sub(r"; may be repeated", "", field.description or "")
+    for code, words in words_of(field).items():
+        text = re.sub(rf"(^|(?<=\. )){re.escape(code)}:", f"“{words}”:", text)
+    return text
+
+
+def _editor(field: FieldInfo, choices: Mapping[str, Any] | None) -> _Editor:
     kind = field.annotation
     if choices is not None or get_origin(kind) is Literal:
-        combo = QComboBox()
-        for value, title in (choices or {value: value for value in get_args(kind)}).items():
-            combo.addItem(str(title), value)
+        combo = QComboBox(maxVisibleItems=30)
+        combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        combo.setMinimumContentsLength(6)
+        titles = choices or {value: words_of(field).get(value, value) for value in get_args(kind)}
+        is_grouped = any(isinstance(title, Mapping) for title in titles.values())
+        add_groups(combo, titles if is_grouped else {"": titles})
         return _Editor(
             combo,
             combo.currentData,
@@ -167,7 +211,7 @@ def _editor(field: FieldInfo, choices: Mapping[str, str] | None) -> _Editor:
         box = QCheckBox()
         return _Editor(box, box.isChecked, box.setChecked, box.toggled)
     if get_origin(kind) is tuple:
-        items = QLineEdit(placeholderText="all, or a list with commas")
+        items = QLineEdit(placeholderText="a list, with commas")
         return _Editor(
             items,
             lambda: [item.strip() for item in items.text().split(",") if item.strip()],

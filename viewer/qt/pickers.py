@@ -50,6 +50,7 @@ class Picker(QComboBox):
         super().__init__(maxVisibleItems=20)
         self._nothing, self._title = nothing, title
         self.values: Picked = ()
+        self._titles: dict[str, str] = {}
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setMinimumWidth(120)
         self.setAccessibleName(title)
@@ -61,7 +62,7 @@ class Picker(QComboBox):
 
     @property
     def offered(self) -> list[str]:
-        return [self.itemData(at) for at in range(1, self.count())]
+        return list(self._titles)
 
     @property
     def is_idle(self) -> bool:
@@ -70,21 +71,27 @@ class Picker(QComboBox):
 
     @property
     def summary(self) -> str:
-        text = ", ".join(value or "(blank)" for value in self.values) or self._nothing
+        text = ", ".join(self._titles.get(value, value) for value in self.values) or self._nothing
         return f"{self._title}: {text}" if self._title else text
 
     def offer(self, values: Sequence[str]) -> None:
+        self.offer_groups({"": {value: value or "(blank)" for value in values}})
+
+    def offer_groups(self, groups: Mapping[str, Mapping[str, str]]) -> None:
+        """Titles by value, under each group's heading."""
         self.clear()
         self.addItem(self._nothing)
-        for value in values:
-            self.addItem(value or "(blank)", value)
+        add_groups(self, groups)
+        self._titles = {value: title for titles in groups.values() for value, title in titles.items()}
         self.set_values(self.values)
 
     def set_values(self, values: Sequence[str]) -> None:
         """Show a choice without announcing it."""
         self.values = tuple(values)
-        for at, value in enumerate(self.offered, 1):
-            self.setItemData(at, Qt.CheckState.Checked if value in values else Qt.CheckState.Unchecked, _TICK)
+        for at in range(1, self.count()):
+            if (value := self.itemData(at)) is not None:
+                state = Qt.CheckState.Checked if value in values else Qt.CheckState.Unchecked
+                self.setItemData(at, state, _TICK)
         self.setCurrentIndex(max(self.findData(values[0]), 0) if values else 0)
         self.update()
 
@@ -92,7 +99,7 @@ class Picker(QComboBox):
         if not isinstance(event, QMouseEvent) or event.type() != QEvent.Type.MouseButtonRelease:
             return False
         at = self.view().indexAt(event.position().toPoint()).row()
-        if at < 1 or (event.position().x() > _BOX_PX and not event.modifiers()):
+        if self.itemData(at) is None or (event.position().x() > _BOX_PX and not event.modifiers()):
             return False
         ticked = set(self.values) ^ {self.itemData(at)}
         self._pick(tuple(value for value in self.offered if value in ticked))
@@ -170,7 +177,7 @@ class ColumnPickers(QWidget):
 
     def _add(self, names: Collection[str]) -> None:
         for name in names:
-            picker = self.pickers[name] = Picker(self._nothing, name)
+            picker = self.pickers[name] = Picker(self._nothing, name.replace("_", " "))
             picker.offer(self._columns[name])
             picker.picked.connect(lambda _: self.picked.emit(self.chosen))
             self._rows.insertWidget(self._rows.count() - 1, picker)

@@ -1,4 +1,4 @@
-"""Plots and tables for docks, and the frame that an analysis's result is shown in."""
+"""The frame that a result is shown in."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +12,8 @@ from gazecast.analysis.files.tables import cell_text, filled_columns, table_text
 from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH, save_plot
 from gazecast.viewer.qt.plot_canvas import PlotCanvas
 from gazecast.viewer.qt.services import Services
+from gazecast.viewer.qt.tables import TableView
+from gazecast.viewer.state.headings import Wording
 from gazecast.viewer.qt.widgets import (
     Banner,
     button,
@@ -23,70 +25,7 @@ from gazecast.viewer.qt.widgets import (
     row,
 )
 
-Index = QModelIndex | QPersistentModelIndex
-
-
-class _FrameModel(QAbstractTableModel):
-    def __init__(self, table: pl.DataFrame, parent: QWidget) -> None:
-        super().__init__(parent)
-        self._table = table
-
-    def rowCount(self, parent: Index | None = None) -> int:
-        return self._table.height
-
-    def columnCount(self, parent: Index | None = None) -> int:
-        return self._table.width
-
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role == Qt.ItemDataRole.TextAlignmentRole and self._table.dtypes[index.column()].is_numeric():
-            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-        return (
-            cell_text(self._table[index.row(), index.column()])
-            if role == Qt.ItemDataRole.DisplayRole
-            else None
-        )
-
-    def headerData(
-        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
-    ) -> Any:
-        # While a view changes models, its header still asks for the earlier one's columns.
-        # An IndexError here would be a segfault in PySide.
-        if not 0 <= section < self._table.width:
-            return None
-        is_title = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
-        return self._table.columns[section] if is_title else None
-
-
-class TableView(QTableView):
-    """A read-only table whose rows can be chosen and copied."""
-
-    row_chosen = Signal(int)
-
-    def __init__(self) -> None:
-        super().__init__(showGrid=False, wordWrap=False)
-        self.setAlternatingRowColors(True)
-        self.table = pl.DataFrame()
-        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
-        self.horizontalHeader().setResizeContentsPrecision(20)
-        self.clicked.connect(lambda index: self.row_chosen.emit(index.row()))
-        self.activated.connect(lambda index: self.row_chosen.emit(index.row()))
-
-    def set_table(self, table: pl.DataFrame) -> None:
-        """Columns that hold nothing are not shown."""
-        self.table, earlier = table, self.model()
-        self.setModel(_FrameModel(filled_columns(table), self))
-        if earlier:
-            earlier.deleteLater()
-        self.resizeColumnsToContents()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.matches(QKeySequence.StandardKey.Copy):
-            rows = sorted(index.row() for index in self.selectionModel().selectedRows())
-            QApplication.clipboard().setText(table_text(self.table[rows] if rows else self.table, "\t"))
-        else:
-            super().keyPressEvent(event)
+__all__ = ["ResultView", "TableView"]
 
 
 class ResultView(QWidget):
@@ -97,7 +36,9 @@ class ResultView(QWidget):
     ) -> None:
         super().__init__()
         self._services, self._name = services, name
-        self.simulated = services.session.study is not None and services.session.study.settings.simulated
+        study = services.session.study
+        self.simulated = study is not None and study.settings.simulated
+        self.wording = Wording(name, factors=study.fixations.factors if study else ())
         self.stale = Banner(button("Run again", run_again), closable=False)
         self.verdict, self.caption = label(role="verdict", wrap=True), label(role="muted", wrap=True)
         self.tabs = QTabWidget(documentMode=True)
@@ -105,7 +46,8 @@ class ResultView(QWidget):
         self.tabs.setCornerWidget(
             holding(row(*tools, icon_button("content-copy", "Copy this plot or table", self._copy), export))
         )
-        self.setLayout(column(self.stale, self.verdict, self.caption, self.tabs, margin=6, grow=self.tabs))
+        self.beside_caption = row(self.caption, grow=self.caption)
+        self.setLayout(column(self.stale, self.verdict, self.beside_caption, self.tabs, margin=6, grow=self.tabs))
 
     def show_tabs(self, visible: bool) -> None:
         """Hidden tabs keep their room, so that the text stays at the top."""
@@ -119,8 +61,10 @@ class ResultView(QWidget):
         self.tabs.addTab(canvas, title)
         return canvas
 
-    def add_table(self, title: str = "Table") -> TableView:
-        table = TableView()
+    def add_table(self, title: str = "Table", empty: str = "") -> TableView:
+        """`empty` says why it may have no rows, and what to do then."""
+        table = TableView(Wording("transitions") if title == "Transitions" else self.wording)
+        table.empty_text = empty
         self.tabs.addTab(table, title)
         return table
 

@@ -15,7 +15,7 @@ from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.state.map_choice import MapChoice, SurfaceMap
 
-_NULL_TITLES = {"tested": "As tested", "permuted": "Permuted (p_paper)", "surrogate": "Surrogate (p)"}
+_NULL_TITLES = {"tested": "As tested", "permuted": "Permuted, as in the paper", "surrogate": "Surrogate"}
 
 
 class _Sequence(Record):

@@ -1,26 +1,38 @@
 """What every analysis does in the window: ask, run in the background, show, and notice when it is stale."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from gazecast.analysis.core.catalogue import Entry
 from gazecast.analysis.core.parameters import Parameters
-from gazecast.analysis.stats.analysis import Plot, analysis_of
+from gazecast.analysis.stats.analysis import Plot, Result, analysis_of
+from gazecast.analysis.core.progress import Progress
+from gazecast.analysis.stats.runs import remember_run
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.plots.drawings import draw, follows_the_rows
 from gazecast.viewer.qt.forms import ParameterDialog
 from gazecast.viewer.qt.plot_canvas import PlotCanvas
 from gazecast.viewer.qt.results import ResultView
 from gazecast.viewer.qt.services import Services
-from gazecast.viewer.qt.statistics.lists import follow_column, lists_for
-from gazecast.viewer.qt.widgets import follow
+from gazecast.viewer.qt.statistics.lists import choices_for, follow_column, lists_for
+from gazecast.viewer.qt.widgets import button, follow
 from gazecast.viewer.state.columns import values_by_column
+from gazecast.viewer.state.glossary import WHEN_EMPTY
+from gazecast.viewer.state.headings import Wording
 
 _FOR_FIXATIONS_ONLY = {"rule", "cone_deg", "sigma_deg", "condition", "where", "window_s", "end_s", "over"}
+_SELDOM_CHANGED = {
+    "rule", "cone_deg", "seed", "sigma_deg", "pooled_sigma_percent", "weight", "equal_observers", "relabellings",
+    "permutations", "surrogates", "adjust", "over", "threshold_p", "most_blur_deg", "noise_deg", "step_s",
+    "radii_deg", "min_durations_s", "from_scratch", "start_s", "end_s",
+}  # fmt: skip
+_NOT_SWEPT = {"consistency": ("model", "adjust", "over"), "permutation": ("delta_deg", "deltas_deg")}
+_NO_ROWS = "No trial gives this table a row. Press Settings… to choose other objects, trials or times."
 
 
 class Runner:
@@ -45,16 +57,25 @@ class Runner:
         left_out |= {name for name, one in lists.items() if one.is_idle and not getattr(parameters, name)}
         declared = [name for base in kind.__mro__ for name in inspect.get_annotations(base)]
         own_first = [name for name in dict.fromkeys(declared) if name in kind.model_fields]
+        names = [name for name in own_first if name not in left_out]
         dialog = ParameterDialog(
             self.services.dialog_parent,
             self.entry.title,
             self.analysis.question,
             parameters,
             self.run,
-            names=[name for name in own_first if name not in left_out],
-            choices=self.analysis.choices(study),
+            names=names,
+            choices=choices_for(study, self.analysis),
             lists=lists,
+            folded=_SELDOM_CHANGED,
         )
+        if self.entry.name == "sweep":
+
+            def follow_test(chosen: Any) -> None:
+                dialog.form.show_only(name for name in names if name not in _NOT_SWEPT[chosen.test])
+
+            follow_test(parameters)
+            dialog.form.changed.connect(follow_test)
         if {"by", "a", "b"} <= kind.model_fields.keys():
             follow_column(dialog.form, values_by_column(study))
         return dialog
@@ -76,13 +97,34 @@ class Runner:
 
     def run(self, parameters: Parameters) -> None:
         study = self.services.study
-        work = partial(self.analysis.run, study, parameters)
+
+        def work(progress: Progress) -> Result:
+            result = self.analysis.run(study, parameters, progress)
+            remember_run(study, result)
+            return result
+
         self.services.jobs.start(
             self.key, self.entry.title, work, partial(self.show, study), owner=self.services
         )
 
     def show(self, study: Study, result: Any) -> None:
-        self.services.docks.show(self.key, self.entry.title, self._dock(self, study, result))
+        dock = self._dock(self, study, result)
+        dock.lead_the_views()
+        self.services.docks.show(self.key, self.entry.title, dock)
+
+    def reopen(self, state: Mapping[str, Any]) -> None:
+        """Bring back a dock from its `remembered` state, and leave the views as they are."""
+        study, parameters = self.services.study, self.analysis.parameters(**state["parameters"])
+        chosen_row, tab = int(state["row"]), int(state["tab"])
+
+        def show(result: Any) -> None:
+            dock = self._dock(self, study, result)
+            dock.row = chosen_row if 0 <= chosen_row < len(result.table) else 0
+            dock.tabs.setCurrentIndex(tab)
+            self.services.docks.show(self.key, self.entry.title, dock)
+
+        work = partial(self.analysis.run, study, parameters)
+        self.services.jobs.start(self.key, self.entry.title, work, show, owner=self.services)
 
 
 class AnalysisDock(ResultView):
@@ -92,24 +134,40 @@ class AnalysisDock(ResultView):
         super().__init__(runner.services, runner.entry.section, self._run_again, *tools)
         self.runner, self.session, self.study, self.result = runner, runner.services.session, study, result
         self._controls = self._controls_now()
+        area_unit = study.surface(result.table["object"][0]).area_unit if "more_in" in result.table else ""
+        self.wording = Wording(runner.entry.name, result.parameters, study.fixations.factors, area_unit)
+        self.settings_button = button("Settings…", runner.ask)
+        self.settings_button.setToolTip("Run it with other settings")
+        self.beside_caption.addWidget(self.settings_button, 0, Qt.AlignmentFlag.AlignTop)
         shown = self.session.object_name
         objects = result.table["object"].to_list() if "object" in result.table else []
         self.row: int = objects.index(shown) if shown in objects else 0
-        self.verdict.setText(result.verdict)
+        next_step = "" if result.computed else " Press Settings… to choose other objects or trials."
+        self.verdict.setText(result.verdict + next_step)
         self.caption.setText(result.caption)
         self.plots = {plot.title: self._add_declared(plot) for plot in runner.analysis.plots}
         self.add_own_plots()
-        self.table = self.add_table()
+        self.table = self.add_table(empty=_NO_ROWS)
         self.table.set_table(result.table)
         self.table.row_chosen.connect(self.choose_row)
         for sheet in runner.analysis.sheets:
-            self.add_table(sheet.title).set_table(getattr(result, sheet.attribute))
+            view = self.add_table(sheet.title, WHEN_EMPTY.get(sheet.attribute, _NO_ROWS))
+            view.set_table(getattr(result, sheet.attribute))
+        if not result.computed:  # Its plots are empty, and its table has each row's reason.
+            self.tabs.setCurrentWidget(self.table)
         for signal in (self.session.events.study, self.session.events.look):
             follow(self, signal, self._check_inputs)
         self._check_inputs()
 
     def add_own_plots(self) -> None:
         """For plots that follow the chosen row."""
+
+    def lead_the_views(self) -> None:
+        """For a result that puts maps of its own into the views when it arrives."""
+
+    def remembered(self) -> dict[str, object]:
+        parameters = self.result.parameters.model_dump(mode="json", exclude_unset=True)
+        return {"parameters": parameters, "row": self.row, "tab": self.tabs.currentIndex()}
 
     def updated_parameters(self) -> Parameters:
         """This result's parameters, with the controls that have been changed since."""

@@ -44,7 +44,7 @@ class PermutationDock(AnalysisDock):
         super().__init__(runner, study, result, self.on_mesh)
 
     def add_own_plots(self) -> None:
-        self.nulls = self.add_plot("Nulls")
+        self.nulls = self.add_plot("Chance")
         self.nulls.plot(lambda figure: plots.draw_nulls(figure, self.result, self.row))
 
     def choose_row(self, row: int) -> None:
@@ -79,11 +79,11 @@ class ComparisonRunner(Runner):
 
 
 class ComparisonDock(AnalysisDock):
-    def __init__(self, runner: Runner, study: Study, result: Any) -> None:
-        super().__init__(runner, study, result)
+    def lead_the_views(self) -> None:
         self.choose_row(self.row)
 
     def choose_row(self, row: int) -> None:
+        self.row = row
         parameters: ComparisonParameters = self.result.parameters
         options = parameters.model_dump(mode="json", exclude_unset=True, exclude_none=True)
         panels = (

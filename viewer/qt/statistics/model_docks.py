@@ -1,5 +1,6 @@
 """The docks that rank models and fit one."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from gazecast.analysis.core.parameters import Parameters
@@ -38,6 +39,9 @@ class LeaderboardDock(AnalysisDock):
 class FitRunner(Runner):
     def next_parameters(self) -> Parameters:
         return super().next_parameters().changed(name=free_name(self.services.study), replace=False)
+
+    def reopen(self, state: Mapping[str, Any]) -> None:
+        """A fit writes a model, so it never runs unasked."""
 
     def show(self, study: Study, result: FitResult) -> None:
         session, with_model = self.services.session, open_study(study.path)

@@ -24,6 +24,7 @@ from gazecast.viewer.qt import widgets
 from gazecast.viewer.qt.jobs import Jobs
 from gazecast.viewer.qt.results import TableView
 from gazecast.viewer.qt.tracking import actions
+from gazecast.viewer.state.headings import VerbatimWording
 from gazecast.viewer.qt.widgets import button, column, holding, label, row
 
 _AXES = {
@@ -94,7 +95,7 @@ class ColumnsDialog(QDialog):
                 grid.addWidget(editor, *divmod(place, shape[0] if shape else 1))
             self._rows[name] = holding(grid)
             self._form.addRow(title, self._rows[name])
-        rows = TableView()
+        rows = TableView(VerbatimWording())
         rows.set_table(table.cells.head(20))
         rows.setFixedHeight(120)
         scroll = QScrollArea(widgetResizable=True)
