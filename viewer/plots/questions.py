@@ -94,9 +94,7 @@ def draw_share_course(figure: Figure, result: TimeCourse) -> None:
     if shares.is_empty():
         say(figure.subplots(), "Paint a region, or put objects in a scene, to follow its share of gaze.")
     else:
-        _draw_places(
-            figure, shares, value="value", label="Share of dwell (dotted: chance)", chance="chance"
-        )
+        _draw_places(figure, shares, value="value", label="Share of dwell (dotted: chance)", chance="chance")
 
 
 def draw_time_course(figure: Figure, result: TimeCourse) -> None:

@@ -111,9 +111,7 @@ def draw_nulls(figure: Figure, result: PermutationResult, row: int) -> None:
     ):
         axes.stairs(null.counts, null.edges, fill=True, color=colour)
         axes.axvline(null.observed, color=matplotlib.rcParams["text.color"], label="observed")
-        axes.set(
-            title=f"{title}: {p_statement(result.table[column][row])}", xlabel=quantity, ylabel="Draws"
-        )
+        axes.set(title=f"{title}: {p_statement(result.table[column][row])}", xlabel=quantity, ylabel="Draws")
         axes.locator_params(nbins=5)
         axes.legend(handlelength=1)
 

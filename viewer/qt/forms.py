@@ -17,8 +17,8 @@ from PySide6.QtWidgets import (
     QFormLayout,
     QLayout,
     QLineEdit,
-    QToolButton,
     QSizePolicy,
+    QToolButton,
     QWidget,
 )
 
@@ -75,7 +75,10 @@ class ParameterForm(QWidget, Generic[Chosen]):
             else _editor(fields[name], (choices or {}).get(name))
             for name in self._shown
         }
-        self.more = QToolButton(self, text="More settings", checkable=True, visible=bool(self._folded))
+        self.more = QToolButton(self)
+        self.more.setText("More settings")
+        self.more.setCheckable(True)
+        self.more.setVisible(bool(self._folded))
         self.more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.more.setStyleSheet("QToolButton:checked { background: transparent; }")
         for name, editor in self._editors.items():
@@ -95,7 +98,9 @@ class ParameterForm(QWidget, Generic[Chosen]):
         self.problem = label(role="muted", wrap=True)
         self._layout.addRow(self.problem)
         if self._folded:
-            self.more.setChecked(any(getattr(parameters, name) != fields[name].default for name in self._folded))
+            self.more.setChecked(
+                any(getattr(parameters, name) != fields[name].default for name in self._folded)
+            )
             self.more.toggled.connect(self._show_rows)
             self._show_rows()
         self.set_parameters(parameters)
@@ -117,7 +122,9 @@ class ParameterForm(QWidget, Generic[Chosen]):
         is_open = self.more.isChecked()
         self.more.setIcon(icon("chevron-down" if is_open else "chevron-right"))
         for name, editor in self._editors.items():
-            self._layout.setRowVisible(editor.widget, name in self._shown and (is_open or name not in self._folded))
+            self._layout.setRowVisible(
+                editor.widget, name in self._shown and (is_open or name not in self._folded)
+            )
 
     def _edited(self, name: str) -> None:
         # Only what the user touched is read back: a spin box would round the other values.

@@ -1,19 +1,14 @@
 """The frame that a result is shown in."""
 
 from collections.abc import Callable
-from typing import Any
 
-import polars as pl
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QTableView, QTabWidget, QWidget
+from PySide6.QtWidgets import QApplication, QTabWidget, QWidget
 
-from gazecast.analysis.files.tables import cell_text, filled_columns, table_text, write_table
+from gazecast.analysis.files.tables import table_text, write_table
 from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH, save_plot
 from gazecast.viewer.qt.plot_canvas import PlotCanvas
 from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.tables import TableView
-from gazecast.viewer.state.headings import Wording
 from gazecast.viewer.qt.widgets import (
     Banner,
     button,
@@ -24,6 +19,7 @@ from gazecast.viewer.qt.widgets import (
     label,
     row,
 )
+from gazecast.viewer.state.headings import Wording
 
 __all__ = ["ResultView", "TableView"]
 
@@ -47,7 +43,9 @@ class ResultView(QWidget):
             holding(row(*tools, icon_button("content-copy", "Copy this plot or table", self._copy), export))
         )
         self.beside_caption = row(self.caption, grow=self.caption)
-        self.setLayout(column(self.stale, self.verdict, self.beside_caption, self.tabs, margin=6, grow=self.tabs))
+        self.setLayout(
+            column(self.stale, self.verdict, self.beside_caption, self.tabs, margin=6, grow=self.tabs)
+        )
 
     def show_tabs(self, visible: bool) -> None:
         """Hidden tabs keep their room, so that the text stays at the top."""

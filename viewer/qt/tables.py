@@ -69,7 +69,9 @@ class FrameModel(QAbstractTableModel):
             return textwrap.fill(term.title, width, break_long_words=False)
         if role == Role.ToolTipRole:
             exported = f"In exported files: {self.table.columns[section]}"
-            return tip(joined(term.meaning, exported if term.title != self.table.columns[section] else "", by=" "))
+            return tip(
+                joined(term.meaning, exported if term.title != self.table.columns[section] else "", by=" ")
+            )
         if role == Role.TextAlignmentRole:
             return self._alignment(section) | Qt.AlignmentFlag.AlignBottom
         return None

@@ -135,7 +135,7 @@ BY_SUBJECT: dict[str, Terms] = {
         "effect": Term("Dissimilarity", "0 if the sides look alike, and 1 if they share no place.", _PLAIN),
         **_interval("effect_", _PLAIN),
         "blur_deg": Term("Blur added (°)", "To even out the trackers: to {a}, or below zero to {b}.", "+z.2f"),
-        "fixations": Term("Fixations used", "Those left after the sides were made alike in number and in what they saw."),
+        "fixations": Term("Fixations used", "Those left after the sides were made alike in number and in view."),
     },
     "sweep": {
         "parameter": Term("Setting", "The one that was changed.", words=SWEPT),

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QWidget
 
 from gazecast.analysis.core.catalogue import Entry
 from gazecast.analysis.core.parameters import Parameters
-from gazecast.analysis.stats.analysis import Plot, Result, analysis_of
 from gazecast.analysis.core.progress import Progress
+from gazecast.analysis.stats.analysis import Plot, Result, analysis_of
 from gazecast.analysis.stats.runs import remember_run
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.plots.drawings import draw, follows_the_rows

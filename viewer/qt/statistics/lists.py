@@ -2,7 +2,7 @@
 
 from typing import Any, get_args, get_origin
 
-from gazecast.analysis.core.parameters import Parameters, words_of
+from gazecast.analysis.core.parameters import Parameters
 from gazecast.analysis.saliency.models import model_titles
 from gazecast.analysis.stats.analysis import Analysis
 from gazecast.analysis.study.study import Study

@@ -17,7 +17,9 @@ RECORDING_FILES = "Tables and archives (*.csv *.tsv *.txt *.xlsx *.gz *.zip)"
 
 
 class SheetParameters(Parameters):
-    family: Family = parameter("tag36h11", "Marker family", "The kind of marker, as AprilTag and ArUco name it.")
+    family: Family = parameter(
+        "tag36h11", "Marker family", "The kind of marker, as AprilTag and ArUco name it."
+    )
     marker_mm: float = parameter(
         SHEET_MARKER_MM,
         "Marker side",
@@ -26,7 +28,12 @@ class SheetParameters(Parameters):
         ge=15,
         le=60,
     )
-    paper: Literal["a4", "a3", "letter", "tabloid"] = parameter("a4", "Paper", "The paper's size.", words={"a4": "A4", "a3": "A3", "letter": "Letter", "tabloid": "Tabloid"})
+    paper: Literal["a4", "a3", "letter", "tabloid"] = parameter(
+        "a4",
+        "Paper",
+        "The paper's size.",
+        words={"a4": "A4", "a3": "A3", "letter": "Letter", "tabloid": "Tabloid"},
+    )
 
 
 def ask_folder(parent: QWidget, title: str) -> Path | None:

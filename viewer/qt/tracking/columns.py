@@ -24,8 +24,8 @@ from gazecast.viewer.qt import widgets
 from gazecast.viewer.qt.jobs import Jobs
 from gazecast.viewer.qt.results import TableView
 from gazecast.viewer.qt.tracking import actions
-from gazecast.viewer.state.headings import VerbatimWording
 from gazecast.viewer.qt.widgets import button, column, holding, label, row
+from gazecast.viewer.state.headings import VerbatimWording
 
 _AXES = {
     "right up back": "right, up, back (OpenGL)",
