@@ -20,7 +20,7 @@ from gazecast.analysis.study.ids import distinct, in_one_case, respelled, spelle
 if TYPE_CHECKING:
     from gazecast.analysis.files.tables import Table
 
-_NO_VALUE = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan")
+NO_VALUE = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class FactorTable:
     def _rows(self, trials: Fixations, *, reverse: bool) -> Ints:
         own = []
         for name, cells in self.ids.items():
-            known = distinct(getattr(trials, name))
+            known = set(getattr(trials, name).tolist())
             spellings = {cell: spelled_as(cell, known, loose=True) or cell for cell in distinct(cells)}
             own.append(respelled(cells, spellings).tolist())
         numbered = list(enumerate(zip(*own, strict=True)))
@@ -92,7 +92,7 @@ def joined_factors(
 def factor_cells(table: "Table", name: str) -> Texts:
     """A column as text, with one spelling for each value: one letter case, decimal points, and blanks for NA."""
     cells = table.texts(name, allow_empty=True, cut=True)
-    spellings = dict.fromkeys(_NO_VALUE, "")
+    spellings = dict.fromkeys(NO_VALUE, "")
     values = [cell for cell in np.unique(cells).tolist() if cell and cell not in spellings]
     if all(re.fullmatch(r"-?\d+([.,]\d+)?", cell) for cell in values):
         spellings |= {cell: cell.replace(",", ".") for cell in values}
@@ -109,8 +109,8 @@ def unused_parts(table: "Table", columns: Sequence[str] = (), reason: str = "") 
     return notes
 
 
-def _of_trials(fixations: Fixations, trials: FactorTable) -> tuple[dict[str, Texts], list[str]]:
-    """The columns that a table of trials adds, and notes on those that it cannot."""
+def as_matched(fixations: Fixations, trials: FactorTable) -> FactorTable:
+    """A table of trials with the ids by which it names these fixations' trials, and the columns that it adds."""
     lacking = [
         name
         for name in ("view", "condition")
@@ -128,12 +128,26 @@ def _of_trials(fixations: Fixations, trials: FactorTable) -> tuple[dict[str, Tex
             if name.lower().endswith(MESH_SUFFIXES)
         }
         ids["object"] = respelled(ids["object"], stems)
-    table = replace(
+    return replace(
         trials, ids=ids, columns={name: cells for name, cells in new.items() if (cells != "").any()}
     )
+
+
+def read_factor_cells(path: Path, *, of_trials: bool) -> tuple["Table", str]:
+    """The table, and its column of observers if it has one."""
+    from gazecast.analysis.files.tables import read_table
+
+    table = read_table(path)
+    header = next((name for name in trial_headers.OBSERVERS if name in table), "")
+    return (table, header) if header or of_trials else (read_table(path, ["observer"]), "observer")
+
+
+def _of_trials(fixations: Fixations, trials: FactorTable) -> tuple[dict[str, Texts], list[str]]:
+    """The columns that a table of trials adds, and notes on those that it cannot."""
+    table = as_matched(fixations, trials)
     if not table.columns:
         return {}, list(trials.notes)
-    columns, unclear = table.joined_to(fixations) if ids else ({}, list(table.columns))
+    columns, unclear = table.joined_to(fixations) if table.ids else ({}, list(table.columns))
     notes, name = list(trials.notes), trials.path.name
     if unclear:
         notes.append(f"{name}: not used, since its ids do not tell its rows apart: {listed(unclear, 20)}.")
@@ -179,12 +193,7 @@ def _read(path: Path, *, of_trials: bool) -> FactorTable:
 
 
 def _parse(path: Path, of_trials: bool) -> cache.Arrays:
-    from gazecast.analysis.files.tables import read_table
-
-    table = read_table(path)
-    header = next((name for name in trial_headers.OBSERVERS if name in table), None)
-    if header is None and not of_trials:
-        table, header = read_table(path, ["observer"]), "observer"
+    table, header = read_factor_cells(path, of_trials=of_trials)
     columns = {"observer": in_one_case(table.texts(header, allow_empty=of_trials))} if header else {}
     if of_trials:
         columns |= {name: table.texts(name, allow_empty=True) for name in TRIAL_IDS[1:] if name in table}

@@ -10,10 +10,12 @@ from gazecast.analysis.core.arrays import Bools, Floats, Texts
 from gazecast.analysis.core.errors import GazecastError, listed
 from gazecast.analysis.core.parameters import Parameters, Several, parameter
 from gazecast.analysis.files.names import column_key
-from gazecast.analysis.study.fixations import Fixations
+from gazecast.analysis.study.fixations import Fixations, TrialKey
 from gazecast.analysis.study.ids import distinct, spelled_as
 
 _OWN_FIELDS = ("observer", "view", "condition")
+TRIAL_KEY = "trial_key"
+"""A column to select by that names single trials, for a choice that the others cannot express."""
 
 
 def _as_clauses(given: object) -> object:
@@ -98,7 +100,9 @@ class Selection(Parameters):
         """What is chosen, in a few words. Empty if everything is."""
         parts = []
         for column, values in self.chosen.items():
-            if len(values) > 3:
+            if column == TRIAL_KEY:
+                parts.append(f"{len(values)} chosen trials")
+            elif len(values) > 3:
                 parts.append(
                     f"{len(values)} {column}s"
                     if column in _OWN_FIELDS
@@ -146,7 +150,16 @@ class Selection(Parameters):
         return np.asarray(ends[1] - ends[0])
 
 
+def trial_key_text(key: TrialKey) -> str:
+    """Without the object, so that the choice holds on the next one too."""
+    return "/".join((key.observer, key.view, key.condition, key.trial))
+
+
 def column_of(fixations: Fixations, name: str) -> Texts:
+    if name == TRIAL_KEY:
+        return np.asarray(
+            fixations.observer + "/" + fixations.view + "/" + fixations.condition + "/" + fixations.trial
+        )
     if (cells := fixations.columns.get(name, fixations.factors.get(name.removesuffix("_factor")))) is None:
         raise GazecastError(
             f"The study has no column '{name}' to select by; it has {listed(fixations.columns, 30)}."

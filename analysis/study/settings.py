@@ -64,7 +64,7 @@ class Exclusion(Record):
 
     @property
     def named(self) -> dict[str, str]:
-        return self.model_dump(exclude={"reason"}, exclude_none=True)
+        return {name: value for name, value in vars(self).items() if name != "reason" and value is not None}
 
 
 class Settings(Record):
@@ -126,7 +126,7 @@ def update_settings(path: Path, changes: Changes | Callable[[Settings], Changes]
     """
     import tomlkit
 
-    with _locked(path):
+    with locked(path):
         text = read_text(path) if path.exists() else ""
         present = _parse(path, text)
         document = tomlkit.parse(text)
@@ -145,7 +145,8 @@ def update_settings(path: Path, changes: Changes | Callable[[Settings], Changes]
 
 
 @contextlib.contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def locked(path: Path) -> Iterator[None]:
+    """Keeps out every other Gazecast that asks for the same path."""
     from filelock import FileLock
 
     # Not beside the file, where it would stay behind in every study.

@@ -117,17 +117,20 @@ class Study:
         """The fixations that are `posed`, and that no exclusion leaves out."""
         included = self.posed.copy()
         for rule in self.settings.exclusions:
-            included &= ~self.excludes(rule)
+            included[self.rows_excluded_by(rule)] = False
         return included
 
-    def excludes(self, rule: Exclusion) -> Bools:
+    def rows_excluded_by(self, rule: Exclusion) -> Ints:
         """The fixations that a rule leaves out. One that names an object takes in the scenes that it is in."""
-        fixations, covered = self.fixations, np.ones(len(self.fixations), bool)
-        for name, value in rule.named.items():
-            cells = fixations.columns[name]
-            meant = fixations.showing(value) if name == "object" else [spelled_as(value, self._ids[name])]
-            covered &= np.isin(cells, [one for one in meant if one is not None])
-        return covered
+        named, by_observer = rule.named, self._rows_by_observer
+        rows = by_observer.get(spelled_as(named.pop("observer"), by_observer) or "", np.zeros(0, int))
+        for name, value in named.items():
+            cells = getattr(self.fixations, name)[rows]
+            if name == "object":
+                rows = rows[np.isin(cells, self._one_on_each_object.showing(value))]
+            else:
+                rows = rows[cells == spelled_as(value, self._ids[name])]
+        return rows
 
     @cached_property
     def fingerprint(self) -> str:
@@ -303,8 +306,17 @@ class Study:
         return dataclasses.replace(self.recorded, **ids, factors=factors, scenes=self.scenes), notes
 
     @cached_property
-    def _ids(self) -> dict[str, list[str]]:
-        return {name: distinct(self.fixations.columns[name]) for name in TRIAL_IDS}
+    def _ids(self) -> dict[str, set[str]]:
+        return {name: set(self.fixations.columns[name].tolist()) for name in TRIAL_IDS}
+
+    @cached_property
+    def _one_on_each_object(self) -> Fixations:
+        return self.fixations[np.unique(self.fixations.object, return_index=True)[1]]
+
+    @cached_property
+    def _rows_by_observer(self) -> dict[str, Ints]:
+        names, labels = np.unique(self.recorded.observer, return_inverse=True)
+        return dict(zip(names.tolist(), groups(labels), strict=True))
 
     @cached_property
     def _rows_by_object(self) -> dict[str, Ints]:
@@ -377,13 +389,13 @@ def _open_folder(folder: Path) -> Study:
             trial_factors=read_trial_factors(tables["trials"]) if "trials" in tables else None,
             file_notes=tuple(notes),
             had_repeats=had_repeats,
-            timing_faults={} if any(faults.values()) and _is_imported(tables["fixations"]) else faults,
+            timing_faults={} if any(faults.values()) and is_imported(tables["fixations"]) else faults,
         )
     study.notes  # noqa: B018  Tables that contradict each other fail now, and not in the middle of an analysis.
     return study
 
 
-def _is_imported(fixations_path: Path) -> bool:
+def is_imported(fixations_path: Path) -> bool:
     """Whether an import wrote just this file, so that its times are known to count from each trial's start."""
     log_path = fixations_path.with_name("import.json")
     return log_path.is_file() and written_digest(fixations_path) in read_text(log_path)

@@ -1,5 +1,7 @@
 """The control for what a mesh file leaves open: which way is up, and which of its objects is meant."""
 
+from functools import partial
+
 from PySide6.QtWidgets import QComboBox, QFormLayout, QSizePolicy, QWidget
 
 from gazecast.analysis.core.errors import FileError
@@ -52,10 +54,18 @@ class MeshChoicesForm(QWidget):
     def _choose(self, field: str, value: str | None) -> None:
         study, name = self._services.study, self._session.object_name
         key = spelled_as(name, study.settings.meshes) or name
+        title = f"Choose the {'up axis' if field == 'up' else field} of {name}"
         try:
-            self._session.study = study.save_settings({("meshes", key, field): value or None})
+            self._services.undo.save_settings(
+                title, lambda present: present.save_settings({("meshes", key, field): value or None})
+            )
             self._services.announce(f"Saved in {study.settings_path}")
         except FileError:
-            self._session.study = study.with_mesh_choices(name, **{field: value})
+            earlier = getattr(study.choices_for(name), field)
+            self._keep(name, field, value)
+            self._services.undo.add(title, *(partial(self._keep, name, field, one) for one in (earlier, value)))
             cause = "the study cannot be written" if study.path.is_dir() else "a single mesh has no settings"
             self._services.announce(f"Kept only while this stays open: {cause}")
+
+    def _keep(self, name: str, field: str, value: str | None) -> None:
+        self._session.study = self._services.study.with_mesh_choices(name, **{field: value})

@@ -5,12 +5,12 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QListWidget, QWidget
 
 from gazecast.analysis.study.fixations import Fixations
-from gazecast.analysis.study.selection import Selection
+from gazecast.analysis.study.selection import TRIAL_KEY, Selection
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.qt.forms import ParameterForm
 from gazecast.viewer.qt.pickers import ColumnPickers
 from gazecast.viewer.qt.widgets import column, name_list
-from gazecast.viewer.state.columns import values_by_column
+from gazecast.viewer.state.columns import trial_rows, values_by_column
 
 
 class SelectionEditor(QWidget):
@@ -46,8 +46,7 @@ class SelectionEditor(QWidget):
             self.observers.clear()
             self.observers.addItems([everyone, *columns.pop("observer")])
         self.columns.offer(columns)
-        firsts = [rows[0] for rows in study.fixations.trials()]
-        self._trials = study.fixations[np.array(firsts, int)]
+        self._trials = study.fixations[trial_rows(study)[0]]
 
     def set_selection(self, selection: Selection) -> None:
         """Show a selection without announcing it. Observers who have none of its trials are not listed."""
@@ -65,15 +64,13 @@ class SelectionEditor(QWidget):
                 item.setSelected(item.text() in selection.observer if at else not selection.observer)
 
     def _choose_values(self) -> None:
-        self._change(
-            self.selection.choosing({name: one.values for name, one in self.columns.pickers.items()})
-        )
+        values = {name: one.values for name, one in self.columns.pickers.items()}
+        self._change(self.selection.choosing(values | {TRIAL_KEY: ()}))
 
     def _choose_observers(self) -> None:
         rows = sorted(index.row() for index in self.observers.selectedIndexes())
-        self._change(
-            self.selection.changed(observer=tuple(self.observers.item(at).text() for at in rows if at))
-        )
+        observers = tuple(self.observers.item(at).text() for at in rows if at)
+        self._change(self.selection.choosing({"observer": observers, TRIAL_KEY: ()}))
 
     def _change(self, selection: Selection) -> None:
         self.selection = selection

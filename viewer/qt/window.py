@@ -49,7 +49,7 @@ class Window(QMainWindow):
         centre = column(self.banner, self.stage, grow=self.stage)
         centre.setSpacing(0)
         self.setCentralWidget(holding(centre))
-        self.browser = Browser(self.session)
+        self.browser = Browser(services)
         self.resize(QGuiApplication.primaryScreen().availableSize().boundedTo(QSize(1600, 950)))
         self.docks.show("browser", "Study", self.browser, LEFT)
         self.docks.show("controls", "Controls", Controls(services, self._save_defaults), RIGHT)

@@ -1,5 +1,7 @@
 """What a study's trials can be chosen by, and what they are called."""
 
+import numpy as np
+
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Ints
 from gazecast.analysis.core.errors import joined
@@ -22,8 +24,18 @@ def values_by_column(study: Study, *left_out: str) -> dict[str, list[str]]:
             sorted(values.items(), key=lambda item: item[0] not in names[:2] and len(item[1]) > _FEW_VALUES)
         )
 
-    found = cache.remembered(("values by column", study.fingerprint), find)
+    found = cache.remembered(("values by column", study.fixations), find)
     return {name: values for name, values in found.items() if name not in left_out}
+
+
+def trial_rows(study: Study) -> tuple[Ints, Ints]:
+    """Each trial's first fixation, and how many it has."""
+
+    def find() -> tuple[Ints, Ints]:
+        trials = study.fixations.trials()
+        return np.array([rows[0] for rows in trials], int), np.array(list(map(len, trials)), int)
+
+    return cache.remembered(("trial rows", study.fixations), find)
 
 
 def trial_names(fixations: Fixations, trials: list[Ints]) -> list[str]:

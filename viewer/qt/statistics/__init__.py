@@ -1,6 +1,7 @@
-"""The Analysis menu: an entry for each analysis in the catalogue."""
+"""The Analysis menu: an entry for each analysis in the catalogue. Also the table of participants."""
 
 from functools import partial
+from typing import Any
 
 from gazecast.analysis.core.catalogue import CATALOGUE, Entry
 from gazecast.viewer.qt.commands import Command, has_fixations, has_gaze
@@ -16,6 +17,15 @@ def install(services: Services) -> None:
         runner_for(services, entry).ask()
 
     services.commands.add(
+        Command(
+            "View",
+            "Participants and trials",
+            partial(open_roster, services),
+            icon="table-account",
+            needs=has_fixations,
+            dock="roster",
+            starts_group=True,
+        ),
         *(
             Command(
                 "Analysis",
@@ -29,3 +39,9 @@ def install(services: Services) -> None:
             for entry in CATALOGUE
         )
     )
+
+
+def open_roster(services: Services) -> None:
+    from gazecast.viewer.qt.roster import show_roster
+
+    show_roster(services)

@@ -1,5 +1,7 @@
 """The dock of accuracy, precision and data loss, in which observers and trials are excluded."""
 
+from collections.abc import Callable
+
 import polars as pl
 from PySide6.QtWidgets import QLineEdit
 
@@ -7,6 +9,7 @@ from gazecast.analysis.core.errors import counted
 from gazecast.analysis.core.parameters import Parameters, parameter
 from gazecast.analysis.study.fixations import TRIAL_IDS
 from gazecast.analysis.study.settings import Exclusion
+from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye.calibration import LIMIT_DEG
 from gazecast.analysis.tracking.importing import quality
 from gazecast.viewer.plots.tracking import draw_quality, labelled
@@ -14,7 +17,7 @@ from gazecast.viewer.qt.forms import ParameterDialog
 from gazecast.viewer.qt.results import ResultView, TableView
 from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.tracking.actions import show_below
-from gazecast.viewer.qt.widgets import button
+from gazecast.viewer.qt.widgets import button, follow
 
 
 class Limits(Parameters):
@@ -41,9 +44,12 @@ class QualityView(ResultView):
         )
         reason.setFixedWidth(140)
         self.observers, self.trials = self.add_table("Observers"), self.add_table("Trials")
+        for view in (self.observers, self.trials):
+            view.empty_text = "There are no trials yet. Recordings › Import wizard makes them."
+            view.selectionModel().selectionChanged.connect(self._enable)
         self.canvas = self.add_plot("Plot")
         self.tabs.currentChanged.connect(self._enable)
-        services.session.events.study.connect(self.refresh)
+        follow(self, services.session.events.study, self.refresh)
 
     def refresh(self) -> None:
         study = self._services.study
@@ -62,7 +68,6 @@ class QualityView(ResultView):
             scrolled = view.verticalScrollBar().value()
             view.set_table(table)
             view.verticalScrollBar().setValue(scrolled)
-            view.selectionModel().selectionChanged.connect(self._enable)
         drawing = labelled(
             lambda figure: draw_quality(figure, trials, limit_deg), self._services.study.settings.simulated
         )
@@ -82,9 +87,9 @@ class QualityView(ResultView):
 
     def _chosen(self) -> list[Exclusion]:
         view = self.tabs.currentWidget()
-        if not isinstance(view, TableView) or view.selectionModel() is None:
+        if not isinstance(view, TableView):
             return []
-        rows = view.table[sorted(index.row() for index in view.selectionModel().selectedRows())]
+        rows = view.table[view.chosen_rows()]
         ids = rows.select(TRIAL_IDS if view is self.trials else "observer")
         return [Exclusion(**row, reason=self.reason.text().strip()) for row in ids.iter_rows(named=True)]
 
@@ -93,16 +98,20 @@ class QualityView(ResultView):
             widget.setEnabled(bool(self._chosen()))
 
     def _exclude(self) -> None:
-        self._services.session.open(quality.excluding(self._services.study, self._chosen()))
+        self._save("Exclude", quality.excluding, self._chosen())
 
     def _include(self) -> None:
-        self._services.session.open(quality.including(self._services.study, self._chosen()))
+        self._save("Include", quality.including, self._chosen())
+
+    def _save(self, verb: str, change: Callable[[Study, list[Exclusion]], Study], rules: list[Exclusion]) -> None:
+        subject = counted(len(rules), "observer" if rules[0].object is None else "trial")
+        self._services.undo.save_settings(f"{verb} {subject}", lambda study: change(study, rules))
 
     def _ask_limits(self) -> None:
         def apply(limits: Limits) -> None:
             study = self._services.study
             if rules := quality.over_limits(study, limits.accuracy_deg, limits.loss_percent / 100):
-                self._services.session.open(quality.excluding(study, rules))
+                self._save("Exclude", quality.excluding, rules)
             self._services.announce(f"Excluded {counted(len(rules), 'more trial')}")
 
         explanation = "Excludes each trial that is beyond either limit. Any of them can be taken back in."
