@@ -24,7 +24,7 @@ _NUMBER = r"-?\d+([.,]\d+)?"
 
 @dataclass(frozen=True)
 class FileEdit:
-    """A file's bytes from `start` on are `old`, and become `new`. It holds only for the content that it was made for."""
+    """A file's bytes from `start` on are `old`, and become `new`. It fits only the content that it was made for."""
 
     path: Path
     start: int

@@ -75,7 +75,9 @@ def replay(edit: FileEdit) -> None:
         edit.write()
 
 
-def _save(study: Study, kind: str, column: str, chosen: Bools, value: str, first_rows: pl.DataFrame) -> FileEdit:
+def _save(
+    study: Study, kind: str, column: str, chosen: Bools, value: str, first_rows: pl.DataFrame
+) -> FileEdit:
     """`chosen` are the fixations that get the value, and `first_rows` what a new file starts with."""
     path, value = study.files.tables.get(kind, study.path / f"{kind}.csv"), " ".join(value.split())
     if len(value) > _LONGEST_VALUE:
@@ -105,11 +107,19 @@ def _save(study: Study, kind: str, column: str, chosen: Bools, value: str, first
 def _edited(study: Study, kind: str, draft: Path, column: str, chosen: Bools, value: str) -> bytes:
     content, fixations = draft.read_bytes(), study.recorded
     if kind == "fixations":
-        return with_cells(read_table(draft, REQUIRED_COLUMNS), content, column, value, np.flatnonzero(chosen).tolist())
+        return with_cells(
+            read_table(draft, REQUIRED_COLUMNS), content, column, value, np.flatnonzero(chosen).tolist()
+        )
     table, header = read_factor_cells(draft, of_trials=kind == "trials")
-    named = read_participants(draft) if kind == "participants" else as_matched(fixations, read_trial_factors(draft))
+    named = (
+        read_participants(draft)
+        if kind == "participants"
+        else as_matched(fixations, read_trial_factors(draft))
+    )
     if not named.ids:
-        raise FileError(draft, "it names neither observers nor objects, so no row can be told to be a trial's")
+        raise FileError(
+            draft, "it names neither observers nor objects, so no row can be told to be a trial's"
+        )
     row_of = named.row_for(fixations)
     rows = np.setdiff1d(row_of[chosen], -1)
     if (sharing := np.isin(row_of, rows) & ~chosen).any():
@@ -118,7 +128,9 @@ def _edited(study: Study, kind: str, draft: Path, column: str, chosen: Bools, va
         raise FileError(draft, f"line {table.lines[row]} stands for {trials}; choose them all to change it")
     absent = fixations[chosen & (row_of < 0)]
     if len(absent) and kind == "trials" and _has_recordings(study):
-        raise FileError(draft, f"it has no row for {joined(*absent.key(0))}; add it with Recordings › Mark trials")
+        raise FileError(
+            draft, f"it has no row for {joined(*absent.key(0))}; add it with Recordings › Mark trials"
+        )
     headers = {"observer": header}
     if "object" not in table:
         headers["object"] = next((name for name in trial_headers.OTHER_WORDS_FOR_OBJECT if name in table), "")

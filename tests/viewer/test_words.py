@@ -27,9 +27,21 @@ def test_p_values_have_few_digits():
 
 def test_sides_are_called_by_what_they_are():
     table = pl.DataFrame(
-        {"more_in": ["B"], "only_a": [9], "p_adjusted": [1e-5], "group": ["{novice}"], "wait_s": [2.0], "note": [None]}
+        {
+            "more_in": ["B"],
+            "only_a": [9],
+            "p_adjusted": [1e-5],
+            "group": ["{novice}"],
+            "wait_s": [2.0],
+            "note": [None],
+        }
     )
     sides = ComparisonParameters(by="group", a="expert", b="{novice}")
     terms, rows = readable(table, Wording("compare", sides))
-    assert [term.title for term in terms] == ["More gaze in", "Observers: only group expert", "Adjusted p", "Wait (s)"]
+    assert [term.title for term in terms] == [
+        "More gaze in",
+        "Observers: only group expert",
+        "Adjusted p",
+        "Wait (s)",
+    ]
     assert rows == [["group {novice}", "9", "<0.001", "2"]]

@@ -7,11 +7,10 @@ from PySide6.QtWidgets import QFrame, QScrollArea
 
 from gazecast.analysis.gaze.overview import summary
 from gazecast.viewer.qt.object_list import ObjectList
-from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.selectors import SelectionEditor
+from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.statistics import open_roster
 from gazecast.viewer.qt.widgets import ShortLabel, column, holding, icon_button, label, name_list, row, tip
-from gazecast.viewer.state.session import Session
 
 _MOST_SCENE_ROWS = 4
 
@@ -34,7 +33,9 @@ class Browser(QScrollArea):
         layout = column(self._title, self._summary, self._scene_heading, self.scenes, margin=8)
         layout.addWidget(label("Objects", "heading"))
         layout.addWidget(self.objects, 3)
-        self.table_button = icon_button("table-account", "Participants and trials", partial(open_roster, services))
+        self.table_button = icon_button(
+            "table-account", "Participants and trials", partial(open_roster, services)
+        )
         self._gaze_heading = holding(row(label("Gaze of", "heading"), None, self.table_button))
         layout.addWidget(self._gaze_heading)
         layout.addWidget(self.selection, 2)

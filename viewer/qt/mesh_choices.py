@@ -63,7 +63,9 @@ class MeshChoicesForm(QWidget):
         except FileError:
             earlier = getattr(study.choices_for(name), field)
             self._keep(name, field, value)
-            self._services.undo.add(title, *(partial(self._keep, name, field, one) for one in (earlier, value)))
+            self._services.undo.add(
+                title, *(partial(self._keep, name, field, one) for one in (earlier, value))
+            )
             cause = "the study cannot be written" if study.path.is_dir() else "a single mesh has no settings"
             self._services.announce(f"Kept only while this stays open: {cause}")
 

@@ -37,7 +37,10 @@ class ObjectList(QListWidget):
 
     def set_study(self, study: Study) -> None:
         """If it is the same one read again, the pictures stay until new ones have come."""
-        is_same = self._study is not None and (self._study.path, self._study.objects) == (study.path, study.objects)
+        is_same = self._study is not None and (self._study.path, self._study.objects) == (
+            study.path,
+            study.objects,
+        )
         self._study, self._lacking = study, set(study.objects)
         self._is_compact = len(study.fixations) > 0
         if not is_same:
@@ -82,7 +85,9 @@ class ObjectList(QListWidget):
         if {"thumbnail", "content"} & jobs.running.keys():
             return
         items = (self.item(at) for at in range(self.count()))
-        in_sight = (item.text() for item in items if self.visualItemRect(item).intersects(self.viewport().rect()))
+        in_sight = (
+            item.text() for item in items if self.visualItemRect(item).intersects(self.viewport().rect())
+        )
         if (name := next((name for name in in_sight if name in self._lacking), None)) is None:
             return
 

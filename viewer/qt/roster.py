@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
 
 import polars as pl
 from PySide6.QtCore import Qt, QTimer
@@ -141,7 +140,9 @@ class Roster(QWidget):
         chosen, shown = view.table[view.chosen_rows()], session.object_name
         if view is self.people or chosen.is_empty():
             observers = tuple(chosen["observer"]) if len(chosen) else ()
-            selection = Selection(observer=observers).choosing({"scene": (session.scene,) if session.scene else ()})
+            selection = Selection(observer=observers).choosing(
+                {"scene": (session.scene,) if session.scene else ()}
+            )
         else:
             # The object on show stays if it can, since a change of object would lose the camera.
             names = chosen["object"].unique(maintain_order=True).to_list()
@@ -169,7 +170,9 @@ class Roster(QWidget):
 
     def _use(self, chosen: list[int], is_used: bool) -> None:
         rows, reason = self.view.table[chosen], self.reason.text().strip()
-        ids = [key._asdict() for key in trial_keys(rows)] if "object" in rows else rows[["observer"]].to_dicts()
+        ids = (
+            [key._asdict() for key in trial_keys(rows)] if "object" in rows else rows[["observer"]].to_dicts()
+        )
         change = including if is_used else excluding
         self._edits.save_settings(
             f"{'Include' if is_used else 'Exclude'} {self._title_of(rows)}",
@@ -204,8 +207,8 @@ class Roster(QWidget):
     def _ask_value(self) -> None:
         view, names, value = self.view, QComboBox(), QComboBox()
         rows = view.table[view.chosen_rows()]
-        names.currentTextChanged.connect(lambda name: suggest(value, table[name]))
         table, current = self._tables[view].rows, view.currentIndex().column()
+        names.currentTextChanged.connect(lambda name: suggest(value, table[name]))
         names.addItems(view.roster.editable)
         names.setCurrentText(view.roster.table.columns[current])
 

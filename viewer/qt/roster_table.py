@@ -122,5 +122,7 @@ class RosterView(TableView):
         is_chosen = np.isin(self.roster.order, rows)
         edges, spans = np.flatnonzero(np.diff(is_chosen, prepend=False, append=False)), QItemSelection()
         for start, end in edges.reshape(-1, 2).tolist():
-            spans.select(self.roster.index(start, 0), self.roster.index(end - 1, self.roster.columnCount() - 1))
+            spans.select(
+                self.roster.index(start, 0), self.roster.index(end - 1, self.roster.columnCount() - 1)
+            )
         self.selectionModel().select(spans, QItemSelectionModel.SelectionFlag.ClearAndSelect)

@@ -37,7 +37,9 @@ def thumbnail(study: Study, object_name: str) -> Array:
             skin = load_skin(file)
             pixels = picture(file.mesh, skin, _frame(study, object_name, file.mesh))
         # A texture that is missing may yet be put into the folder.
-        paths = [str(path) for path in (*file.paths, *skin.paths, *([file.paths[0].parent] if skin.notes else []))]
+        paths = [
+            str(path) for path in (*file.paths, *skin.paths, *([file.paths[0].parent] if skin.notes else []))
+        ]
         return {"pixels": pixels, "paths": np.array(paths), "state": np.array(_state_of(paths))}
 
     # Which textures a mesh has is known only once it has been read.

@@ -1,7 +1,6 @@
 """The Analysis menu: an entry for each analysis in the catalogue. Also the table of participants."""
 
 from functools import partial
-from typing import Any
 
 from gazecast.analysis.core.catalogue import CATALOGUE, Entry
 from gazecast.viewer.qt.commands import Command, has_fixations, has_gaze
@@ -23,7 +22,6 @@ def install(services: Services) -> None:
             partial(open_roster, services),
             icon="table-account",
             needs=has_fixations,
-            dock="roster",
             starts_group=True,
         ),
         *(
@@ -37,7 +35,7 @@ def install(services: Services) -> None:
                 starts_group=entry.starts_group,
             )
             for entry in CATALOGUE
-        )
+        ),
     )
 
 

@@ -103,7 +103,9 @@ class QualityView(ResultView):
     def _include(self) -> None:
         self._save("Include", quality.including, self._chosen())
 
-    def _save(self, verb: str, change: Callable[[Study, list[Exclusion]], Study], rules: list[Exclusion]) -> None:
+    def _save(
+        self, verb: str, change: Callable[[Study, list[Exclusion]], Study], rules: list[Exclusion]
+    ) -> None:
         subject = counted(len(rules), "observer" if rules[0].object is None else "trial")
         self._services.undo.save_settings(f"{verb} {subject}", lambda study: change(study, rules))
 
