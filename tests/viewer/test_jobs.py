@@ -52,6 +52,7 @@ def test_regions_that_lose_their_table_with_the_study_do_not_crash(ui, small_dem
     results = ui.window.docks.widget("painting").results
     assert results.tabs.currentWidget().model().columnCount() > 0
     ui.open(small_demo.path)
+    ui.menu("Analysis", "Regions of interest")
     assert "nothing to measure" in results.verdict.text()
     assert results.tabs.currentWidget().model().columnCount() == 0
 

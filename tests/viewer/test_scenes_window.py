@@ -88,7 +88,7 @@ def test_paint_does_not_reach_what_another_object_hides(ui, pair):
     ui.drag(ui.position_of((0, 0, 0)), ui.position_of((45, 0, 0)))
     x, y, _ = pair.surface("wall").mesh.vertices[load_regions(pair, "wall")["Region 1"]].T
     assert x.max() > 25 and not ((x > 15 * 7 / 6 + 1) & (np.abs(y) < 25 * 7 / 6 - 1)).any()
-    ui.window.docks.get("controls").raise_()
+    ui.menu("View", "Table of fixations")
     ui.wait()
     assert ui.window.services.pointer.brush is None
 

@@ -115,7 +115,7 @@ def test_drop_recent_theme_and_layout_are_remembered(ui, small_demo):
     ui.window.docks.get("controls").close()
     ui.window.close()
     ui.start()
-    assert not ui.window.docks.get("controls").isVisible()
+    assert not ui.window.docks.get("controls").isVisible() and ui.window.browser.isVisible()
     recent = ui.action("File", "Open recent").menu()
     recent.aboutToShow.emit()
     recent.actions()[0].trigger()

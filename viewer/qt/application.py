@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def run(path: Path | None = None) -> None:
-    """Open the window on a study, a mesh, a recording or the demo, and return when it is closed."""
+    """Open the window on a study, a mesh, a recording or what was open last, and return when it is closed."""
     application, _window = start(path)
     application.exec()
 
@@ -37,7 +37,7 @@ def start(path: Path | None) -> tuple[QCoreApplication, "Window"]:
     signal.signal(signal.SIGINT, lambda *_: window.close())
     _collect_garbage_here(window)
     _load_features_later(window)
-    window.opener.open(path)
+    window.resume.begin(path)
     window.show()
     return application, window
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu
+from PySide6.QtWidgets import QMainWindow, QMenu, QToolButton
 
 from gazecast.analysis.files.input import entry_named
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.qt.theme import icon
 
+ICON_ONLY = " "
 MENUS = ("&File", "&Edit", "&View", "&Recordings", "&Analysis", "&GazeDPM", "&Help")
 
 
@@ -24,12 +25,14 @@ class Command:
     icon: str = ""
     """A Material Design icon's name."""
     toolbar: str = ""
-    """Its label in the toolbar, if it is to stand there."""
+    """Its label in the toolbar, if it is to stand there, or `ICON_ONLY`."""
     needs: Callable[[Study], bool] | None = None
     """With this, it is enabled only while a study is open for which it holds."""
     is_on: Callable[[], bool] | None = None
     """With this, it is a switch."""
     starts_group: bool = False
+    dock: str = ""
+    """The key of the dock that it opens, if a restart may run it to open that dock again."""
 
 
 def any_study(study: Study) -> bool:
@@ -57,6 +60,7 @@ class CommandBars:
         self.toolbar.setMovable(False)
         self.toolbar.setIconSize(QSize(18, 18))
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.toolbar.toggleViewAction().setVisible(False)  # Or a right click could hide it for good.
         self.actions: dict[Command, QAction] = {}
 
     def add(self, *commands: Command) -> None:
@@ -79,6 +83,14 @@ class CommandBars:
                 if command.starts_group:
                     self.toolbar.addSeparator()
                 self.toolbar.addAction(action)
+                if command.toolbar == ICON_ONLY and isinstance(
+                    tool := self.toolbar.widgetForAction(action), QToolButton
+                ):
+                    tool.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
+
+    def run(self, title: str) -> None:
+        """As from its menu, where it may be disabled."""
+        next(action for command, action in self.actions.items() if command.title == title).trigger()
 
     def refresh(self, study: Study | None) -> None:
         for command, action in self.actions.items():

@@ -51,6 +51,9 @@ class Jobs(QObject):
     failed = Signal(str)
     cancelled = Signal(str)
     """The key of a job that was cancelled and not replaced."""
+    started = Signal(str)
+    ended = Signal(str)
+    """The key of a job that has ended in whatever way, once its result has been delivered."""
     _finished = Signal(object, object, object)
 
     def __init__(self, parent: QObject, session: Session) -> None:
@@ -123,6 +126,7 @@ class Jobs(QObject):
         self.running[job.key] = job
         job.thread = threading.Thread(target=run, name=job.key)
         job.thread.start()
+        self.started.emit(job.key)
 
     def _finish(self, job: Job, result: object, error: Exception | None) -> None:
         if self.running.pop(job.key, None) is not job:
@@ -131,8 +135,14 @@ class Jobs(QObject):
         successor = self._waiting.pop(job.key, None)
         if successor and not successor.cancelled:
             self._launch(successor)
-        if job.obsolete or not isValid(job.owner):
-            return
+        try:
+            if not job.obsolete and isValid(job.owner):
+                self._deliver(job, result, error)
+        finally:
+            if job.key not in self.running:
+                self.ended.emit(job.key)
+
+    def _deliver(self, job: Job, result: object, error: Exception | None) -> None:
         if job.cancelled:
             self.cancelled.emit(job.key)
         elif error is None:
@@ -169,8 +179,11 @@ class JobStatus(QWidget):
         timer.start()
 
     def cancel(self) -> None:
-        if self._seen:
-            self._jobs.cancel(self._seen[0].key)
+        """Each call takes the next job, even while an earlier one is still winding down."""
+        for job in self._jobs.running.values():
+            if not job.quiet and (job.obsolete or not job.cancelled):
+                self._jobs.cancel(job.key)
+                return
 
     def _refresh(self) -> None:
         running = [job for job in self._jobs.running.values() if not job.quiet]

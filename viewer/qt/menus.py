@@ -5,15 +5,17 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QMenu
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFileDialog, QMenu, QSizePolicy, QWidget
 
 from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES
 from gazecast.analysis.simulator.scenario_names import SCENARIOS
-from gazecast.viewer.qt.commands import Command, any_study, has_fixations
+from gazecast.viewer.qt.commands import ICON_ONLY, Command, any_study, has_fixations
 from gazecast.viewer.qt.opener import Opener
 from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.widgets import column, holding, label, tip
 from gazecast.viewer.state.colours import DARK, LIGHT
+from gazecast.viewer.state.sides import Side, camera_along, direction_of
 
 _MOUSE = {
     "Drag": "Turn the object",
@@ -46,12 +48,16 @@ def install(services: Services, opener: Opener) -> None:
         if session.content and (camera := getattr(session.content, which)):
             session.camera = camera
 
-    _add_undo(services)
+    def look_at(side: Side) -> None:
+        if content := session.content:
+            session.camera = camera_along(content, direction_of(content, side), session.camera)
+
     add(
         Command("File", "Open study…", open_folder, "Ctrl+O", "folder-open-outline", "Open"),
         Command("File", "Open mesh…", open_file, "Ctrl+Shift+O", "cube-outline"),
         Command("File", "Open the demo", lambda: opener.open(None)),
     )
+    _add_undo(services)
     simulated = services.commands.menus["File"].addMenu("Open a simulated study")
     for scenario, title in SCENARIOS.items():
         simulated.addAction(title, partial(opener.open, None, scenario))
@@ -65,6 +71,7 @@ def install(services: Services, opener: Opener) -> None:
             "Ctrl+K",
             "clipboard-check-outline",
             needs=any_study,
+            dock="check",
         ),
         Command(
             "View",
@@ -76,6 +83,11 @@ def install(services: Services, opener: Opener) -> None:
             any_study,
             starts_group=True,
         ),
+        Command("View", "Front, then back", partial(look_at, "front"), "1", toolbar="Front", needs=any_study),
+        Command(
+            "View", "Right side, then left", partial(look_at, "right"), "2", toolbar="Side", needs=any_study
+        ),
+        Command("View", "Top, then bottom", partial(look_at, "top"), "3", toolbar="Top", needs=any_study),
         Command(
             "View",
             "Look from the observer's eye",
@@ -94,6 +106,7 @@ def install(services: Services, opener: Opener) -> None:
             "Fixations",
             has_fixations,
             lambda: session.look.appearance.fixation_points,
+            starts_group=True,
         ),
         Command(
             "View",
@@ -119,15 +132,6 @@ def install(services: Services, opener: Opener) -> None:
             starts_group=True,
         ),
         Command("View", "Previous object", lambda: session.step_object(-1), "PgUp", needs=any_study),
-        Command(
-            "View",
-            "Dark theme",
-            lambda: setattr(session, "theme", LIGHT if session.theme is DARK else DARK),
-            "Ctrl+D",
-            is_on=lambda: session.theme is DARK,
-            starts_group=True,
-        ),
-        Command("View", "Reset the layout", services.docks.reset),
         Command("Help", "Mouse and shortcuts", lambda: _list_shortcuts(services), "F1", "keyboard-outline"),
         Command(
             "Help",
@@ -139,25 +143,56 @@ def install(services: Services, opener: Opener) -> None:
 
 def install_last(services: Services, cancel_job: Callable[[], object], close: Callable[[], object]) -> None:
     """What stands at the end of its menu, after every feature's commands."""
-    services.commands.add(
+    commands, docks, session = services.commands, services.docks, services.session
+
+    def switch(key: str, title: str, shortcut: str, icon: str) -> Command:
+        toggle, is_open = partial(docks.toggle, key), partial(docks.is_open, key)
+        return Command("View", title, toggle, shortcut, icon, ICON_ONLY, is_on=is_open)
+
+    spacer = QWidget()
+    spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+    commands.toolbar.addWidget(spacer)
+    commands.menus["View"].addSeparator()
+    commands.add(
         Command("Edit", "Cancel the running job", cancel_job, "Esc", starts_group=True),
         Command("File", "Quit", close, "Ctrl+Q", starts_group=True),
+        Command("View", "Back to the 3D views", docks.show_views, "Ctrl+0"),
+        switch("browser", "Study dock", "F2", "dock-left"),
+        switch("controls", "Controls dock", "F3", "dock-right"),
     )
-    services.commands.menus["View"].addSeparator()
-    services.commands.menus["View"].addMenu(services.docks.menu)
+    commands.menus["View"].addMenu(docks.menu)
+    commands.add(
+        Command("View", "Reset the layout", docks.reset),
+        Command(
+            "View",
+            "Dark theme",
+            lambda: setattr(session, "theme", LIGHT if session.theme is DARK else DARK),
+            "Ctrl+D",
+            is_on=lambda: session.theme is DARK,
+        ),
+    )
+    for command, action in commands.actions.items():
+        if command.menu == "View" and command.needs and not command.dock:
+            action.triggered.connect(docks.show_views)  # Or it would seem to do nothing.
+        if command.dock:
+            docks.reopeners[command.dock] = partial(_run_again, action)
+
+
+def _run_again(action: QAction, _state: object) -> None:
+    action.trigger()
 
 
 def _add_undo(services: Services) -> None:
     stack = services.undo
-    undo = Command("Edit", "Undo", stack.undo, "Ctrl+Z", "undo")
-    redo = Command("Edit", "Redo", stack.redo, "Ctrl+Shift+Z", "redo")
+    undo = Command("Edit", "Undo", stack.undo, "Ctrl+Z", "undo", ICON_ONLY)
+    redo = Command("Edit", "Redo", stack.redo, "Ctrl+Shift+Z", "redo", ICON_ONLY)
     services.commands.add(undo, redo)
 
     def name_steps() -> None:
         for command, step in ((undo, stack.undoText()), (redo, stack.redoText())):
             action = services.commands.actions[command]
             action.setText(f"{command.title}: {step.replace('&', '&&')}" if step else command.title)
-            action.setToolTip(tip(f"{command.title}: {step} ({command.shortcut})"))
+            action.setToolTip(tip(f"{command.title} {step} ({command.shortcut})"))
             action.setEnabled(bool(step))
 
     stack.indexChanged.connect(name_steps)

@@ -22,6 +22,7 @@ class NotesButton(QToolButton):
         self.setStyleSheet("padding: 1px 4px")
         self.hide()
         self.clicked.connect(self.show_dock)
+        services.docks.reopeners["notes"] = lambda _: self.show_dock()
         self._session.events.study.connect(self._follow_study)
         self._session.events.content.connect(self._refresh)
 

@@ -31,26 +31,35 @@ class Opener:
         self._watch.timeout.connect(self._look_for_changes)
         self._watch.start()
 
-    def open(self, path: Path | None, scenario: Scenario | None = None) -> None:
+    def open(
+        self,
+        path: Path | None,
+        scenario: Scenario | None = None,
+        *,
+        show: Callable[[Study], object] | None = None,
+        failed: Callable[[str], object] | None = None,
+    ) -> None:
         """Open a study, a mesh or a recording; for None, the demo or a scenario. On failure the open study stays."""
         self._services.banner.hide()
         self._services.jobs.start(
             "open",
-            "Opening",
+            f"Opening {path.name if path else 'a simulated study'}",
             lambda progress: _read(path or demo_folder(progress, scenario=scenario)),
-            self._show,
+            lambda found: self._show(found, show or self._services.session.open),
+            failed,
             owner=self._services,
             outlives_study=True,
         )
 
     def recent(self) -> list[Path]:
+        """Also those that are out of reach now, as on a drive that is unplugged."""
         names = self._preferences.value("recent", [], list)
-        return [Path(name) for name in names if Path(name).exists()] if isinstance(names, list) else []
+        return [Path(str(name)) for name in names] if isinstance(names, list) else []
 
     def stop(self) -> None:
         self._watch.stop()
 
-    def _show(self, found: tuple[Study, str] | Path) -> None:
+    def _show(self, found: tuple[Study, str] | Path, show: Callable[[Study], object]) -> None:
         services = self._services
         if isinstance(found, Path):
             self._open_recording(found)
@@ -60,7 +69,7 @@ class Opener:
         self._preferences.setValue("recent", [str(study.path), *others][:_RECENT_COUNT])
         if services.session.study and services.session.study.path != study.path:
             cache.forget()
-        services.session.open(study)
+        show(study)
 
     def _look_for_changes(self) -> None:
         services, study = self._services, self._services.session.study

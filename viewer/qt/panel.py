@@ -1,16 +1,32 @@
 """The widgets around one 3D view: its title, which chooses the map, and its colour bar."""
 
-from PySide6.QtCore import QRect, QSignalBlocker, Qt
-from PySide6.QtWidgets import QComboBox, QMenu, QSizePolicy, QWidget, QWidgetAction
+from typing import Any
 
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, Qt
+from PySide6.QtGui import QStandardItem, QStandardItemModel
+from PySide6.QtWidgets import QComboBox, QMenu, QSizePolicy, QStyledItemDelegate, QWidget, QWidgetAction
+
+from gazecast.analysis.core.errors import joined
 from gazecast.analysis.saliency.models import model_titles
 from gazecast.analysis.study.selection import Selection
 from gazecast.viewer.qt.legend import Legend
 from gazecast.viewer.qt.selectors import SelectionEditor
 from gazecast.viewer.qt.widgets import ShortLabel, column, holding, icon_button, label, row, tip
 from gazecast.viewer.state.content import Content
-from gazecast.viewer.state.maps import map_titles
+from gazecast.viewer.state.maps import grouped_maps, map_titles
 from gazecast.viewer.state.session import Session
+
+_INDENT = "    "
+
+
+class _UnderHeadings(QStyledItemDelegate):
+    """Rows without a map's name are the headings of groups."""
+
+    def initStyleOption(self, option: Any, index: QModelIndex | QPersistentModelIndex) -> None:
+        super().initStyleOption(option, index)
+        is_heading = index.data(Qt.ItemDataRole.UserRole) is None
+        option.font.setBold(is_heading)
+        option.text = option.text if is_heading else _INDENT + option.text
 
 
 class PanelFrame:
@@ -19,12 +35,16 @@ class PanelFrame:
     def __init__(self, parent: QWidget, session: Session, index: int) -> None:
         self._session, self._index = session, index
         self.maps = QComboBox(
-            maxVisibleItems=30, sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents
+            maxVisibleItems=40, sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents
         )
+        self._groups: dict[str, dict[str, str]] = {}
+        self._model = QStandardItemModel(self.maps)
+        self.maps.setModel(self._model)
+        self.maps.setItemDelegate(_UnderHeadings(self.maps))
         self.maps.setToolTip("The map in this view")
         self.maps.setMinimumWidth(90)
         self.maps.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
-        self.maps.setStyleSheet("font-weight: 600")
+        self.maps.setProperty("role", "map")
         self.maps.activated.connect(self._choose_map)
         self.filter = icon_button(
             "filter-variant", "Other trials, observers or times for this view", self._edit_selection
@@ -41,6 +61,11 @@ class PanelFrame:
             part.setCursor(Qt.CursorShape.ArrowCursor)
             part.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
 
+    @property
+    def height_px(self) -> int:
+        """Of the header and the footer together."""
+        return self._header.sizeHint().height() + self.legend.height()
+
     def place(self, cell: QRect | None) -> QRect:
         """Take the top and the bottom of a cell, or hide. Returns what is left for the view."""
         for part in (self._header, self._footer):
@@ -55,18 +80,32 @@ class PanelFrame:
     def show(self, content: Content) -> None:
         panel = content.panels[self._index]
         name = panel.map.stands_in or content.look.panels[self._index].name
-        with QSignalBlocker(self.maps):
-            self.maps.clear()
-            for key, title in (map_titles(content.study) | {name: panel.map.title}).items():
-                self.maps.addItem(title, key)
-            self.maps.setCurrentIndex(self.maps.findData(name))
+        self._list_maps(
+            grouped_maps(content.study, map_titles(content.study) | {name: panel.map.title}), name
+        )
         self.filter.setVisible(
             len(content.study.fixations) > 0 and name in ("gaze", "difference", "preference")
         )
         self._close.setVisible(len(content.panels) > 1)
-        self._caption.setText(panel.caption)
-        self._caption.setToolTip(tip(panel.caption) if panel.caption else "")
+        caption = panel.caption
+        if panel.problem:  # The legend gives the cause.
+            is_narrowed = content.look.choice(self._index).selection != Selection()
+            caption = f"No map: choose {'other trials or times' if is_narrowed else 'another one above'}"
+        self._caption.setText(caption)
+        self._caption.setToolTip(tip(caption) if caption else "")
         self.legend.set_panel(panel)
+
+    def _list_maps(self, groups: dict[str, dict[str, str]], name: str) -> None:
+        if groups != self._groups:
+            self._groups = groups
+            self._model.clear()
+            for group, titles in groups.items():
+                heading = QStandardItem(group)
+                heading.setFlags(Qt.ItemFlag.NoItemFlags)
+                self._model.appendRow(heading)
+                for key, text in titles.items():
+                    self.maps.addItem(text, key)
+        self.maps.setCurrentIndex(self.maps.findData(name))
 
     def _choose_map(self) -> None:
         look, name = self._session.look, self.maps.currentData()

@@ -32,13 +32,13 @@ class Services(QObject):
         self.dialog_parent: QWidget = window
         self.session = session
         self.jobs = Jobs(window, session)
-        self.undo = UndoStack(self, session)
-        self.undo.failed.connect(lambda message: self.banner.say(message, "error", lasting=True))
         self.exporter = ExportProcess()
         self.commands = CommandBars(window)
-        self.docks = Docks(window)
         self.banner = Banner()
         self.stage = Stage(session)
+        self.docks = Docks(window, session, self.banner, self.stage)
+        self.undo = UndoStack(self, session)
+        self.undo.failed.connect(lambda message: self.banner.say(message, "error", lasting=True))
         self.pointer = Pointer(self.stage, session, self.jobs)
 
     @property

@@ -1,5 +1,6 @@
 """The centre of the window: one to six linked 3D views."""
 
+import math
 import time
 from typing import Any
 
@@ -9,14 +10,19 @@ from PySide6.QtWidgets import QWidget
 from pyvistaqt import QtInteractor
 
 from gazecast.analysis.core.arrays import Floats
+from gazecast.viewer.qt.gizmo import Gizmo, ScaleBar
 from gazecast.viewer.qt.panel import PanelFrame
-from gazecast.viewer.qt.widgets import column
+from gazecast.viewer.qt.placard import Placard
+from gazecast.viewer.qt.widgets import column, label
 from gazecast.viewer.scene.view import View
-from gazecast.viewer.state.look import MOST_PANELS, panel_grid
+from gazecast.viewer.state.look import MOST_PANELS
 from gazecast.viewer.state.session import Session
 
 _SMOOTH_FRAME_S = 1 / 40  # A machine that draws full detail this quickly needs no reduced mesh.
 _REST_MS = 180
+_SMALLEST = QSize(480, 340)
+_USUAL_ASPECT = 0.8  # Of an object. Its own would rearrange the views from one object to the next.
+_PATIENCE_MS = 400  # A shorter wait needs no word.
 
 
 class Stage(QWidget):
@@ -31,7 +37,7 @@ class Stage(QWidget):
         )
         self.plotter.setAcceptDrops(False)
         self.setLayout(column(self.plotter))
-        self.setMinimumSize(360, 230)
+        self.setMinimumSize(_SMALLEST)
         self.views: list[View] = []
         """The views in use, in reading order."""
         self.frames: list[PanelFrame] = []
@@ -42,6 +48,12 @@ class Stage(QWidget):
         self._full_frame_s, self._frame_started, self.moving = 1.0, 0.0, False
         self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
         self._rest.timeout.connect(lambda: self._set_moving(False))
+        self.gizmo, self.scale_bar = Gizmo(self, session), ScaleBar(self, session)
+        self.loading, self.placard = label(role="floating"), Placard(self)
+        self.loading.setParent(self)
+        self.loading.hide()
+        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        self._patience.timeout.connect(self.loading.show)
         for renderer in self.plotter.renderers:
             renderer.SetDraw(False)
         self._show_views(1)
@@ -58,6 +70,22 @@ class Stage(QWidget):
     def redraw(self) -> None:
         """Draw once the event loop is free, however often this is called until then."""
         self.plotter.update()
+        if self.rectangles and (content := self._session.content) and (camera := self.views[0].camera):
+            box, units = self.rectangles[0], content.panels[0].map.field.surface.units
+            self.gizmo.follow(camera)
+            self.scale_bar.follow(camera.length_per_px(box.width(), box.height()), units, box.width())
+
+    def say_loading(self, text: str) -> None:
+        """What is on its way while the earlier picture stays. The empty text ends it."""
+        if not text:
+            self._patience.stop()
+            self.loading.hide()
+            return
+        self.loading.setText(text)
+        self.loading.adjustSize()
+        self._place_overlays()
+        if not self._patience.isActive():
+            self._patience.start()
 
     def keep_moving(self) -> None:
         """Trade detail for speed until the calls stop."""
@@ -67,6 +95,7 @@ class Stage(QWidget):
 
     def shut_down(self) -> None:
         self._rest.stop()
+        self._patience.stop()
         self.plotter.render_window.RemoveObservers("StartEvent")
         self.plotter.render_window.RemoveObservers("EndEvent")
         self.plotter.close()
@@ -88,6 +117,7 @@ class Stage(QWidget):
         self._show_views(len(content.panels))
         while len(self.frames) < len(content.panels):
             self.frames.append(PanelFrame(self, self._session, len(self.frames)))
+            self.placard.raise_()
         for view, frame, panel in zip(self.views, self.frames, content.panels, strict=False):
             view.show(content, panel)
             frame.show(content)
@@ -104,8 +134,8 @@ class Stage(QWidget):
         self._paint_background()
 
     def _arrange(self) -> None:
-        rows, columns = panel_grid(len(self.views))
         width, height = max(self.width(), 1), max(self.height(), 1)
+        rows, columns = _grid(len(self.views), width, height, self.frames[0].height_px if self.frames else 0)
         self.rectangles = []
         for index, view in enumerate(self.views):
             at_row, at = divmod(index, columns)
@@ -120,7 +150,17 @@ class Stage(QWidget):
             )
         for frame in self.frames[len(self.views) :]:
             frame.place(None)
+        self._place_overlays()
         self._aim()
+
+    def _place_overlays(self) -> None:
+        first = self.rectangles[0] if self.rectangles else self.rect()
+        self.gizmo.move(self.width() - self.gizmo.width() - 4, first.top())
+        self.scale_bar.move(8, first.bottom() - self.scale_bar.height() - 2)
+        self.loading.move((self.width() - self.loading.width()) // 2, first.top() + 4)
+        self.placard.setGeometry(self.rect())
+        for part in (self.gizmo, self.scale_bar):
+            part.setVisible(self._session.content is not None)
 
     def _aim(self) -> None:
         if camera := self._session.camera:
@@ -154,3 +194,13 @@ class Stage(QWidget):
             self._frame_started = time.perf_counter()
         elif not self.moving:
             self._full_frame_s = time.perf_counter() - self._frame_started
+
+
+def _grid(count: int, width_px: int, height_px: int, frame_px: int) -> tuple[int, int]:
+    """The rows and columns in which objects come out largest, when each view loses `frame_px` of its height."""
+
+    def object_px(grid: tuple[int, int]) -> float:
+        rows, columns = grid
+        return min(height_px / rows - frame_px, width_px / columns / _USUAL_ASPECT)
+
+    return max(((math.ceil(count / columns), columns) for columns in range(count, 0, -1)), key=object_px)

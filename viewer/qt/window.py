@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
+from PySide6.QtCore import QSettings, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow
 
@@ -13,14 +13,15 @@ from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.viewer.qt import dpm, menus, publishing, regions, replay, saliency, statistics, tracking
 from gazecast.viewer.qt.browser import Browser
 from gazecast.viewer.qt.controls import Controls
-from gazecast.viewer.qt.docks import LEFT, RIGHT
+from gazecast.viewer.qt.docks import APART, CONTROLS, LEFT
 from gazecast.viewer.qt.jobs import JobStatus
 from gazecast.viewer.qt.look_steps import LookSteps
 from gazecast.viewer.qt.notes import NotesButton
 from gazecast.viewer.qt.opener import Opener
+from gazecast.viewer.qt.resume import Resume, save_workspace
 from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.theme import application_icon, apply_theme
-from gazecast.viewer.qt.widgets import ShortLabel, column, holding, label
+from gazecast.viewer.qt.widgets import ShortLabel, label
 from gazecast.viewer.state.colours import DARK, LIGHT
 from gazecast.viewer.state.content import Content, prepare
 from gazecast.viewer.state.session import Session, camera_after
@@ -28,6 +29,8 @@ from gazecast.viewer.state.session import Session, camera_after
 # Each `install(services)` adds its commands. A feature imports its docks and analyses when they are used.
 FEATURES = (publishing, statistics, saliency, replay, regions, tracking, dpm)
 _HINT = "Drag to turn · right-drag to move · wheel to zoom · drop a study or a mesh to open it"
+_PATIENCE = "The first time takes longest. Esc cancels."
+_FIRST_STEPS = ("Open study…", "Open mesh…", "Import wizard…", "Open the demo")
 _ANNOUNCE_MS = 8000
 
 
@@ -46,13 +49,9 @@ class Window(QMainWindow):
         self.banner, self.stage = services.banner, services.stage
         self._look_steps = LookSteps(services.undo, self.session)
         self.opener = Opener(services, self.preferences, partial(tracking.open_recording, services))
-        centre = column(self.banner, self.stage, grow=self.stage)
-        centre.setSpacing(0)
-        self.setCentralWidget(holding(centre))
         self.browser = Browser(services)
-        self.resize(QGuiApplication.primaryScreen().availableSize().boundedTo(QSize(1600, 950)))
         self.docks.show("browser", "Study", self.browser, LEFT)
-        self.docks.show("controls", "Controls", Controls(services, self._save_defaults), RIGHT)
+        self.docks.show("controls", "Controls", Controls(services, self._save_defaults), CONTROLS)
         self._build_status_bar()
         self._warning = ""
         menus.install(services, self.opener)
@@ -60,9 +59,7 @@ class Window(QMainWindow):
             feature.install(services)
         menus.install_last(services, self.job_status.cancel, self.close)
         self._connect()
-        for key, restore in (("geometry", self.restoreGeometry), ("layout", self.restoreState)):
-            if isinstance(saved := self.preferences.value(key), QByteArray):
-                restore(saved)
+        self.resume = Resume(self, services, self.opener)
 
     @property
     def settled(self) -> bool:
@@ -79,11 +76,11 @@ class Window(QMainWindow):
         )
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self.stage.plotter.render_window is not None and self.isVisible():
-            self.preferences.setValue("geometry", self.saveGeometry())
-            self.preferences.setValue("layout", self.saveState())
-            self.preferences.sync()
+        workspace = self.resume.workspace() if self.isVisible() else None
+        self.resume.stop()
+        self.preferences.sync()
         self.services.closing.emit()
+        self.docks.panes[APART].hide()
         self.hide()
         self.session.events.block()
         self.services.undo.clear()
@@ -91,6 +88,8 @@ class Window(QMainWindow):
         self._refresh.stop()
         self.opener.stop()
         self.jobs.shut_down()
+        if workspace:
+            save_workspace(workspace)
         self.services.exporter.close()
         self.stage.shut_down()
 
@@ -120,11 +119,43 @@ class Window(QMainWindow):
         self.jobs.failed.connect(self.services.show_error)
         self.jobs.cancelled.connect(lambda key: self._fall_back() if key == "content" else None)
         self.services.pointer.read.connect(lambda values: self.readout.setText(values or _HINT))
+        self.docks.changed.connect(self._follow_docks)
+        for job_signal in (self.jobs.started, self.jobs.ended):
+            job_signal.connect(self._explain_views)
         self.commands.refresh(None)
+        self._explain_views("open")
+
+    def _explain_views(self, job_key: str) -> None:
+        """Say so while they are empty, or would pass for the study that is being opened."""
+        if job_key not in ("open", "content"):
+            return
+        placard, session, running = self.stage.placard, self.session, self.jobs.running
+        study, content = session.study, session.content
+        is_loading = "content" in running or self._refresh.isActive()
+        self.stage.say_loading(f"Loading {session.object_name}…" if is_loading else "")
+        if study and content and content.study.path == study.path:
+            placard.hide()
+        elif "open" in running:
+            placard.say(
+                f"{running['open'].message}…", _PATIENCE, {"Cancel": lambda: self.jobs.cancel("open")}
+            )
+        elif is_loading:
+            cancel = {"Cancel": lambda: self.jobs.cancel("content")}
+            placard.say(f"Loading {session.object_name}…", _PATIENCE, cancel)
+        elif study:
+            advice = "Try again, or choose another object in the Study dock."
+            placard.say(f"{session.object_name} is not shown", advice, {"Try again": self.services.refresh})
+        else:
+            offers = {title: partial(self.commands.run, title) for title in _FIRST_STEPS}
+            placard.say("No study is open", "Drop a study's folder, a mesh or a recording here.", offers)
 
     def _follow_session(self) -> None:
         self._refresh.start()
         self.commands.refresh(self.session.study)
+
+    def _follow_docks(self) -> None:
+        self.commands.refresh(self.session.study)
+        self.readout.setText(_HINT if self.docks.shows_views else "")
 
     def _follow_theme(self) -> None:
         apply_theme(self.session.theme)

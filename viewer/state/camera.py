@@ -70,6 +70,16 @@ class Camera(Record):
     def distance(self) -> float:
         return float(length(np.subtract(self.target, self.position)))
 
+    @property
+    def is_sound(self) -> bool:
+        """Whether it gives a picture. One that was read from a file may not."""
+        across = length(np.cross(np.subtract(self.target, self.position), self.up))
+        return bool(across > 0 and 0 < self.angle_deg < 180 and self.aspect > 0)
+
+    def length_per_px(self, width_px: float, height_px: float) -> float:
+        """At the depth of the target, in a picture of this size."""
+        return self.distance * self._half_height / self.scale_px(width_px, height_px)
+
     def scaled(self, factor: float) -> Self:
         """The same view of an object that is this many times as large."""
         return self._with(position=factor * np.array(self.position), target=factor * np.array(self.target))

@@ -11,6 +11,7 @@ from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import LIGHT, Theme
+from gazecast.viewer.state.columns import values_by_column
 from gazecast.viewer.state.content import Content, in_scene
 from gazecast.viewer.state.look import MOST_PANELS, Look
 from gazecast.viewer.state.map_choice import EVIDENCE, MapChoice
@@ -47,16 +48,16 @@ class Session:
 
     def open(self, study: Study) -> None:
         """Show a study. If it is the open one read again, whatever is chosen and still exists stays."""
-        again = self.study is not None and self.study.path == study.path
-        look = (
-            self._still_valid(study) if again else Look.first(study).changed(appearance=self.look.appearance)
-        )
-        with self.events.paused():
-            self.selected_row = None
-            self.object_name = (
-                self.object_name if again and self.object_name in study.objects else study.objects[0]
-            )
-            self.look, self.study = look, study
+        if self.study is None or self.study.path != study.path:
+            self._set(study, "", Look.first(study).changed(appearance=self.look.appearance))
+        elif ("gaze" in map_titles(study)) != ("gaze" in map_titles(self.study)):
+            self._set(study, self.object_name, Look.first(study))
+        else:
+            self.resume(study, self.object_name, self.look)
+
+    def resume(self, study: Study, object_name: str, look: Look) -> None:
+        """Show a study with an earlier choice of object and maps, as far as they still exist."""
+        self._set(study, object_name, _still_valid(look, study))
 
     def select(self, **changes: object) -> None:
         """Change the common selection, as in `select(observer=("p01",))`."""
@@ -116,27 +117,31 @@ class Session:
         ):
             self.show_first_maps()
 
-    def _still_valid(self, study: Study) -> Look:
-        def kept(selection: Selection) -> Selection:
-            known = {name: distinct(cells) for name, cells in study.fixations.columns.items()}
-            return selection.choosing(
-                {
-                    name: tuple(value for value in values if value in known.get(name, ()))
-                    for name, values in selection.chosen.items()
-                }
-            )
+    def _set(self, study: Study, object_name: str, look: Look) -> None:
+        with self.events.paused():
+            self.selected_row = None
+            self.object_name = object_name if object_name in study.objects else study.objects[0]
+            self.look, self.study = look, study
 
-        assert self.study is not None
-        if ("gaze" in map_titles(study)) != ("gaze" in map_titles(self.study)):
-            return Look.first(study)
-        panels = [
-            panel.changed(selection=kept(panel.selection))
-            for panel in self.look.panels
-            if panel.name in (*map_titles(study), *EVIDENCE) or model_of(study, panel.name)
-        ]
-        return self.look.changed(
-            panels=tuple(panels) or Look.first(study).panels, selection=kept(self.look.selection)
+
+def _still_valid(look: Look, study: Study) -> Look:
+    def kept(selection: Selection) -> Selection:
+        known = values_by_column(study)
+        if "object" in selection.chosen:
+            known["object"] = distinct(study.fixations.object)
+        return selection.choosing(
+            {
+                name: tuple(value for value in values if value in known.get(name, ()))
+                for name, values in selection.chosen.items()
+            }
         )
+
+    panels = [
+        panel.changed(selection=kept(panel.selection))
+        for panel in look.panels
+        if panel.name in (*map_titles(study), *EVIDENCE) or model_of(study, panel.name)
+    ]
+    return look.changed(panels=tuple(panels) or Look.first(study).panels, selection=kept(look.selection))
 
 
 def camera_after(camera: Camera | None, earlier: Content | None, content: Content) -> Camera:

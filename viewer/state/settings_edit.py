@@ -42,7 +42,7 @@ class SettingsEdit:
 
 def _leaves(settings: Settings) -> dict[_Key, Any]:
     def walk(table: dict[str, Any], parents: _Key) -> dict[_Key, Any]:
-        found = {}
+        found: dict[_Key, Any] = {}
         for name, value in table.items():
             found |= walk(value, (*parents, name)) if isinstance(value, dict) else {(*parents, name): value}
         return found

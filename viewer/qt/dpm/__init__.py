@@ -20,10 +20,16 @@ def install(services: Services) -> None:
 
     command = functools.partial(Command, "GazeDPM")
     services.commands.add(
-        command("Filters", lambda: bench().show("filters"), icon="grid"),
-        command("Detections", lambda: bench().show("detections"), icon="selection-search"),
-        command("Train and evaluate", lambda: bench().show("training"), icon="chart-line"),
-        command("Experiments", lambda: bench().show("experiments"), icon="flask-outline"),
+        command("Filters", lambda: bench().show("filters"), icon="grid", dock="dpm-filters"),
+        command(
+            "Detections", lambda: bench().show("detections"), icon="selection-search", dock="dpm-detections"
+        ),
+        command(
+            "Train and evaluate", lambda: bench().show("training"), icon="chart-line", dock="dpm-training"
+        ),
+        command(
+            "Experiments", lambda: bench().show("experiments"), icon="flask-outline", dock="dpm-experiments"
+        ),
         command("Train on this study…", lambda: bench().ask_study(), needs=has_fixations, starts_group=True),
         command("Open data set…", lambda: bench().ask_dataset(), starts_group=True),
         command("Open image…", lambda: bench().ask_image()),

@@ -19,7 +19,7 @@ from gazecast.analysis.dpm.images import IMAGE_SUFFIXES
 from gazecast.analysis.dpm.model import Model
 from gazecast.analysis.dpm.model_file import load_model
 from gazecast.analysis.dpm.parameters import StudyDetectorParameters, StudyImageParameters
-from gazecast.viewer.qt.docks import BOTTOM
+from gazecast.viewer.qt.docks import CENTRE
 from gazecast.viewer.qt.forms import ParameterDialog
 from gazecast.viewer.qt.services import Services
 
@@ -29,7 +29,6 @@ _TITLES = {
     "training": "Train and evaluate",
     "experiments": "Experiments",
 }
-_SHARE_OF_HEIGHT = 0.62
 _STUDY_EXPLANATION = (
     "Each trial becomes an image, with the object's outline as its box and the fixations projected into it. "
     "A DPM and a GazeDPM then learn to find one object among the others."
@@ -55,10 +54,7 @@ class Workbench(QObject):
         """Raise a dock, and return its content."""
         key = f"dpm-{name}"
         content = self.services.docks.widget(key)
-        dock = self.services.docks.show(key, _TITLES[name], content or self._build_view(name, self), BOTTOM)
-        height_px = round(_SHARE_OF_HEIGHT * self.services.dialog_parent.height())
-        if content is None and dock.height() < height_px:
-            self.services.docks.set_height(dock, height_px)
+        dock = self.services.docks.show(key, _TITLES[name], content or self._build_view(name, self), CENTRE)
         return dock.widget()
 
     def choose(self, title: str) -> None:

@@ -39,6 +39,14 @@ def install(services: Services) -> None:
         ),
         Command("View", "Next fixation", lambda: player().step(1), ".", needs=has_fixations),
         Command("View", "Previous fixation", lambda: player().step(-1), ",", needs=has_fixations),
-        Command("View", "Timeline", player, "T", needs=has_fixations),
-        Command("View", "Table of fixations", show_fixations, "Ctrl+T", "table", needs=has_fixations),
+        Command("View", "Timeline", player, "T", needs=has_fixations, dock="timeline"),
+        Command(
+            "View",
+            "Table of fixations",
+            show_fixations,
+            "Ctrl+T",
+            "table",
+            needs=has_fixations,
+            dock="fixation-table",
+        ),
     )

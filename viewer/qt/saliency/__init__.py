@@ -10,6 +10,12 @@ def install(services: Services) -> None:
 
         ContributionsDock.open(services)
 
+    def reopen(_state: object) -> None:
+        from gazecast.viewer.qt.saliency.contributions import ContributionsDock
+
+        ContributionsDock.open(services, keeping_views=True)
+
+    services.docks.reopeners["contributions"] = reopen
     services.commands.add(
         Command(
             "Analysis",

@@ -29,10 +29,10 @@ class ContributionsDock(ResultView):
         self.session.events.content.connect(self._follow)
 
     @classmethod
-    def open(cls, services: Services) -> None:
+    def open(cls, services: Services, *, keeping_views: bool = False) -> None:
         earlier = services.docks.widget(_KEY)
         dock = earlier if isinstance(earlier, cls) else cls(services)
-        dock._inputs, dock._show_first = (), True
+        dock._inputs, dock._show_first = (), not keeping_views
         services.docks.show(_KEY, _TITLE, dock)
         dock._follow()
 
