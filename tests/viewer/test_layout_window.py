@@ -109,7 +109,9 @@ def test_an_empty_or_loading_view_says_so(ui, tmp_path):
     assert placard.message == ""
     ui.session.select(start_s=50.0)
     ui.wait()
-    assert any(text.text().startswith("No map: choose other") for text in ui.window.stage.findChildren(QLabel))
+    assert any(
+        text.text().startswith("No map: choose other") for text in ui.window.stage.findChildren(QLabel)
+    )
 
 
 @pytest.mark.parametrize(("up", "front"), [("y", (0, 0, 1)), ("z", (0, -1, 0))])

@@ -77,7 +77,9 @@ def test_never_visible_differs_from_not_looked_at(ui, small_demo):
     ui.session.camera = ui.session.camera.orbited(180, 0)
     back = ui.view_pixels(0)
     # Clay is a little warm, and the veil is cool.
-    assert np.median(front[covered(front)] @ (1, 0, -1)) > 5 > -10 > np.median(back[covered(back)] @ (1, 0, -1))
+    assert (
+        np.median(front[covered(front)] @ (1, 0, -1)) > 5 > -10 > np.median(back[covered(back)] @ (1, 0, -1))
+    )
 
 
 def test_errors_show_in_the_window_and_leave_it_usable(ui, tmp_path):

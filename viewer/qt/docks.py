@@ -135,7 +135,9 @@ class Docks(QObject):
         found = []
         for dock in sorted(self._docks.values(), key=lambda dock: dock.rank):
             if self.is_open(dock.key):
-                state: dict[str, Any] = shown.remembered() if isinstance(shown := dock.widget(), Result) else {}
+                state: dict[str, Any] = (
+                    shown.remembered() if isinstance(shown := dock.widget(), Result) else {}
+                )
                 in_front = self.panes[dock.area].front is dock
                 found.append(OpenDock(key=dock.key, area=dock.area, in_front=in_front, state=state))
         return found

@@ -6,7 +6,6 @@ from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, Qt
 from PySide6.QtGui import QStandardItem, QStandardItemModel
 from PySide6.QtWidgets import QComboBox, QMenu, QSizePolicy, QStyledItemDelegate, QWidget, QWidgetAction
 
-from gazecast.analysis.core.errors import joined
 from gazecast.analysis.saliency.models import model_titles
 from gazecast.analysis.study.selection import Selection
 from gazecast.viewer.qt.legend import Legend

@@ -12,6 +12,7 @@ from gazecast.analysis.core.progress import Progress, silent, steps
 from gazecast.analysis.gaze.mapping import ObjectGaze, selected_gaze
 from gazecast.analysis.gaze.viewing import own_upright
 from gazecast.analysis.geometry.shells import Shells, shells_of
+from gazecast.analysis.geometry.skin import CLAY
 from gazecast.analysis.geometry.upright import Upright
 from gazecast.analysis.simulator import demo_folder
 from gazecast.analysis.study.ids import spelled_as
@@ -20,7 +21,6 @@ from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study, open_study
 from gazecast.viewer.state.arrangement import Arrangement, arrangement_of
 from gazecast.viewer.state.camera import Camera
-from gazecast.analysis.geometry.skin import CLAY
 from gazecast.viewer.state.colours import ColourScale, map_layer, scale_for, scale_name
 from gazecast.viewer.state.framing import first_cameras
 from gazecast.viewer.state.landings import Landings, landings_of

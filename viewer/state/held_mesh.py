@@ -9,9 +9,9 @@ from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Array, Floats, frame_towards, length, unit
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
+from gazecast.analysis.geometry.skin import CLAY
 from gazecast.analysis.tracking.pose.outline.api import Shape, outline_pixels
 from gazecast.analysis.tracking.recording.lens import Lens
-from gazecast.analysis.geometry.skin import CLAY
 
 _CAMERA_UP = np.array([0.0, -1.0, 0.0])
 _FIRST_SHARE_OF_HEIGHT = 0.45
