@@ -36,6 +36,15 @@ def locate(mesh: Mesh, points: Floats) -> Location:
     return Location(triangle, corners, np.where(is_on_mesh[:, None] & (weights > 1e-12), weights, 0.0))
 
 
+def blends(points: Floats, corners: Floats) -> Floats:
+    """(n, k, 3): the weights of n triangles' corners (n, 3, 3) at k points (n, k, 3) in or near each."""
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    inward = np.cross(normals[:, None], np.roll(corners, -2, axis=1) - np.roll(corners, -1, axis=1))
+    starts = dot(np.roll(corners, -1, axis=1) - corners[:, :1], inward)
+    areas = np.maximum((points - corners[:, :1]) @ inward.mT - starts[:, None], 0)
+    return divide(areas, areas.sum(axis=2, keepdims=True), 1 / 3)
+
+
 def shared_areas(one: Mesh, one_in_other: Location, other: Mesh, other_in_one: Location) -> Any:
     """The sparse matrix of the area that each vertex of `one` shares with each of `other`.
 

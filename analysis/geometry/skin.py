@@ -10,6 +10,7 @@ from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Bools, Floats, Ints, groups
 from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.files.input import read_bytes
+from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.mesh_file import MeshFile, read_coat
 from gazecast.analysis.geometry.overlap import locate
 from gazecast.analysis.geometry.readers.paint import Coat, Material, as_bytes
@@ -55,6 +56,12 @@ class Skin:
             return _sampled(self.texture, np.einsum("kc,kcx->kx", barycentric, self.uvs[triangle]))
         return np.full((len(triangle), 3), CLAY, np.uint8)
 
+    def at_vertices(self, mesh: Mesh) -> Ints:
+        """uint8 (n, 3), for the mesh that the skin belongs to. On a border, it is the colour of one side."""
+        corner = np.zeros(len(mesh), int)
+        corner[mesh.triangles.ravel()] = np.arange(mesh.triangles.size)
+        return self.at(corner // 3, np.eye(3)[corner % 3])
+
 
 def load_skin(file: MeshFile) -> Skin:
     """The colours of a mesh, read at the first call. What cannot be read is left bare and named in `notes`.
@@ -85,12 +92,10 @@ def vertex_colours(surface: Surface) -> Ints | None:
 
     def compute() -> Ints:
         coarse, fine = surface.refinement.coarse, surface.refinement.fine
-        if not surface.is_as_welded:
-            location = locate(coarse, fine.vertices)
-            return skin.at(location.triangle, location.weights)
-        corner = np.zeros(len(fine), int)
-        corner[fine.triangles.ravel()] = np.arange(fine.triangles.size)
-        return skin.at(corner // 3, np.eye(3)[corner % 3])
+        if surface.is_as_welded:
+            return skin.at_vertices(coarse)
+        location = locate(coarse, fine.vertices)
+        return skin.at(location.triangle, location.weights)
 
     return cache.remembered(("vertex colours", skin, surface.refinement.fine), compute)
 

@@ -1,5 +1,6 @@
 """Simulated studies with planted, known answers."""
 
+import contextlib
 from pathlib import Path
 
 from gazecast.analysis.core.errors import FileError
@@ -19,4 +20,8 @@ def demo_folder(progress: Progress = silent, *, scenario: Scenario | None = None
         except FileError:
             if not folder.exists():  # Else a second window has just made it.
                 raise
+    from gazecast.analysis.simulator.painting import PAINTED, paint_if_bare
+
+    with contextlib.suppress(FileError, OSError):  # Not every scenario has it, and a bare one does as well.
+        paint_if_bare(folder / "meshes" / f"{PAINTED}.ply")
     return folder

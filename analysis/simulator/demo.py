@@ -13,9 +13,9 @@ from gazecast.analysis.core.parallel import in_threads
 from gazecast.analysis.core.parameters import Several
 from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.geometry.readers.ply import ply_bytes
 from gazecast.analysis.simulator.clay import Clay
 from gazecast.analysis.simulator.observers import VIEWS, Stimulus, simulate_fixations
+from gazecast.analysis.simulator.painting import sculpture_bytes
 from gazecast.analysis.simulator.scenario_names import SCENARIOS, Scenario
 from gazecast.analysis.simulator.scenarios import SIMULATIONS
 from gazecast.analysis.simulator.sculptures import SCULPTURES
@@ -73,8 +73,7 @@ def write_simulated_study(
 ) -> None:
     (folder / "meshes").mkdir(parents=True)
     for name, (mesh, _, _) in stimuli.items():
-        content = ply_bytes(mesh.vertices, mesh.triangles, comment="Made by Gazecast's simulator")
-        (folder / "meshes" / f"{name}.ply").write_bytes(content)
+        (folder / "meshes" / f"{name}.ply").write_bytes(sculpture_bytes(name, mesh))
     rng = np.random.default_rng(seed)
     settings: dict[str, Any] = {
         "title": SCENARIOS[scenario] if scenario else "Demo",

@@ -121,7 +121,7 @@ class Gltf:
     def accessor(self, rows, dtype="f4", **fields):
         rows = np.array(rows, dtype).reshape(len(rows), -1)
         component_type = {"i1": 5120, "u1": 5121, "i2": 5122, "u2": 5123, "u4": 5125, "f4": 5126}[dtype]
-        kind = {1: "SCALAR", 3: "VEC3", 4: "VEC4", 16: "MAT4"}[rows.shape[1]]
+        kind = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}[rows.shape[1]]
         about = {"componentType": component_type, "count": len(rows), "type": kind}
         self.content["accessors"].append({"bufferView": self.view(rows.tobytes())} | about | fields)
         return len(self.content["accessors"]) - 1

@@ -8,9 +8,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import polars as pl
 
-from gazecast.analysis.core.arrays import Array, Floats, Ints, divide, dot
+from gazecast.analysis.core.arrays import Array, Floats, Ints
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.geometry.overlap import locate
+from gazecast.analysis.geometry.overlap import blends, locate
 from gazecast.analysis.geometry.readers.bodies import Body
 from gazecast.analysis.geometry.readers.paint import Coat, Material, Wrap, joined_coats
 from gazecast.analysis.geometry.readers.polygons import Damaged
@@ -43,7 +43,9 @@ def _placed_coat(coat: Coat, printed: Printed) -> Coat:
     source = np.arange(len(coat.material))[printed.rows]
     blend = None
     if printed.rest is not printed.whole:
-        nearest, blend = _within(printed.rest, printed.whole)
+        whole, points = printed.whole, printed.rest.vertices[printed.rest.triangles]
+        nearest = locate(Mesh(whole.vertices, whole.triangles), points.mean(axis=1)).triangle
+        blend = blends(points, whole.vertices[whole.triangles[nearest]])
         source = source[nearest]
 
     def carried(values: Floats | None) -> Floats | None:
@@ -59,18 +61,6 @@ def _placed_coat(coat: Coat, printed: Printed) -> Coat:
         uvs=carried(coat.uvs),
         colours=carried(coat.colours),
     )
-
-
-def _within(rest: Body, whole: Body) -> tuple[Ints, Floats]:
-    """For each triangle of `rest`, the nearest of `whole`, and its corners (3, 3) as blends of that one's."""
-    points = rest.vertices[rest.triangles]
-    nearest = locate(Mesh(whole.vertices, whole.triangles), points.mean(axis=1)).triangle
-    corners = whole.vertices[whole.triangles[nearest]]
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    to_corners = corners[:, None] - points[:, :, None]
-    opposite = np.cross(np.roll(to_corners, -1, axis=2), np.roll(to_corners, -2, axis=2))
-    areas = np.maximum(dot(opposite, normals[:, None, None]), 0)
-    return nearest, divide(areas, areas.sum(axis=2, keepdims=True), 1 / 3)
 
 
 def _object_coat(found: Object, file: str, group_at: Callable[[Key], Coat]) -> Coat:
