@@ -13,6 +13,7 @@ from gazecast.analysis.core.progress import Progress, silent, steps
 from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.analysis.gaze.mapping import mapped_gaze
 from gazecast.analysis.gaze.viewing import own_upright
+from gazecast.analysis.geometry.skin import skin_notes
 from gazecast.analysis.geometry.surface import Surface
 from gazecast.analysis.geometry.welding import twin_edges
 from gazecast.analysis.study.fixations import TRIAL_IDS
@@ -21,6 +22,7 @@ from gazecast.analysis.study.ids import distinct, loosely, spelled_as
 from gazecast.analysis.study.map_files import read_gaze, read_map
 from gazecast.analysis.study.motion import IMPORTED_MOTION
 from gazecast.analysis.study.plausibility import near_miss
+from gazecast.analysis.study.skins import skin_files_among
 from gazecast.analysis.study.study import Study
 
 if TYPE_CHECKING:
@@ -93,13 +95,15 @@ def naming_slips(study: Study, *, with_files: bool = True) -> list[str]:
     if unposed := int((~study.posed).sum()):
         notes.append(f"{counted(unposed, 'fixation')} left out, at times for which motion.csv has no pose.")
     notes += [*_still_trials(study), *_several_sizes(study)]
-    if (
-        with_files
-        and study.path.is_dir()
-        and (unused := unused_files(study.path, study.files, _also_used(study)))
-    ):
+    if with_files and study.path.is_dir() and (unused := _unused_files(study)):
         notes.append(f"Not used: {listed(unused, 20)}.")
     return notes
+
+
+def _unused_files(study: Study) -> list[str]:
+    others = unused_files(study.path, study.files, _also_used(study))
+    colouring = skin_files_among(study, [study.path / name for name in others])
+    return [name for name in others if study.path / name not in colouring]
 
 
 def _unmatched_settings(study: Study) -> list[str]:
@@ -179,9 +183,8 @@ def _also_used(study: Study) -> list[Path]:
 
 def _mesh_notes(study: Study, name: str) -> list[str]:
     surface, file_name = study.surface(name), study.files.meshes[name].name
-    return [
-        f"{file_name}: {note.rstrip('.')}." for note in (*surface.file.notes, _mesh_oddities(surface)) if note
-    ]
+    notes = *surface.file.notes, *skin_notes(surface.file), _mesh_oddities(surface)
+    return [f"{file_name}: {note.rstrip('.')}." for note in notes if note]
 
 
 def _mesh_row(study: Study, name: str) -> dict[str, object]:

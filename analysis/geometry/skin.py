@@ -84,6 +84,11 @@ def load_skin(file: MeshFile) -> Skin:
         return Skin(paths=files.paths, notes=(*files.notes, f"Its colours are not shown: {error}"))
 
 
+def skin_notes(file: MeshFile) -> tuple[str, ...]:
+    """What is wrong with the other files that the colours need. A mesh that names none is not read for this."""
+    return load_skin(file).notes if file.links else ()
+
+
 def vertex_colours(surface: Surface) -> Ints | None:
     """uint8 (n, 3): the object's own colour at each vertex of `surface.mesh`, or None if it has none."""
     skin = load_skin(surface.file)

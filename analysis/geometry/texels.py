@@ -27,7 +27,9 @@ class Texels(NamedTuple):
 def texels_as_mapped(mesh: Mesh, uvs: Floats, width: int, height: int) -> Texels | None:
     """None if distant places share pixels, as on a mirrored or repeated texture."""
     texels = _rasterised(uvs, width, height)
-    columns, rows = np.minimum(_in_pixels(uvs, width, height).mean(axis=1).astype(int), [width - 1, height - 1]).T
+    columns, rows = np.minimum(
+        _in_pixels(uvs, width, height).mean(axis=1).astype(int), [width - 1, height - 1]
+    ).T
     middles, shown = mesh.vertices[mesh.triangles].mean(axis=1), texels.triangle[rows, columns]
     is_shared = (shown < 0) | (length(middles[shown] - middles) > _SAME_PLACE * mesh.diagonal)
     return None if mesh.triangle_areas @ is_shared > _SHARED_AREA * mesh.triangle_areas.sum() else texels
@@ -68,7 +70,9 @@ def _nearest_triangles(corners_px: Floats, width: int, height: int) -> tuple[Int
             one, other = (corner + 1) % 3, (corner + 2) % 3
             heights_px[corner] = abs(twice_area) / math.hypot(xs[one] - xs[other], ys[one] - ys[other])
         for row in range(max(int(ys.min()) - _MARGIN_PX, 0), min(int(ys.max()) + _MARGIN_PX + 1, height)):
-            for column in range(max(int(xs.min()) - _MARGIN_PX, 0), min(int(xs.max()) + _MARGIN_PX + 1, width)):
+            for column in range(
+                max(int(xs.min()) - _MARGIN_PX, 0), min(int(xs.max()) + _MARGIN_PX + 1, width)
+            ):
                 x, y, gap_px, total = column + 0.5, row + 0.5, 0.0, 0.0
                 for corner in range(3):
                     one, other = (corner + 1) % 3, (corner + 2) % 3

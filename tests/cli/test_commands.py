@@ -27,7 +27,9 @@ def test_heatmap_equals_the_python_call_in_csv_ply_and_glb(gazecast, small_demo,
         gazecast(*options, tmp_path / name)
         coloured = next(iter(trimesh.load_scene(tmp_path / name, process=False).geometry.values()))
         np.testing.assert_allclose(coloured.vertices, mesh_file.file_vertices)
-        assert coloured.visual.vertex_colors[np.argmax(expected), 1] < 40
+        visual = coloured.visual
+        colours = visual.vertex_colors if name == "heat.ply" else visual.vertex_attributes["color"]
+        assert colours[np.argmax(expected), 1] < 40
 
 
 def test_map_and_saliency_write_their_columns(gazecast, small_demo, tmp_path):

@@ -1,22 +1,23 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import trimesh
 from PIL import Image
 
-from gazecast.analysis.geometry.overlap import locate
 from gazecast.analysis.geometry.mesh_file import load_mesh
+from gazecast.analysis.geometry.overlap import locate
+from gazecast.analysis.geometry.readers.ply import ply_bytes
+from gazecast.analysis.geometry.skin import CLAY, load_skin
 from gazecast.analysis.geometry.surface import Field
 from gazecast.analysis.simulator import demo_folder
 from gazecast.analysis.simulator.demo import write_demo
-from gazecast.analysis.geometry.readers.ply import ply_bytes
-from gazecast.analysis.geometry.skin import CLAY, load_skin
 from gazecast.analysis.study.skins import skin_files_among
 from gazecast.analysis.study.study import open_study
 from gazecast.viewer.export.meshes import write_coloured_mesh
 from gazecast.viewer.state.colours import map_colours, scale_for
 from gazecast.viewer.state.map_choice import MapChoice
 from gazecast.viewer.state.maps import surface_map
-from dataclasses import replace
 
 STRIPES = np.uint8([[40, 90, 200], [220, 230, 240]])
 
@@ -25,10 +26,17 @@ def striped_study(folder, side_count, is_mirrored):
     """A sheet from x = -1 to 1. Its stripes are finer than its triangles, and its halves may share them."""
     (meshes := folder / "meshes" / "maps").mkdir(parents=True)
     Image.fromarray(np.tile(STRIPES.repeat(8, axis=0), (8, 64, 1))).save(meshes / "stripes.png")
-    x, y = (axis.ravel() for axis in np.meshgrid(np.linspace(-1, 1, side_count), np.linspace(0, 1, side_count)))
-    lines = ["mtllib sheet.mtl", *(f"v {a} {b} 0\nvt {u_at(a, is_mirrored)} {b}" for a, b in zip(x, y, strict=True))]
+    x, y = (
+        axis.ravel() for axis in np.meshgrid(np.linspace(-1, 1, side_count), np.linspace(0, 1, side_count))
+    )
+    lines = [
+        "mtllib sheet.mtl",
+        *(f"v {a} {b} 0\nvt {u_at(a, is_mirrored)} {b}" for a, b in zip(x, y, strict=True)),
+    ]
     for corner in np.flatnonzero((x < 1) & (y < 1)) + 1:
-        lines.append("f " + " ".join(f"{corner + step}/{corner + step}" for step in (0, 1, side_count + 1, side_count)))
+        lines.append(
+            "f " + " ".join(f"{corner + step}/{corner + step}" for step in (0, 1, side_count + 1, side_count))
+        )
     (meshes.parent / "sheet.obj").write_text("\n".join(lines))
     (meshes.parent / "sheet.mtl").write_text("newmtl paper\nmap_Kd maps/stripes.png")
     return open_study(folder)
@@ -54,7 +62,10 @@ def test_a_glb_has_the_map_over_every_stripe_of_the_texture(tmp_path, side_count
     stripe = u_at(x, is_mirrored) * 128
     within = np.abs(stripe % 1 - 0.5) < 0.25
     expected = map_colours(shown, scale_for([shown]), np.maximum(x, 0), STRIPES[stripe.astype(int) % 2])
-    uvs, image = written.visual.uv[written.faces].mean(axis=1), np.asarray(written.visual.material.baseColorTexture)
+    uvs, image = (
+        written.visual.uv[written.faces].mean(axis=1),
+        np.asarray(written.visual.material.baseColorTexture),
+    )
     found = image[((1 - uvs[:, 1]) * len(image)).astype(int), (uvs[:, 0] * image.shape[1]).astype(int)]
     assert within.sum() > 1000 and np.abs(found.astype(int) - expected)[within].max() <= 5
     assert written.visual.material.metallicFactor == 0
@@ -84,5 +95,7 @@ def test_the_demo_has_a_painted_duck_even_if_it_was_made_bare(tmp_path, monkeypa
     file = load_mesh(path)
     red, green, _ = load_skin(file).at_vertices(file.mesh)[file.mesh.vertices[:, 1].argmax()]
     assert green > red + 50
-    path.write_bytes(ply_bytes(file.file_vertices, file.file_triangles, comment="Made by Gazecast's simulator"))
+    path.write_bytes(
+        ply_bytes(file.file_vertices, file.file_triangles, comment="Made by Gazecast's simulator")
+    )
     assert demo_folder() == tmp_path / "demo" and path.read_bytes() == painted

@@ -47,7 +47,9 @@ def write_coloured_mesh(
     note = f"{source}: colours run from {scale.low:.6g} to {scale.high:.6g}"
     if suffix_among(path, COLOURED_SUFFIXES) == ".ply":
         mesh, colours, values = _on_vertices(shown, scale, skin)
-        columns = dict(zip(("red", "green", "blue"), colours.T, strict=True)) | {"value": values.astype(np.float32)}
+        columns = dict(zip(("red", "green", "blue"), colours.T, strict=True)) | {
+            "value": values.astype(np.float32)
+        }
         content = ply_bytes(mesh.vertices, mesh.triangles, comment=note, **columns)
     else:
         model = _with_texture(shown, scale, skin)
@@ -88,7 +90,9 @@ def _with_texture(shown: SurfaceMap, scale: ColourScale, skin: Skin) -> Any:
         return None
     surface = shown.field.surface
     coarse, fine = surface.refinement.coarse, surface.refinement.fine
-    mesh, _, _, parent = cut_small(coarse)  # Unlike the analysis mesh, it never crosses a seam of the texture.
+    mesh, _, _, parent = cut_small(
+        coarse
+    )  # Unlike the analysis mesh, it never crosses a seam of the texture.
     values = shown.values if surface.is_as_welded else locate(fine, mesh.vertices).interpolate(shown.values)
     in_parent = blends(mesh.vertices[mesh.triangles], coarse.vertices[coarse.triangles[parent]])
     own_uvs = in_parent @ skin.uvs[parent]

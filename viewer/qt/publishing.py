@@ -125,7 +125,8 @@ def _export_mesh(services: Services) -> None:
     panel = next((panel for panel in content.panels if panel.map.quantity), content.panels[0])
 
     def write(path: Path, _: Progress) -> None:
-        write_coloured_mesh(path, panel.map, panel.scale, simulated=content.study.settings.simulated)
+        simulated, own_colours = content.study.settings.simulated, content.look.appearance.own_colours
+        write_coloured_mesh(path, panel.map, panel.scale, simulated=simulated, own_colours=own_colours)
 
     services.export(f"{content.object_name}-{panel.map.title}", COLOURED_SUFFIXES, write)
 

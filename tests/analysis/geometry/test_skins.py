@@ -42,7 +42,9 @@ def colours_at(path, points, part=""):
 def textured_obj(folder, statement="map_Kd paint.png", image="paint.png", faces=OBJ_FACE):
     (folder / image).parent.mkdir(exist_ok=True)
     (folder / image).write_bytes(png())
-    (folder / "my scan.mtl").write_text(f"newmtl Material #2\nKd 0 0 0\n{statement}\nnewmtl Material #3\nKd 0 1 0\n")
+    (folder / "my scan.mtl").write_text(
+        f"newmtl Material #2\nKd 0 0 0\n{statement}\nnewmtl Material #3\nKd 0 1 0\n"
+    )
     (path := folder / "a.obj").write_text(f"mtllib My Scan.mtl\n{OBJ_SQUARE}usemtl Material #2\n{faces}")
     return path
 
@@ -67,7 +69,10 @@ def test_an_obj_texture_is_found_however_it_is_named(tmp_path, statement, image)
 
 def test_a_missing_or_damaged_texture_is_named_and_a_mended_one_is_read(tmp_path):
     file = load_mesh(textured_obj(tmp_path))
-    for spoil, cause in ((lambda p: p.write_bytes(png()[:60]), "cannot be read"), (lambda p: p.unlink(), "is missing")):
+    for spoil, cause in (
+        (lambda p: p.write_bytes(png()[:60]), "cannot be read"),
+        (lambda p: p.unlink(), "is missing"),
+    ):
         spoil(tmp_path / "paint.png")
         skin = load_skin(file)
         assert skin.is_plain and f"'paint.png' {cause}" in skin.notes[0]
@@ -78,7 +83,9 @@ def test_a_missing_or_damaged_texture_is_named_and_a_mended_one_is_read(tmp_path
 
 
 @pytest.mark.parametrize("longest_px", [4096, 96])
-def test_repeated_textures_plain_materials_and_vertex_colours_share_one_image(tmp_path, monkeypatch, longest_px):
+def test_repeated_textures_plain_materials_and_vertex_colours_share_one_image(
+    tmp_path, monkeypatch, longest_px
+):
     monkeypatch.setattr(atlas, "LONGEST_SIDE_PX", longest_px)
     others = "usemtl Material #3\nv 0 0 1\nv 1 0 1\nv 0 1 1\nf -3 -2 -1\n"
     others += "v 0 0 2 1 0 0\nv 1 0 2 0 0 1\nv 0 1 2 1 0 0\nf -3 -2 -1\nusemtl\nv 0 0 3\nv 1 0 3\nv 0 1 3\nf -3 -2 -1\n"
@@ -103,14 +110,18 @@ def test_colours_stay_at_their_corners_when_triangles_are_welded_and_turned(tmp_
     faces = "".join(f"f {at + 1} {at + 2} {at + 3}\n" for at in range(0, len(corners), 3))
     (path := tmp_path / "soup.obj").write_text(rows + faces)
     file = load_mesh(path)
-    np.testing.assert_allclose(load_skin(file).colours, 255 * colour(file.mesh.vertices[file.mesh.triangles]), atol=0.6)
+    np.testing.assert_allclose(
+        load_skin(file).colours, 255 * colour(file.mesh.vertices[file.mesh.triangles]), atol=0.6
+    )
     surface = Surface.of(file, scale=3)
     np.testing.assert_allclose(vertex_colours(surface), 255 * colour(surface.mesh.vertices / 3), atol=1.1)
 
 
 def test_one_grey_all_over_is_no_colour(tmp_path):
     (tmp_path / "a.mtl").write_text("newmtl Default\nKd 0.8 0.8 0.8\n")
-    (path := tmp_path / "a.obj").write_text(f"mtllib before renaming.mtl\n{OBJ_SQUARE}usemtl Default\n{OBJ_FACE}")
+    (path := tmp_path / "a.obj").write_text(
+        f"mtllib before renaming.mtl\n{OBJ_SQUARE}usemtl Default\n{OBJ_FACE}"
+    )
     skin = load_skin(load_mesh(path))
     assert skin.is_plain and skin.notes == () and vertex_colours(Surface.of(load_mesh(path))) is None
 
@@ -121,7 +132,10 @@ def test_obj_groups_are_named_by_object_and_by_group_where_it_divides_one(tmp_pa
     (path := tmp_path / "pot.obj").write_text(points + faces)
     file = load_mesh(path)
     heights = file.mesh.vertices[file.mesh.triangles[:, 0], 2]
-    found = {kind: {name: sorted(heights[mask]) for name, mask in masks.items()} for kind, masks in face_groups(file).items()}
+    found = {
+        kind: {name: sorted(heights[mask]) for name, mask in masks.items()}
+        for kind, masks in face_groups(file).items()
+    }
     assert found == {
         "parts": {"Lid": [0], "Pot left side": [1], "Pot rim": [2]},
         "materials": {"tin": [0, 1], "gold": [2]},
@@ -153,7 +167,10 @@ def write_ply(path, encoding, vertex_columns, face_columns, comments=""):
 @pytest.mark.parametrize("encoding", ["ascii", "binary_little_endian"])
 def test_ply_colours_and_textures(tmp_path, encoding):
     def channels(kind, colours):
-        return {f"{kind} {name}": column for name, column in zip(("red", "green", "blue"), np.transpose(colours), strict=True)}
+        return {
+            f"{kind} {name}": column
+            for name, column in zip(("red", "green", "blue"), np.transpose(colours), strict=True)
+        }
 
     path, (vertices, triangles) = tmp_path / "a.ply", SQUARE
     for kind, full in (("uchar", 1), ("float", 255)):
@@ -180,7 +197,11 @@ def textured_gltf(image=None, **use):
     return gltf
 
 
-@pytest.mark.parametrize("uri", [None, "my%20paint.png", f"data:image/png;base64,{base64.b64encode(png()).decode()}"], ids=["inside", "file", "data"])
+@pytest.mark.parametrize(
+    "uri",
+    [None, "my%20paint.png", f"data:image/png;base64,{base64.b64encode(png()).decode()}"],
+    ids=["inside", "file", "data"],
+)
 def test_a_gltf_texture_may_be_inside_or_in_a_file(tmp_path, uri):
     (tmp_path / "my paint.png").write_bytes(png())
     assert colours_at(textured_gltf(uri and {"uri": uri}).write(tmp_path / "a.glb"), QUARTERS) == IN_QUARTERS
@@ -192,7 +213,10 @@ def test_gltf_transforms_samplers_and_factors(tmp_path):
     turned = {"KHR_texture_transform": {"rotation": np.pi / 2, "offset": [0, 1]}}
     assert colours_at(textured_gltf(extensions=turned).write(path), QUARTERS) == [BLUE, RED, WHITE, GREEN]
     gltf = textured_gltf(extensions={"KHR_texture_transform": {"offset": [1, 1]}})
-    gltf.content |= {"samplers": [{"wrapS": 33648, "wrapT": 33071}], "textures": [{"source": 0, "sampler": 0}]}
+    gltf.content |= {
+        "samplers": [{"wrapS": 33648, "wrapT": 33071}],
+        "textures": [{"source": 0, "sampler": 0}],
+    }
     gltf.content["materials"][0]["pbrMetallicRoughness"]["baseColorFactor"] = [0.5, 1, 1, 1]
     assert colours_at(gltf.write(path), QUARTERS) == [[188, 255, 255], BLUE] * 2
 
@@ -201,13 +225,19 @@ def test_gltf_copies_keep_their_linear_vertex_colours_and_are_parts(tmp_path):
     gltf = Gltf(SQUARE)
     linear = [[65535, 0, 0, 0], [0, 32768, 0, 0], [0, 0, 65535, 0], [0, 0, 0, 0]]
     gltf.primitive["attributes"]["COLOR_0"] = gltf.accessor(linear, "u2", normalized=True)
-    copies = {"TRANSLATION": gltf.accessor([[0, 0, 1], [0, 0, 2]]), "SCALE": gltf.accessor([[1, 1, 1], [-1, 1, 1]])}
+    copies = {
+        "TRANSLATION": gltf.accessor([[0, 0, 1], [0, 0, 2]]),
+        "SCALE": gltf.accessor([[1, 1, 1], [-1, 1, 1]]),
+    }
     instanced = {"mesh": 0, "name": "pair", "extensions": {"EXT_mesh_gpu_instancing": {"attributes": copies}}}
     gltf.content |= {"nodes": [{"mesh": 0, "name": "one"}, instanced], "scenes": [{"nodes": [0, 1]}]}
     path, expected = gltf.write(tmp_path / "a.glb"), [RED, [0, 188, 0], BLUE, [0, 0, 0]]
     for part, side, height in (("", 1, 0), ("", 1, 1), ("", -1, 2), ("pair", -1, 2)):
         assert colours_at(path, SQUARE[0] * [side, 1, 1] + [0, 0, height], part) == expected
-    assert {name: mask.sum() for name, mask in face_groups(load_mesh(path))["parts"].items()} == {"one": 2, "pair": 4}
+    assert {name: mask.sum() for name, mask in face_groups(load_mesh(path))["parts"].items()} == {
+        "one": 2,
+        "pair": 4,
+    }
 
 
 def test_draco_keeps_its_texture(tmp_path):
@@ -221,7 +251,9 @@ def test_draco_keeps_its_texture(tmp_path):
     assert colours_at(gltf.write(tmp_path / "a.glb"), QUARTERS) == IN_QUARTERS
 
 
-@pytest.mark.parametrize("damage", [{"images": 7}, {"textures": []}, {"materials": "x"}, {"images": [{"uri": "gone.png"}]}])
+@pytest.mark.parametrize(
+    "damage", [{"images": 7}, {"textures": []}, {"materials": "x"}, {"images": [{"uri": "gone.png"}]}]
+)
 def test_damaged_gltf_materials_leave_the_shape(tmp_path, damage):
     gltf = textured_gltf()
     gltf.content |= damage
@@ -252,20 +284,26 @@ def test_3mf_materials_colours_and_textures_on_mirrored_copies(tmp_path):
     np.testing.assert_allclose(colours_at(path, QUARTERS[[3, 0]] + [0, 0, 1]), [[191, 64, 0], GREEN], atol=1)
     assert colours_at(path, QUARTERS * [-1, 1, 1] + [0, 0, 2]) == IN_QUARTERS
     groups = face_groups(load_mesh(path))
-    assert list(groups["parts"]) == ["plain", "blend", "object 3"] and groups["materials"]["red PLA"].sum() == 1
+    assert (
+        list(groups["parts"]) == ["plain", "blend", "object 3"] and groups["materials"]["red PLA"].sum() == 1
+    )
 
 
 def test_a_large_3mf_body_keeps_its_colours_when_it_is_cut_at_the_bed(tmp_path):
     vertices, triangles = trimesh.creation.icosphere(2, 10).vertices, trimesh.creation.icosphere(2).faces
     colours = "".join(f'<color color="#{round(128 + 12 * x):02x}0000"/>' for x in vertices[:, 0])
     corners = [f'pid="8" p1="{a}" p2="{b}" p3="{c}"' for a, b, c in triangles]
-    resources = f'<colorgroup id="8">{colours}</colorgroup>' + painted_object(1, (vertices, triangles), corners)
+    resources = f'<colorgroup id="8">{colours}</colorgroup>' + painted_object(
+        1, (vertices, triangles), corners
+    )
     settings = {"Metadata/Slic3r_PE.config": "; layer_height = 0.2"}
     file = load_mesh(write_3mf(tmp_path / "a.3mf", model(resources, item(1, (0, 0, 4))), settings))
     points = file.mesh.vertices[file.mesh.triangles]
     outside = points[..., 2].max(axis=1) > 0.01
     assert file.mesh.bounds[0, 2] == pytest.approx(0)
-    np.testing.assert_allclose(load_skin(file).colours[outside, :, 0], 128 + 12 * points[outside, :, 0], atol=1.5)
+    np.testing.assert_allclose(
+        load_skin(file).colours[outside, :, 0], 128 + 12 * points[outside, :, 0], atol=1.5
+    )
 
 
 def test_a_file_without_colours_is_plain_and_has_no_groups(tmp_path):
@@ -273,12 +311,16 @@ def test_a_file_without_colours_is_plain_and_has_no_groups(tmp_path):
     assert load_skin(load_mesh(path)).is_plain and face_groups(load_mesh(path)) == {}
 
 
-@pytest.mark.parametrize("name", ["figurine.glb", "household-scan.glb", "skull/meshes/Aquarium_Skull_v1_L1.obj"])
+@pytest.mark.parametrize(
+    "name", ["figurine.glb", "household-scan.glb", "skull/meshes/Aquarium_Skull_v1_L1.obj"]
+)
 def test_real_scans_have_the_colours_that_trimesh_reads(data, name):
     theirs = trimesh.load_scene(data / "coloured" / name, process=False).dump()[0]
     some = theirs.faces[::7]
     material = theirs.visual.material
     image = getattr(material, "baseColorTexture", None) or material.image
     expected = trimesh.visual.uv_to_color(theirs.visual.uv[some].mean(axis=1), image)[:, :3]
-    errors = np.abs(np.array(colours_at(data / "coloured" / name, theirs.vertices[some].mean(axis=1))) - expected)
+    errors = np.abs(
+        np.array(colours_at(data / "coloured" / name, theirs.vertices[some].mean(axis=1))) - expected
+    )
     assert errors.mean() < 2.5 < expected.std() / 3
