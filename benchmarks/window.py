@@ -1,5 +1,9 @@
-"""The window beside plain PyVista. Needs a display. Each side runs in a process of its own."""
+"""The window beside plain PyVista. Needs a display. Each side runs in a process of its own.
 
+`python benchmarks/window.py scan replay` runs just these parts; without a name, all run.
+"""
+
+import itertools
 import os
 import subprocess
 import sys
@@ -89,21 +93,91 @@ def drag_plain(path):
     print(frame_seconds(application, plotter, lambda: (plotter.camera.Azimuth(1), plotter.update())))
 
 
-def drag_ours(path):
+def scan_plain(path, width_px, height_px):
+    """In the room that our views have. The heat tints the texture, which is quicker than a second, translucent mesh."""
+    import numpy as np
+    import pyvista
+    import trimesh
+
+    application, window, plotter = plain_window((1, 2))
+    window.resize(int(width_px), int(height_px))
+    scan = trimesh.load_mesh(next(Path(path).glob("meshes/*")), process=False)
+    mesh = pyvista.PolyData.from_regular_faces(np.array(scan.vertices), np.array(scan.faces))
+    mesh.active_texture_coordinates = np.array(scan.visual.uv)
+    texture = pyvista.Texture(np.array(scan.visual.material.baseColorTexture))
+    for column in (0, 1):
+        plotter.subplot(0, column)
+        plotter.add_mesh(mesh, scalars=mesh.points[:, column], texture=texture, smooth_shading=True)
+    plotter.link_views()
+    plotter.view_xy()
+    print(frame_seconds(application, plotter, lambda: (plotter.camera.Azimuth(1), plotter.update())))
+
+
+def dragging(application, window):
+    """Presses the button in the first view, and returns a function that moves the mouse on."""
     from PySide6.QtCore import QEvent, QPointF, Qt
     from PySide6.QtGui import QMouseEvent
 
-    application, window = our_window(path)
     plotter, left, position = window.stage.plotter, Qt.MouseButton.LeftButton, QPointF(100, 300)
 
-    def send(kind):
+    def send(kind=QEvent.Type.MouseMove):
         position.setX(position.x() + 2)
         application.sendEvent(
             plotter, QMouseEvent(kind, position, position, left, left, Qt.KeyboardModifier.NoModifier)
         )
 
     send(QEvent.Type.MouseButtonPress)
-    print(frame_seconds(application, plotter, lambda: send(QEvent.Type.MouseMove)))
+    return send
+
+
+def drag_ours(path):
+    application, window = our_window(path)
+    seconds = frame_seconds(application, window.stage.plotter, dragging(application, window))
+    views = window.stage.rectangles
+    print(seconds, sum(view.width() for view in views), views[0].height())
+    window.close()
+
+
+def stall_ours(path, earlier):
+    """The longest that the window stands still, from opening a study on, through all that changes the views."""
+    from PySide6.QtCore import QTimer
+
+    application, window = our_window(earlier)
+    session, beats, heart = window.session, [], QTimer(interval=2)
+
+    def turn():
+        move = dragging(application, window)
+        for _ in range(10):
+            move()
+            application.processEvents()
+
+    def zoom():
+        window.stage.keep_moving()
+        session.camera = session.camera.zoomed(3)
+
+    def restyle():
+        session.look = session.look.changed(appearance=session.look.appearance.changed(opacity_percent=60))
+
+    steps = {
+        "opening": lambda: window.opener.open(Path(path)),
+        "turning": turn,
+        "a filter": lambda: session.select(observer=("p01", "p02")),
+        "opacity": restyle,
+        "resizing": lambda: window.resize(SIZE[0] - 40, SIZE[1]),
+        "zooming": zoom,
+    }
+    heart.timeout.connect(lambda: beats.append(time.perf_counter()))
+    heart.start()
+    stalls = {}
+    for name, step in steps.items():
+        beats[:] = [time.perf_counter()]
+        step()
+        for _ in range(3):
+            settle(application, window)
+        beats.append(time.perf_counter())
+        stalls[name] = max(after - before for before, after in itertools.pairwise(beats))
+    print(", ".join(f"{name} {1000 * stall:.0f} ms" for name, stall in stalls.items()), file=sys.stderr)
+    print(max(stalls.values()))
     window.close()
 
 
@@ -228,43 +302,78 @@ def memory(folder):
     print(f"Memory gained from the 10th study to the 50th: {measured(fifty_studies, first.parent):.0f} MB")
 
 
-def measured(function, *arguments):
+def measures(function, *arguments):
     command = [sys.executable, __file__, function.__name__, *map(str, arguments), str(time.time())]
-    return float(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.split()
 
 
-def main():
+def measured(function, *arguments):
+    return float(measures(function, *arguments)[0])
+
+
+def start(_):
+    from timing import report
+
+    measured(start_ours)
+    runs = [(measured(start_ours), measured(start_plain)) for _ in range(5)]
+    ours, plain = map(min, zip(*runs, strict=True))
+    report(f"Start to first picture: {ours / plain:.2f} of a bare window's time", ours, plain, "at most 1.5")
+
+
+def drag(folder):
     import inputs
-    from timing import report, scratch
+    from timing import report
+
+    large = inputs.study(folder / "large", 1, 1_000_000, 6).path
+    ours, plain = measured(drag_ours, large), measured(drag_plain, large)
+    report(f"Dragging a million vertices: {1 / ours:.0f} against {1 / plain:.1f} frames/s", ours, plain, "8×")
+
+
+def scan(folder):
+    from scan import scan_study
+    from timing import report
+
+    path = scan_study(folder / "scan", 500_000)
+    seconds, *size = measures(drag_ours, path)
+    ours, plain = float(seconds), measured(scan_plain, path, *size)
+    work = f"Turning a scan of 500,000 vertices: {1 / ours:.0f} against {1 / plain:.1f} frames/s"
+    report(work, ours, plain, "25 frames/s and 5×")
+
+
+def replay(folder):
+    import inputs
+    from timing import report
+
+    medium = inputs.study(folder / "medium", 1, 100_000).path
+    ours, plain = measured(replay_ours, medium), measured(replay_plain, medium)
+    report(f"Replay of 30 observers: {1 / ours:.0f} against {1 / plain:.1f} frames/s", ours, plain, "30 frames/s")
+    report("From a change of filter to the new heat map on screen", measured(filter_ours, medium), target="0.1 s")
+
+
+def stalls(folder):
+    import inputs
+    from scan import scan_study
+    from timing import report
+
+    earlier = inputs.study(folder / "earlier", 1, 5000, 3).path
+    usual, large = inputs.study(folder / "usual", 1, 50_000).path, scan_study(folder / "tenfold", 500_000)
+    report("Longest stall, 50,000 vertices", measured(stall_ours, usual, earlier), target="0.1 s")
+    report("Longest stall, a scan of 500,000 vertices", measured(stall_ours, large, earlier), target="0.25 s")
+
+
+PARTS = {part.__name__: part for part in (start, drag, scan, replay, stalls, memory)}
+
+
+def main(names):
+    from timing import scratch
 
     with scratch() as folder:
-        measured(start_ours)
-        runs = [(measured(start_ours), measured(start_plain)) for _ in range(5)]
-        ours, plain = map(min, zip(*runs, strict=True))
-        report(
-            f"Start to first picture: {ours / plain:.2f} of a bare window's time", ours, plain, "at most 1.5"
-        )
-        large = inputs.study(folder / "large", 1, 1_000_000, 6).path
-        ours, plain = measured(drag_ours, large), measured(drag_plain, large)
-        report(
-            f"Dragging a million vertices: {1 / ours:.0f} against {1 / plain:.1f} frames/s", ours, plain, "8×"
-        )
-
-        medium = inputs.study(folder / "medium", 1, 100_000).path
-        ours, plain = measured(replay_ours, medium), measured(replay_plain, medium)
-        report(
-            f"Replay of 30 observers: {1 / ours:.0f} against {1 / plain:.1f} frames/s",
-            ours,
-            plain,
-            "25 frames/s and 2×",
-        )
-        report(
-            "From a change of filter to the new heat map on screen",
-            measured(filter_ours, medium),
-            target="0.1 s",
-        )
-        memory(folder)
+        for name in names or PARTS:
+            PARTS[name](folder)
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]](*sys.argv[2:-1]) if len(sys.argv) > 1 else main()
+    if set(sys.argv[1:]) <= PARTS.keys():
+        main(sys.argv[1:])
+    else:  # One side of a part, with its arguments and the time at which it was started.
+        globals()[sys.argv[1]](*sys.argv[2:-1])
