@@ -119,7 +119,9 @@ class LimitsRow(QWidget):
         for field in (self.low, self.high):
             field.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             field.editingFinished.connect(self._apply)
-        lines = column(self._title, row(self.low, label("to"), self.high))
+        fields = row(self.low, label("to"), self.high, grow=self.low)
+        fields.setStretchFactor(self.high, 1)
+        lines = column(self._title, fields)
         lines.setSpacing(2)
         self.setLayout(lines)
 
@@ -130,7 +132,7 @@ class LimitsRow(QWidget):
         name = scale_name(panel.map)
         is_typing = name == self._name and (self.low.isModified() or self.high.isModified())
         self._name = name
-        self._title.setText(f"Limits of {panel.map.title}")
+        self._title.setText(f"Limits: {panel.map.title}")
         self._title.setToolTip(tip(f"{panel.map.title}: {panel.map.quantity}"))
         self.low.setEnabled(not panel.map.signed)  # Its scale is symmetric.
         self._show_automatic(panel.scale, f"{panel.map.title}, in {panel.map.quantity}")

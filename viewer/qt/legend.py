@@ -1,7 +1,7 @@
 """The colour bar under a 3D view."""
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPalette
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPalette, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from gazecast.viewer.state.content import PanelContent
@@ -16,21 +16,37 @@ class Legend(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.panel: PanelContent | None = None
+        self._picture = QPixmap()
+        self._picture_key: tuple[object, ...] = ()
         self.setFixedHeight(_BAR_HEIGHT_PX + 2 * self.fontMetrics().height() + 12)
 
     def set_panel(self, panel: PanelContent) -> None:
-        self.panel = panel
+        self.panel, self._picture_key = panel, ()
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.panel is None:
             return
+        # It lies on the 3D views, and so is painted with each of their frames.
+        key = self.size(), self.devicePixelRatioF(), self.palette().cacheKey()
+        if key != self._picture_key:
+            self._picture, self._picture_key = self._drawn(self.panel), key
         with QPainter(self) as painter:
-            if self.panel.problem:
+            painter.drawPixmap(0, 0, self._picture)
+
+    def _drawn(self, panel: PanelContent) -> QPixmap:
+        picture = QPixmap(self.size() * self.devicePixelRatioF())
+        picture.setDevicePixelRatio(self.devicePixelRatioF())
+        picture.fill(Qt.GlobalColor.transparent)
+        with QPainter(picture) as painter:
+            painter.setFont(self.font())
+            painter.setPen(self.palette().color(QPalette.ColorRole.WindowText))
+            if panel.problem:
                 flags = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
-                painter.drawText(self.rect().adjusted(8, 0, -8, 0), flags, self.panel.problem)
-            elif self.panel.map.quantity:
-                self._paint_scale(painter, self.panel)
+                painter.drawText(self.rect().adjusted(8, 0, -8, 0), flags, panel.problem)
+            elif panel.map.quantity:
+                self._paint_scale(painter, panel)
+        return picture
 
     def _paint_scale(self, painter: QPainter, panel: PanelContent) -> None:
         scale, line = panel.scale, self.fontMetrics().height()

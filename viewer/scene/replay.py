@@ -23,7 +23,7 @@ class ReplayLayer:
         self._eyes = Shape(renderer, ambient=0.35, diffuse=0.7, backface_culling=True)
         self._cones = Shape(renderer, lighting=False, opacity=0.22, backface_culling=True)
         self._rays = Shape(renderer, lighting=False)
-        self._hits = Shape(renderer, render_points_as_spheres=True, point_size=10, ambient=0.6)
+        self._hits = Shape(renderer, render_points_as_spheres=True, ambient=0.55, diffuse=0.5)
 
     def draw(self, playback: Playback, hold: Hold, *, from_eye: bool = False) -> None:
         """Seen from an eye, the eyes and the rays would only be in the way."""
@@ -44,6 +44,7 @@ class ReplayLayer:
         self._hits.set_points(
             lifted(now.point, frames[count:, 2], playback.mesh)[landed], hit_colours(now.hit[landed])
         )
+        self._hits.style.point_size = 7 if playback.is_crowd else 10
         self._draw_cones(now, frames[count:], look.parameters.cone_deg)
         self._cones.style.opacity = 0.3 / max(len(playback.trials), 1) ** 0.6
         self._rays.style.line_width = 2 if single else 1  # Wide lines are slow to draw in software.

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from gazecast.analysis.core.arrays import Array, Ints, length
+from gazecast.analysis.core.arrays import Array, Floats, Ints, length
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.gaze.heatmap import fixation_weights
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.gaze.spreading import Spreader
 from gazecast.analysis.geometry.raycast import ray_caster
-from gazecast.viewer.state.colours import tinted
+from gazecast.viewer.state.colours import HIT_COLOURS, tinted
 from gazecast.viewer.state.content import Content, Exhibit
 
-_PATCH_TINTS = "#e0ffff", "#ffd98a"  # For direct and cone hits. Pale, so that the map shows through.
+_PATCH_TINTS, _PATCH_OPACITY = (HIT_COLOURS["direct"], HIT_COLOURS["cone"]), 0.4
 
 
 class BuildUp:
@@ -33,6 +33,7 @@ class BuildUp:
         if choice.name == "gaze" and exhibit.map.gaze is not None and not exhibit.map.stands_in:
             self._spreader = Spreader(self.mesh, gaze, self._parameters.sigma_deg)
             self._spreader.prepare(progress)
+        self._footprints: dict[int, tuple[Ints, Floats]] = {}
         self._caster = ray_caster(self.mesh)
         self._looked_at: list[int] = []
         self._patches: dict[tuple[int, int], Ints] = {}
@@ -47,18 +48,35 @@ class BuildUp:
             if (weights < self._added).any():
                 self._density[:], self._added[:] = 0, 0
             growth, self._added = weights - self._added, weights
-            self._spreader.spread(self._density, np.flatnonzero(growth), growth)
+            self._grow(self._spreader, growth, np.flatnonzero((growth > 0) & (weights < self._weights)).tolist())
 
-    def layer(self, vertices: Ints, *, faint_patches: bool = False) -> Array:
-        """The map until now at these vertices, with the surface inside each cone tinted."""
+    def _grow(self, spreader: Spreader, growth: Floats, unfinished: list[int]) -> None:
+        """A fixation grows for many frames, so its footprint is kept until it ends."""
+        for row in unfinished:
+            if row not in self._footprints:
+                density = spreader.density_of(np.array([row]), np.ones(len(growth)))
+                vertices = np.flatnonzero(density > 0)
+                self._footprints[row] = vertices, density[vertices]
+        for row, (vertices, density) in self._footprints.items():
+            self._density[vertices] += growth[row] * density
+            growth[row] = 0
+        spreader.spread(self._density, np.flatnonzero(growth), growth)
+        self._footprints = {row: self._footprints[row] for row in unfinished}
+
+    def layer(self, vertices: Ints, *, with_patches: bool = True) -> Array:
+        """The map until now at these vertices, with the regions and the surface inside each cone tinted."""
         if self._spreader is None:
-            colours = self.exhibit.layer[vertices]
+            layer = self.exhibit.layer.take(vertices, axis=0)
         else:
             is_gap = np.isnan(self.exhibit.map.values[vertices])
-            colours = self._scale.layer(np.where(is_gap, np.nan, self._density[vertices]))
+            layer = self._scale.layer(np.where(is_gap, np.nan, self._density[vertices]))
         if self._regions:
-            colours = tinted(colours, (mask[vertices] for mask in self._regions))
-        # A fixation lasts for many frames. The two shells that are drawn differ in length.
+            layer = tinted(layer, (mask[vertices] for mask in self._regions))
+        return tinted(layer, self._patches_at(vertices), _PATCH_TINTS, _PATCH_OPACITY) if with_patches else layer
+
+    def _patches_at(self, vertices: Ints) -> Array:
+        """A mask of these vertices for the direct hits under way, and one for the cone hits."""
+        # A fixation lasts for many frames. The shells that are drawn differ in length.
         earlier, size = self._patches, len(vertices)
         self._patches = {key: earlier[key] for row in self._looked_at if (key := (row, size)) in earlier}
         if begun := [row for row in self._looked_at if (row, size) not in earlier]:
@@ -68,7 +86,7 @@ class BuildUp:
         patches = np.zeros((2, len(vertices)), bool)
         for (row, _), inside in self._patches.items():
             patches[self.gaze.points.hit[row], inside] = True
-        return tinted(colours, patches, _PATCH_TINTS, 0.25 if faint_patches else 0.5)
+        return patches
 
     def _in_cones(self, rows: list[int], vertices: Ints) -> list[Ints]:
         """For each fixation, the places in `vertices` that its eye sees inside its cone."""

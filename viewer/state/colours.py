@@ -25,8 +25,9 @@ BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, YELLOW = CATEGORIES = (
     "#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#f0e442",
 )  # fmt: skip
 GREY = "#9aa0a8"
-HIT_COLOURS = {"direct": "#35d6e8", "cone": ORANGE, "miss": "#7d838d"}
-REGION_COLOURS = (GREEN, SKY, YELLOW, "#ffffff", ORANGE, BLUE, PURPLE)
+# Hits and regions lie on the heat, so they keep clear of yellow and red.
+HIT_COLOURS = {"direct": "#35d6e8", "cone": "#9163f0", "miss": "#7d838d"}
+REGION_COLOURS = (GREEN, BLUE, PURPLE, SKY, "#5e3c99", "#8ab800", "#404040")
 
 
 @dataclass(frozen=True)

@@ -124,7 +124,7 @@ class Playback:
 
     def layer(self, vertices: Ints, exhibit: int = 0) -> Array:
         # The patches of a crowd would hide the map.
-        return self.build_ups[exhibit].layer(vertices, faint_patches=self.is_crowd)
+        return self.build_ups[exhibit].layer(vertices, with_patches=not self.is_crowd)
 
     def carriage(self, hold: Hold) -> Floats:
         """The matrix that takes the camera along, so that it stands still in the room or with the object."""
