@@ -125,7 +125,7 @@ class Body:
             texel_px = _MOVING_TEXEL_PX if self._moving else _TEXEL_PX
             pixels = shells.texture_for(texel_px * self._pixel_size).pixels
             if pixels.shape not in self._textures:
-                self._textures[pixels.shape] = texture_of(pixels)
+                self._textures[pixels.shape] = texture_of(pixels, self._renderer)
             hull.actor.SetTexture(self._textures[pixels.shape])
         own_colours = self._appearance.own_colours and shells.mean_colour is not None
         hull.set_look(self._appearance.shading_percent / 100, own_colours)

@@ -30,6 +30,10 @@ _FRAGMENT = """
 _OWN_COLOUR = {0: "vec3(0.0)", 2: "texture(actortexture, tcoordVCVSOutput).rgb", 3: "ownColourVSOutput"}
 """By the columns of a shell's skin."""
 
+# Mipmaps of more would stall a software renderer. A larger texture is drawn only where its pixels can be seen.
+_MOST_MIPMAPPED_PIXELS = 1024**2
+
+_textures: weakref.WeakValueDictionary[tuple[str, int], Any] = weakref.WeakValueDictionary()
 _geometries: weakref.WeakKeyDictionary[Shell, Any] = weakref.WeakKeyDictionary()
 
 
@@ -88,14 +92,18 @@ class Hull:
             self._shaders.AddFragmentShaderReplacement(mark, True, code, False)
 
 
-def texture_of(pixels: Array) -> Any:
-    image = vtkImageData()
-    image.SetDimensions(pixels.shape[1], pixels.shape[0], 1)
-    image.GetPointData().SetScalars(numpy_to_vtk(pixels.reshape(-1, 3)))
-    # VTK's anisotropic filtering would more than double a software renderer's time.
-    texture = vtkTexture(interpolate=True, mipmap=True, maximum_anisotropic_filtering=1)
-    texture.SetWrap(vtkTexture.ClampToEdge)
-    texture.SetInputData(image)
+def texture_of(pixels: Array, renderer: Any) -> Any:
+    """The views of one window share it, for as long as one of them holds it."""
+    key = renderer.GetRenderWindow().GetAddressAsString("vtkObject"), id(pixels)
+    if (texture := _textures.get(key)) is None:
+        image = vtkImageData()
+        image.SetDimensions(pixels.shape[1], pixels.shape[0], 1)
+        image.GetPointData().SetScalars(numpy_to_vtk(pixels.reshape(-1, 3)))
+        # VTK's anisotropic filtering would more than double a software renderer's time.
+        texture = _textures[key] = vtkTexture(interpolate=True, maximum_anisotropic_filtering=1)
+        texture.SetMipmap(pixels[..., 0].size <= _MOST_MIPMAPPED_PIXELS)
+        texture.SetWrap(vtkTexture.ClampToEdge)
+        texture.SetInputData(image)
     return texture
 
 

@@ -55,6 +55,7 @@ _RAMPS = {
 # The darkest part of these maps would hide the shading, and with it the shape.
 _DARK_ENDS = {"magma": 0.27, "viridis": 0.14, "cividis": 0.12, "plasma": 0.08}
 _FADE_SHARE = 0.42  # Of the scale, over which a map goes from clear to its full opacity.
+_SIGNED_FADE_SHARE = 0.25  # Its colours are pale around zero as it is.
 _EDGE_SHARE = 0.05  # The width of a threshold's edge. A sharp one would show the triangles.
 _TINT_OPACITY = 0.5
 
@@ -102,7 +103,7 @@ class ColourScale:
         strength = np.abs(np.linspace(-1, 1, 256)) if self.name == "signed" else np.linspace(0, 1, 256)
         opacity = np.full(256, self.opacity)
         if self.fade:
-            rise = np.minimum(strength / _FADE_SHARE, 1)
+            rise = np.minimum(strength / (_SIGNED_FADE_SHARE if self.name == "signed" else _FADE_SHARE), 1)
             opacity *= rise**2 * (3 - 2 * rise)
         if self.threshold:
             opacity *= np.clip((strength - self.threshold) / _EDGE_SHARE, 0, 1)
