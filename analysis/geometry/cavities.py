@@ -74,8 +74,11 @@ def _covered_share(mesh: Mesh) -> float:
 
 def _has_inner_body(mesh: Mesh) -> bool:
     """Whether the bounding box of one connected body lies within that of another."""
-    body = connected(np.vstack([mesh.triangles[:, :2], mesh.triangles[:, 1:]]), len(mesh))
-    areas = np.bincount(body[mesh.triangles[:, 0]], mesh.triangle_areas)
+    a, b, c = mesh.triangles.T
+    body = connected(np.block([[a, a], [b, c]]).T, len(mesh))
+    if not body.any():
+        return False
+    areas = np.bincount(body[a], mesh.triangle_areas)
     if len(sizeable := np.flatnonzero(areas > _SMALLEST_BODY * areas.sum())) < 2:
         return False
     members = (mesh.vertices[body == label] for label in sizeable)

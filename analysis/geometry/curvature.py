@@ -5,12 +5,13 @@ slivers, and open borders and non-manifold edges contribute nothing.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Floats, Ints, divide
-from gazecast.analysis.core.parallel import kernel
+from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints, divide
+from gazecast.analysis.core.parallel import in_threads, kernel
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.welding import twin_edges
 
@@ -23,7 +24,12 @@ def mean_curvature(mesh: Mesh) -> tuple[Floats, Floats]:
     """Per vertex: mean curvature, 1/r on a sphere of radius r, and the area that it stands for."""
 
     def compute() -> cache.Arrays:
-        bend, areas = _bend_and_area(mesh.vertices, mesh.triangles, mesh.triangle_vectors, *twin_edges(mesh))
+        shape = mesh.vertices, mesh.triangles, mesh.triangle_vectors
+        # Side by side, since the first kernel of a run must wait for numba to load.
+        tasks: list[Callable[[], tuple[Array, Array]]] = [lambda: _vertex_areas(*shape), lambda: twin_edges(mesh)]
+        (areas, sound), twins = in_threads(lambda task: task(), tasks)
+        halves = list(zip(*(np.array_split(sides, 2) for sides in twins), strict=True))
+        bend = np.add(*in_threads(lambda sides: _bends(*shape, sound, *sides), halves))
         limit = 1 / (_SMALLEST_RADIUS * mesh.diagonal)
         return {"curvature": divide(bend, areas).clip(-limit, limit), "areas": areas}
 
@@ -32,10 +38,9 @@ def mean_curvature(mesh: Mesh) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _bend_and_area(
-    vertices: Floats, triangles: Ints, vectors: Floats, one_side: Ints, other_side: Ints
-) -> tuple[Floats, Floats]:
-    bend, areas = np.zeros(len(vertices)), np.zeros(len(vertices))
+def _vertex_areas(vertices: Floats, triangles: Ints, vectors: Floats) -> tuple[Floats, Bools]:
+    """Also, which triangles are no slivers."""
+    areas = np.zeros(len(vertices))
     sound = np.empty(len(triangles), np.bool_)
     squared = np.empty(3)  # Of the edge opposite each corner.
     for triangle in range(len(triangles)):
@@ -54,6 +59,12 @@ def _bend_and_area(
             else:
                 share = (b * (total - 2 * b) + c * (total - 2 * c)) / (32 * area)
             areas[triangles[triangle, corner]] += share
+    return areas, sound
+
+
+@kernel
+def _bends(vertices: Floats, triangles: Ints, vectors: Floats, sound: Bools, one_side: Ints, other_side: Ints) -> Floats:
+    bend = np.zeros(len(vertices))
     for edge in range(len(one_side)):
         one, other = one_side[edge] // 3, other_side[edge] // 3
         if not (sound[one] and sound[other]):
@@ -70,4 +81,4 @@ def _bend_and_area(
         if abs(angle) < _FOLD_RAD:
             bend[tail] += angle * math.sqrt(span) / 4
             bend[head] += angle * math.sqrt(span) / 4
-    return bend, areas
+    return bend

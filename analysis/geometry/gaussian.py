@@ -14,15 +14,18 @@ from gazecast.analysis.geometry.mesh import bounds_of
 
 _PARTS = 8  # Per cell and axis: sources are at most σ/4 wide.
 _MOST_CELLS_PER_AXIS = 160
+_POINTS_PER_RUN = 192  # Consecutive points of a cell lie close together, and share one list of sources.
 
 
-def gaussian_mean(points: Floats, values: Floats, weights: Floats, sigma: float) -> Floats:
-    """At each point, Σ w·g·value / Σ w·g over the points within 2σ, g being the Gaussian of distance."""
-    low, high = bounds_of(points)
+def gaussian_mean(points: Floats, values: Floats, weights: Floats, sigma: float, at: Floats | None = None) -> Floats:
+    """At each point, Σ w·g·value / Σ w·g over the points within 2σ, g being the Gaussian of distance.
+
+    With `at`, the means are those at these other places, and NaN where no point is within 2σ.
+    """
+    low, high = bounds_of(points if at is None else np.vstack([points, at]))
     cell_size = max(2 * sigma, float(max(high - low)) / _MOST_CELLS_PER_AXIS)
     shape = ((high - low) / cell_size).astype(np.int64) + 4  # An empty margin spares checks at the borders.
-    in_cells = ((points - low) / cell_size + 1).astype(np.float32)
-    order, starts = _sort_into_cells(in_cells, shape)
+    in_cells, order, starts = _sort_into_cells(_uniform(points), low, cell_size, shape)
     # Centred and scaled, since the sums are taken in single precision.
     level = float(np.median(values[:: len(values) // 1000 + 1]))
     scale = float(np.abs(values - level).max()) or 1.0
@@ -30,19 +33,30 @@ def gaussian_mean(points: Floats, values: Floats, weights: Floats, sigma: float)
     sources, source_starts = _merge(
         in_cells, ((values - level) / scale).astype(np.float32), relative, order, starts
     )
+    if at is not None:
+        in_cells, order, starts = _sort_into_cells(_uniform(at), low, cell_size, shape)
     means = _sum_sources(in_cells, order, starts, sources, source_starts, shape, 2 * sigma / cell_size)
     return means * scale + level
 
 
+def _uniform(points: Floats) -> Floats:
+    """In one layout, so that the kernel is compiled once."""
+    uniform = np.ascontiguousarray(points, float).view()
+    uniform.flags.writeable = False
+    return uniform
+
+
 @kernel
-def _sort_into_cells(points: Floats, shape: Ints) -> tuple[Ints, Ints]:
-    """The points cell by cell, and where each cell starts in that order."""
+def _sort_into_cells(places: Floats, low: Floats, cell_size: float, shape: Ints) -> tuple[Floats, Ints, Ints]:
+    """The places measured in cells, their order cell by cell, and where each cell starts in that order."""
+    points = np.empty((len(places), 3), np.float32)
     cells = np.empty(len(points), np.int32)
     starts = np.zeros(shape[0] * shape[1] * shape[2] + 2, np.int32)
     for point in range(len(points)):
-        cells[point] = (int(points[point, 0]) * shape[1] + int(points[point, 1])) * shape[2] + int(
-            points[point, 2]
-        )
+        for axis in range(3):
+            points[point, axis] = (places[point, axis] - low[axis]) / cell_size + 1
+        x, y, z = int(points[point, 0]), int(points[point, 1]), int(points[point, 2])
+        cells[point] = (x * shape[1] + y) * shape[2] + z
         starts[cells[point] + 2] += 1
     for cell in range(2, len(starts)):
         starts[cell] += starts[cell - 1]
@@ -50,7 +64,7 @@ def _sort_into_cells(points: Floats, shape: Ints) -> tuple[Ints, Ints]:
     for point in range(len(points)):
         order[starts[cells[point] + 1]] = point
         starts[cells[point] + 1] += 1
-    return order, starts[:-1]
+    return points, order, starts[:-1]
 
 
 @kernel
@@ -105,23 +119,35 @@ def _sum_sources(
     near = np.zeros((6, 27 * _PARTS**3 + 32), np.float32)
     xs, ys, zs, weights, amounts, sharpness = near[0], near[1], near[2], near[3], near[4], near[5]
     zero, half, one, per_radius = np.float32(0), np.float32(0.5), np.float32(1), np.float32(1 / radius)
-    for cell in range(len(starts) - 1):
-        if starts[cell] == starts[cell + 1]:
-            continue
-        origin = points[order[starts[cell]]]
+    origin, reach = np.empty(3, np.float32), np.empty(3, np.float32)
+    cell = last = 0
+    while last < len(points):
+        while starts[cell + 1] <= last:
+            cell += 1
+        first, last = last, min(last + _POINTS_PER_RUN, starts[cell + 1])
+        for axis in range(3):
+            low = high = points[order[first], axis]
+            for at in range(first, last):
+                low, high = min(low, points[order[at], axis]), max(high, points[order[at], axis])
+            origin[axis], reach[axis] = half * (low + high), half * (high - low) * per_radius
         count = 0
         for column in range(9):
             middle = cell + ((column // 3 - 1) * shape[1] + column % 3 - 1) * shape[2]
             for source in range(source_starts[middle - 1], source_starts[middle + 2]):
+                gap_squared = zero
                 for axis in range(3):
-                    near[axis, count] = (sources[source, axis] - origin[axis]) * per_radius
+                    offset = (sources[source, axis] - origin[axis]) * per_radius
+                    near[axis, count] = offset
+                    gap = max(abs(offset) - reach[axis], zero)
+                    gap_squared += gap * gap
+                width = sources[source, 5] * per_radius
                 weights[count], amounts[count] = sources[source, 3], sources[source, 4]
-                sharpness[count] = radius / (2 * sources[source, 5])
-                count += 1
+                sharpness[count] = half / width
+                count += gap_squared < one + width  # Otherwise it reaches none of the run, and is overwritten.
         while count % 32:  # Whole SIMD blocks.
             weights[count] = amounts[count] = 0.0
             count += 1
-        for at in range(starts[cell], starts[cell + 1]):
+        for at in range(first, last):
             point = order[at]
             x = (points[point, 0] - origin[0]) * per_radius
             y = (points[point, 1] - origin[1]) * per_radius

@@ -1,14 +1,18 @@
 """A triangle surface and the quantities that follow from it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Bools, Floats, Ints, divide, length, sum_by, unit
+from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints, divide, length, sum_by, unit
+from gazecast.analysis.core.parallel import in_threads, spans
 
 LARGE_EDGE = 0.03  # In diagonals. A triangle with a longer edge cannot carry a heat map.
+_ROWS_AT_ONCE = 16_384
+_ROWS_PER_THREAD = 16 * _ROWS_AT_ONCE
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,19 +53,29 @@ class Mesh:
     @cached_property
     def triangle_vectors(self) -> Floats:
         """Each triangle's normal times its area."""
-        a, b, c = (self.vertices.take(corner, axis=0) for corner in self.triangles.T)
-        return 0.5 * np.cross(b - a, c - a)
+
+        def vectors(triangles: Ints) -> Floats:
+            a, b, c = self.vertices.take(triangles.T, axis=0)
+            return 0.5 * np.cross(b - a, c - a)
+
+        return by_rows(vectors, self.triangles)
 
     @cached_property
     def triangle_areas(self) -> Floats:
-        return length(self.triangle_vectors)
+        return by_rows(length, self.triangle_vectors)
 
     @cached_property
     def is_large(self) -> Bools:
         """Which triangles have an edge longer than `LARGE_EDGE`."""
-        a, b, c = (self.vertices.take(corner, axis=0) for corner in self.triangles.T)
-        longest = np.maximum(np.maximum(length(b - a), length(c - b)), length(a - c))
-        return np.asarray(longest > LARGE_EDGE * self.diagonal)
+        limit = LARGE_EDGE * self.diagonal
+
+        def has_long_edge(triangles: Ints) -> Bools:
+            a, b, c = self.vertices.take(triangles.T, axis=0)
+            if np.abs(b - a).max(initial=0) + np.abs(c - a).max(initial=0) < limit / np.sqrt(3):  # As on scans.
+                return np.zeros(len(triangles), bool)
+            return np.asarray(np.maximum(np.maximum(length(b - a), length(c - b)), length(a - c)) > limit)
+
+        return by_rows(has_long_edge, self.triangles)
 
     @cached_property
     def vertex_areas(self) -> Floats:
@@ -86,6 +100,22 @@ class Mesh:
     def density(self, amounts: Floats) -> Floats:
         """Amounts per vertex as amounts per area."""
         return divide(amounts, self.vertex_areas)
+
+
+def by_rows(work: Callable[[Array], Array], rows: Array) -> Array:
+    """`work(rows)`, for work that treats each row by itself.
+
+    It is done in pieces whose temporary arrays stay in the processor's cache, and on all cores if there are many.
+    """
+    sample = work(rows[:0])
+    results = np.empty((len(rows), *sample.shape[1:]), sample.dtype)
+
+    def fill(share: slice) -> None:
+        for piece in spans(share.stop - share.start, _ROWS_AT_ONCE):
+            results[share][piece] = work(rows[share][piece])
+
+    in_threads(fill, spans(len(rows), _ROWS_PER_THREAD))
+    return results
 
 
 def bounds_of(points: Floats) -> Floats:

@@ -111,11 +111,17 @@ def load_mesh(path: Path | str, part: str = "") -> MeshFile:
     if suffix not in MESH_SUFFIXES:
         raise FileError(path, f"it is not a mesh of a known kind ({', '.join(MESH_SUFFIXES)})")
     data, linked, paths, digest = _read_files(path, part)
-    arrays = dict(
-        cache.stored(("mesh", digest), lambda: _welded(path, read_polygons(path, data, linked, part)))
-    )
+    just_made: list[Mesh] = []  # It knows its triangles' areas already.
+
+    def compute() -> cache.Arrays:
+        mesh, arrays = _welded(path, read_polygons(path, data, linked, part))
+        just_made.append(mesh)
+        return arrays
+
+    arrays = dict(cache.stored(("mesh", digest), compute))
+    stored = Mesh(arrays.pop("vertices"), arrays.pop("triangles"))
     return MeshFile(
-        Mesh(arrays.pop("vertices"), arrays.pop("triangles")),
+        just_made[0] if just_made else stored,
         face_count=int(arrays.pop("face_count")),
         paths=paths,
         notes=tuple(arrays.pop("notes").tolist()),
@@ -215,17 +221,17 @@ def _parse(suffix: str, data: bytes, linked: dict[str, bytes], part: str) -> Pol
     return readers[suffix](data)
 
 
-def _welded(path: Path, polygons: Polygons) -> cache.Arrays:
+def _welded(path: Path, polygons: Polygons) -> tuple[Mesh, cache.Arrays]:
     triangles, face = triangulate(polygons)
     mesh, welded_vertex, source = weld(polygons.vertices, triangles)
     if not mesh.triangle_areas.any():
         raise FileError(path, "its faces have no area")
     file_vertex = np.zeros(len(mesh) + 1, dtype=np.int32)
     np.put(file_vertex, welded_vertex[::-1], np.arange(len(welded_vertex))[::-1])
-    paint = polygons.paint
-    return {
+    mesh, paint = oriented(mesh), polygons.paint
+    return mesh, {
         "vertices": mesh.vertices,
-        "triangles": oriented(mesh).triangles,
+        "triangles": mesh.triangles,
         "file_vertices": polygons.vertices,
         "file_triangles": triangles,
         "face_count": np.array(len(polygons.corner_counts)),

@@ -13,7 +13,6 @@ import polars as pl
 
 from gazecast.analysis.core.arrays import Array, Floats, Ints
 from gazecast.analysis.core.errors import listed
-from gazecast.analysis.files.input import decoded
 from gazecast.analysis.geometry.readers.ply_paint import Columns, ply_paint
 from gazecast.analysis.geometry.readers.polygons import Damaged, Polygons
 from gazecast.analysis.geometry.readers.text import counted_lists_in, points_in, split_lines
@@ -53,7 +52,7 @@ def read_ply(data: bytes) -> Polygons:
         raise Damaged("it holds no vertices with x, y and z")
     body = memoryview(data)[end.end() :]
     polygons, column = _read_text(data, elements) if is_text else _read_binary(body, elements)
-    paint, painted = ply_paint(polygons, decoded(data[: end.start()]), names, column)
+    paint, painted = ply_paint(polygons, data[: end.start()], names, column)
     return polygons._replace(notes=_unused(elements, painted), paint=paint)
 
 
@@ -190,7 +189,7 @@ def _read_binary(body: memoryview, elements: list[_Element]) -> tuple[Polygons, 
     if bytes(body[offset:]).strip(b"\0 \r\n"):
         raise Damaged("it holds more data than its header announces")
     nothing, face = np.zeros(0, int), found.get("face", {})
-    vertices = np.column_stack([found["vertex"].get(axis, nothing) for axis in "xyz"])
+    vertices = np.stack([found["vertex"].get(axis, nothing) for axis in "xyz"], axis=1, dtype=float)
     counts = face.get(f"{_CORNERS} count", nothing).astype(int)
     return Polygons(vertices, face.get(_CORNERS, nothing), counts), lambda element, name: found[element][name]
 
@@ -212,12 +211,20 @@ def _read_element(body: memoryview, offset: int, element: _Element) -> tuple[dic
         if element.rows and end <= len(body):
             rows = np.frombuffer(body, layout, element.rows, offset)
             if all((rows[name] == first[name]).all() for name in first if name.endswith(" count")):
-                return {name: rows[name].ravel() for name in first}, end
+                return {name: _flat(rows[name]) for name in first}, end
         if element.rows and not any(count_type for _, _, count_type in element.properties):
             raise cut_short
         return _walk_rows(body, offset, element)
     except (struct.error, OverflowError, ValueError) as error:
         raise cut_short from error
+
+
+def _flat(column: Array) -> Array:
+    """A column's numbers end to end. NumPy copies whole cells several times faster than the numbers in them."""
+    if column.shape[1] < 2:
+        return column.reshape(-1)
+    cells = column.view(f"V{column.shape[1] * column.itemsize}")
+    return np.ascontiguousarray(cells).view(column.dtype).ravel()
 
 
 def _walk_rows(body: memoryview, offset: int, element: _Element) -> tuple[dict[str, Array], int]:

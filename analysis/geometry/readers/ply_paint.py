@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from gazecast.analysis.core.arrays import Array, Floats
+from gazecast.analysis.files.input import decoded
 from gazecast.analysis.geometry.readers.paint import Coat, Material, Paint, as_fractions
 from gazecast.analysis.geometry.readers.polygons import Polygons
 
@@ -18,14 +19,14 @@ _UVS = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "textu
 
 
 def ply_paint(
-    polygons: Polygons, header: str, names: Mapping[str, Collection[str]], column: Columns
+    polygons: Polygons, header: bytes, names: Mapping[str, Collection[str]], column: Columns
 ) -> tuple[Paint | None, dict[str, list[str]]]:
     """Given each element's property names: the paint, if any, and the properties that it uses."""
 
     def present(element: str, *choices: tuple[str, ...]) -> list[str]:
         return list(next((choice for choice in choices if set(choice) <= set(names.get(element, ()))), ()))
 
-    images = re.findall(r"(?im)^\s*comment\s+TextureFile:?[ \t]+(\S.*?)\s*$", header)
+    images = [decoded(name) for name in re.findall(rb"(?im)^\s*comment\s+TextureFile:?[ \t]+(\S.*?)\s*$", header)]
     vertex_colours, face_colours = present("vertex", *_COLOURS), present("face", *_COLOURS)
     vertex_uvs = present("vertex", *_UVS) if images else []
     face_uvs = present("face", ("texcoord", "texnumber"), ("texcoord",)) if images else []

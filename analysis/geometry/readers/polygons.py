@@ -65,9 +65,9 @@ def validate(polygons: Polygons) -> None:
 def triangulate(polygons: Polygons) -> tuple[Ints, Ints]:
     """Triangles, and the face of each. A face is cut into a fan unless that would overlap itself."""
     vertices, corners, counts, *_ = polygons
-    corners = corners.astype(np.int32)
+    corners = np.ascontiguousarray(corners, np.int32)
     if (counts == 3).all():
-        return corners.reshape(-1, 3), np.arange(len(counts))
+        return corners.reshape(-1, 3), np.arange(len(counts), dtype=np.int32)
     face = np.repeat(np.arange(len(counts)), counts - 2)
     starts = np.cumsum(counts) - counts
     second = np.arange(len(face)) + 2 * face + 1
