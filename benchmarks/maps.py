@@ -1,20 +1,28 @@
-"""Lee's saliency and ray mapping, beside their baselines."""
+"""Lee's saliency and ray mapping, beside their baselines.
 
+`python benchmarks/maps.py --release FOLDER` instead times whole commands beside those of another checkout.
+"""
+
+import argparse
+import os
 import sys
 from pathlib import Path
 
 import inputs
 import numpy as np
-from timing import command, empty_cache, report, scratch, seconds
+from timing import command, empty_cache, process, report, scratch, seconds
 
 from gazecast.analysis.core.arrays import unit
 from gazecast.analysis.geometry.curvature import mean_curvature
 from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.geometry.readers.ply import ply_bytes
 from gazecast.analysis.saliency.lee import lee_saliency
 from gazecast.analysis.study.hits import MappingParameters, map_rays
 
 sys.path.append(str(Path(__file__).parent.parent / "tests" / "support"))
 from slow_lee import slow_lee
+
+CHECKOUT = Path(__file__).parent.parent
 
 
 def lee_seconds(mesh):
@@ -38,7 +46,7 @@ def lee(folder):
         path = inputs.mesh_path(folder, count)
         empty_cache()
         took, megabytes = command("saliency", path, "-o", folder / "lee.csv")
-        report(f"  through the command, {megabytes:.0f} MB", took, target="a million in 10 s and 2 GB")
+        report(f"  through the command, {megabytes:.0f} MB", took, target="a million in 3 s and 2 GB")
 
 
 def nearest_in_cone(vertices, eye, direction):
@@ -63,7 +71,39 @@ def mapping():
         report(f"{title}, indexed", seconds(work), baseline)
 
 
+def beside_release(folder, release, repeats):
+    """The shortest of several runs, each from an empty cache. The two checkouts take turns."""
+    mesh, rng = inputs.sculpture(1_000_000).mesh, np.random.default_rng(0)
+    vertices, order = mesh.vertices.astype(np.float32), rng.permutation(len(mesh))
+    (tidy := folder / "tidy.ply").write_bytes(ply_bytes(vertices, mesh.triangles))
+    shuffled_triangles = rng.permutation(np.argsort(order)[mesh.triangles])
+    (shuffled := folder / "shuffled.ply").write_bytes(ply_bytes(vertices[order], shuffled_triangles))
+    study = inputs.study(folder / "study").path
+    jobs = [
+        (f"saliency, {len(mesh):,} vertices", ("saliency", tidy, "-o", folder / "lee.csv"), "3 s"),
+        ("  the same in random order", ("saliency", shuffled, "-o", folder / "lee.csv"), ""),
+        ("info, 15 objects of 50,000 vertices", ("info", study), "1×"),
+        ("map, the same study", ("map", study, "-o", folder / "map.csv"), "1×"),
+    ]
+
+    def run(checkout, arguments):
+        empty_cache()
+        os.environ["PYTHONPATH"] = str(checkout.resolve() / ".typing")
+        return process(Path(sys.executable).with_name("gazecast"), *arguments)[0]
+
+    for title, arguments, target in jobs:
+        times = [[run(checkout, arguments) for checkout in (CHECKOUT, release)] for _ in range(repeats)]
+        report(title, *np.min(times, axis=0), target)
+
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--release", type=Path)
+    parser.add_argument("--repeats", type=int, default=4)
+    options = parser.parse_args()
     with scratch() as folder:
-        lee(folder)
-        mapping()
+        if options.release:
+            beside_release(folder, options.release, options.repeats)
+        else:
+            lee(folder)
+            mapping()

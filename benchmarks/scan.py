@@ -37,6 +37,8 @@ def _stone():
         for side in (40, 700)
     )
     grey = Image.blend(patches, grain, 0.35)
-    stone = Image.merge("RGB", [grey.point(lambda level, tint=tint: tint * level) for tint in (1, 0.95, 0.85)])
+    stone = Image.merge(
+        "RGB", [grey.point(lambda level, tint=tint: tint * level) for tint in (1, 0.95, 0.85)]
+    )
     stone.format = "JPEG"
     return stone

@@ -346,8 +346,12 @@ def replay(folder):
 
     medium = inputs.study(folder / "medium", 1, 100_000).path
     ours, plain = measured(replay_ours, medium), measured(replay_plain, medium)
-    report(f"Replay of 30 observers: {1 / ours:.0f} against {1 / plain:.1f} frames/s", ours, plain, "30 frames/s")
-    report("From a change of filter to the new heat map on screen", measured(filter_ours, medium), target="0.1 s")
+    report(
+        f"Replay of 30 observers: {1 / ours:.0f} against {1 / plain:.1f} frames/s", ours, plain, "30 frames/s"
+    )
+    report(
+        "From a change of filter to the new heat map on screen", measured(filter_ours, medium), target="0.1 s"
+    )
 
 
 def stalls(folder):

@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
+from gazecast.analysis.core.arrays import Floats, Ints
 from gazecast.analysis.core.errors import GazecastError, listed
 from gazecast.analysis.core.output import suffix_among
 from gazecast.analysis.files.tables import write_table
@@ -125,8 +126,16 @@ def _deliver_map(
         say(shown.caption)
     for note in mesh_file.notes:
         say(f"Note: {note}")
-    highest = np.argsort(-np.nan_to_num(values, nan=-np.inf), kind="stable")[:5]
+    highest = _highest(values, 5)
     position = dict(zip("xyz", mesh_file.file_vertices[highest].T, strict=True))
     print_table(pl.DataFrame({"highest at vertex": highest, **position, "value": values[highest]}))
     if output:
         say(f"Wrote {output}")
+
+
+def _highest(values: Floats, count: int) -> Ints:
+    """The positions of the highest values, without sorting all of them."""
+    falling = -np.nan_to_num(values, nan=-np.inf)
+    last = min(count, len(values)) - 1
+    top = np.flatnonzero(falling <= np.partition(falling, last)[last])
+    return top[np.argsort(falling[top], kind="stable")[:count]]

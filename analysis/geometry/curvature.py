@@ -26,7 +26,10 @@ def mean_curvature(mesh: Mesh) -> tuple[Floats, Floats]:
     def compute() -> cache.Arrays:
         shape = mesh.vertices, mesh.triangles, mesh.triangle_vectors
         # Side by side, since the first kernel of a run must wait for numba to load.
-        tasks: list[Callable[[], tuple[Array, Array]]] = [lambda: _vertex_areas(*shape), lambda: twin_edges(mesh)]
+        tasks: list[Callable[[], tuple[Array, Array]]] = [
+            lambda: _vertex_areas(*shape),
+            lambda: twin_edges(mesh),
+        ]
         (areas, sound), twins = in_threads(lambda task: task(), tasks)
         halves = list(zip(*(np.array_split(sides, 2) for sides in twins), strict=True))
         bend = np.add(*in_threads(lambda sides: _bends(*shape, sound, *sides), halves))
@@ -63,7 +66,9 @@ def _vertex_areas(vertices: Floats, triangles: Ints, vectors: Floats) -> tuple[F
 
 
 @kernel
-def _bends(vertices: Floats, triangles: Ints, vectors: Floats, sound: Bools, one_side: Ints, other_side: Ints) -> Floats:
+def _bends(
+    vertices: Floats, triangles: Ints, vectors: Floats, sound: Bools, one_side: Ints, other_side: Ints
+) -> Floats:
     bend = np.zeros(len(vertices))
     for edge in range(len(one_side)):
         one, other = one_side[edge] // 3, other_side[edge] // 3

@@ -17,7 +17,9 @@ _MOST_CELLS_PER_AXIS = 160
 _POINTS_PER_RUN = 192  # Consecutive points of a cell lie close together, and share one list of sources.
 
 
-def gaussian_mean(points: Floats, values: Floats, weights: Floats, sigma: float, at: Floats | None = None) -> Floats:
+def gaussian_mean(
+    points: Floats, values: Floats, weights: Floats, sigma: float, at: Floats | None = None
+) -> Floats:
     """At each point, Σ w·g·value / Σ w·g over the points within 2σ, g being the Gaussian of distance.
 
     With `at`, the means are those at these other places, and NaN where no point is within 2σ.
@@ -143,7 +145,9 @@ def _sum_sources(
                 width = sources[source, 5] * per_radius
                 weights[count], amounts[count] = sources[source, 3], sources[source, 4]
                 sharpness[count] = half / width
-                count += gap_squared < one + width  # Otherwise it reaches none of the run, and is overwritten.
+                count += (
+                    gap_squared < one + width
+                )  # Otherwise it reaches none of the run, and is overwritten.
         while count % 32:  # Whole SIMD blocks.
             weights[count] = amounts[count] = 0.0
             count += 1

@@ -71,7 +71,9 @@ class Mesh:
 
         def has_long_edge(triangles: Ints) -> Bools:
             a, b, c = self.vertices.take(triangles.T, axis=0)
-            if np.abs(b - a).max(initial=0) + np.abs(c - a).max(initial=0) < limit / np.sqrt(3):  # As on scans.
+            if np.abs(b - a).max(initial=0) + np.abs(c - a).max(initial=0) < limit / np.sqrt(
+                3
+            ):  # As on scans.
                 return np.zeros(len(triangles), bool)
             return np.asarray(np.maximum(np.maximum(length(b - a), length(c - b)), length(a - c)) > limit)
 

@@ -105,7 +105,9 @@ def _wound_alike(mesh: Mesh) -> Mesh:
 
 def _runs_twice_one_way(mesh: Mesh) -> bool:
     """Whether two triangles run along an edge in the same direction. This is quicker than pairing the edges."""
-    sides = by_rows(lambda tails: tails * np.int64(len(mesh)) + np.roll(tails, -1, axis=1), mesh.triangles).ravel()
+    sides = by_rows(
+        lambda tails: tails * np.int64(len(mesh)) + np.roll(tails, -1, axis=1), mesh.triangles
+    ).ravel()
     sides.sort()
     return bool((sides[1:] == sides[:-1]).any())
 

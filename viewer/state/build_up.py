@@ -48,7 +48,9 @@ class BuildUp:
             if (weights < self._added).any():
                 self._density[:], self._added[:] = 0, 0
             growth, self._added = weights - self._added, weights
-            self._grow(self._spreader, growth, np.flatnonzero((growth > 0) & (weights < self._weights)).tolist())
+            self._grow(
+                self._spreader, growth, np.flatnonzero((growth > 0) & (weights < self._weights)).tolist()
+            )
 
     def _grow(self, spreader: Spreader, growth: Floats, unfinished: list[int]) -> None:
         """A fixation grows for many frames, so its footprint is kept until it ends."""
@@ -72,7 +74,9 @@ class BuildUp:
             layer = self._scale.layer(np.where(is_gap, np.nan, self._density[vertices]))
         if self._regions:
             layer = tinted(layer, (mask[vertices] for mask in self._regions))
-        return tinted(layer, self._patches_at(vertices), _PATCH_TINTS, _PATCH_OPACITY) if with_patches else layer
+        return (
+            tinted(layer, self._patches_at(vertices), _PATCH_TINTS, _PATCH_OPACITY) if with_patches else layer
+        )
 
     def _patches_at(self, vertices: Ints) -> Array:
         """A mask of these vertices for the direct hits under way, and one for the cone hits."""

@@ -26,7 +26,9 @@ def ply_paint(
     def present(element: str, *choices: tuple[str, ...]) -> list[str]:
         return list(next((choice for choice in choices if set(choice) <= set(names.get(element, ()))), ()))
 
-    images = [decoded(name) for name in re.findall(rb"(?im)^\s*comment\s+TextureFile:?[ \t]+(\S.*?)\s*$", header)]
+    images = [
+        decoded(name) for name in re.findall(rb"(?im)^\s*comment\s+TextureFile:?[ \t]+(\S.*?)\s*$", header)
+    ]
     vertex_colours, face_colours = present("vertex", *_COLOURS), present("face", *_COLOURS)
     vertex_uvs = present("vertex", *_UVS) if images else []
     face_uvs = present("face", ("texcoord", "texnumber"), ("texcoord",)) if images else []

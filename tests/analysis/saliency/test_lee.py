@@ -80,3 +80,13 @@ def test_units_order_and_seams_do_not_matter():
     soup = 1000 * vertices[np.random.default_rng(0).permutation(triangles)].reshape(-1, 3)
     scattered = lee_saliency(mesh_of((soup, np.arange(len(soup)).reshape(-1, 3)))).saliency
     np.testing.assert_allclose(scattered, lee_saliency(mesh_of((vertices, triangles))).saliency, atol=0.02)
+
+
+def test_gaussian_means_at_other_places_are_those_of_the_formula():
+    rng = np.random.default_rng(0)
+    points, places, values = rng.random((3000, 3)), rng.random((200, 3)), rng.random(3000)
+    squared = ((places[:, None] - points) ** 2).sum(axis=2) / 0.1**2
+    weights = np.exp(-squared / 2) * (squared < 4)
+    found = gaussian_mean(points, values, np.ones(3000), 0.1, at=np.vstack([places, [2, 2, 2]]))
+    np.testing.assert_allclose(found[:-1], weights @ values / weights.sum(axis=1), atol=0.01)
+    assert np.isnan(found[-1])
