@@ -27,7 +27,9 @@ def plain_window(shape=(1, 1)):
 
 def our_window(path):
     from gazecast.viewer.qt.application import start
+    from gazecast.viewer.state.workspace import workspace_path
 
+    workspace_path().unlink(missing_ok=True)  # Or it would resume where the last run ended.
     application, window = start(Path(path))
     window.resize(*SIZE)
     for _ in range(2):  # The second time for the features, which load after the first picture.
@@ -311,7 +313,7 @@ def measured(function, *arguments):
     return float(measures(function, *arguments)[0])
 
 
-def start(_):
+def start_up(_):
     from timing import report
 
     measured(start_ours)
@@ -365,7 +367,7 @@ def stalls(folder):
     report("Longest stall, a scan of 500,000 vertices", measured(stall_ours, large, earlier), target="0.25 s")
 
 
-PARTS = {part.__name__: part for part in (start, drag, scan, replay, stalls, memory)}
+PARTS = {part.__name__: part for part in (start_up, drag, scan, replay, stalls, memory)}
 
 
 def main(names):

@@ -16,6 +16,7 @@ from gazecast.analysis.geometry.skin import CLAY
 _VERTEX = "vertexColorVSOutput = vec4(scalarColor.rgb * scalarColor.a, scalarColor.a);"
 # White light only, so that shading changes a colour's brightness and never its hue. A key light is at the upper
 # left, a weak one at the right, and one at the camera darkens the outline, which sets clay off from a white page.
+# A faint sheen keeps the shape of a black object, also against the dark theme.
 # VTK's own lights would cost a software renderer a power function for each light and pixel.
 _FRAGMENT = """
   vec3 bare = mix(vec3({clay}) / 255.0, {own}, ownShare);
@@ -25,7 +26,9 @@ _FRAGMENT = """
     + 0.16 * max(dot(facing, vec3(0.85, -0.1, 0.52)), 0.0) + 0.40 * abs(facing.z);
   float gloss = max(dot(facing, vec3(-0.23, 0.30, 0.926)), 0.0);
   gloss *= gloss; gloss *= gloss; gloss *= gloss; gloss *= gloss; gloss *= gloss;
-  gl_FragData[0] = vec4(mix(paint, paint * light + 0.05 * gloss, shading), 1.0);
+  float rim = 1.0 - abs(facing.z);
+  vec3 sheen = (0.09 * gloss + 0.16 * rim * rim * rim) * (1.0 - paint);
+  gl_FragData[0] = vec4(mix(paint, paint * light + sheen, shading), 1.0);
 """
 _OWN_COLOUR = {0: "vec3(0.0)", 2: "texture(actortexture, tcoordVCVSOutput).rgb", 3: "ownColourVSOutput"}
 """By the columns of a shell's skin."""
