@@ -56,6 +56,8 @@ def test_a_tint_lies_on_top_of_map_and_surface():
 
 
 def test_a_figure_saved_before_there_were_layers_opens(tmp_path):
-    saved = '[figures.old]\nobjects = ["thing"]\nlook.appearance = {colours = "viridis", shared_scale = false}\n'
+    saved = (
+        '[figures.old]\nobjects = ["thing"]\nlook.appearance = {colours = "viridis", shared_scale = false}\n'
+    )
     study = make_study(tmp_path, plane([-50, 50]), [look((0, 0, 0))], saved)
     assert saved_figure(study, "old").look.appearance == Appearance(colours="viridis", shared_scale=False)

@@ -24,7 +24,9 @@ def test_texture_and_map_lie_in_place_however_the_analysis_mesh_was_cut(tmp_path
     surface = surface_of(plane(np.linspace(-50, 50, steps)), tmp_path)
     shell, heights = shells_of(surface).full, surface.mesh.vertices[:, 1]
     assert shell.skin[shell.triangles] == pytest.approx(seamed_uvs(shell.points[shell.triangles]), abs=1e-4)
-    drawn = (heights[shell.source] * shell.weights).sum(axis=1) if shell.weights.size else heights[shell.source]
+    drawn = (
+        (heights[shell.source] * shell.weights).sum(axis=1) if shell.weights.size else heights[shell.source]
+    )
     assert drawn == pytest.approx(shell.points[:, 1], abs=1e-3)
     assert not shells_of(surface).is_solid
 
@@ -37,7 +39,12 @@ def test_a_reduced_shell_keeps_to_each_side_of_a_seam_and_stays_closed(tmp_path)
     uvs, corners = sketch.skin[sketch.triangles], sketch.points[sketch.triangles]
     offsets = np.where(uvs[:, :1] > 0.5, 0.75, 0.25)
     assert np.abs(400 * (uvs - offsets) - corners[..., :2]).max() < sketch.cell_size
-    assert np.abs(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]).sum(axis=0)).max() < 1e-6
-    assert np.linalg.norm(surface.mesh.vertices[sketch.source] - sketch.points, axis=1).max() < sketch.cell_size
+    assert (
+        np.abs(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]).sum(axis=0)).max()
+        < 1e-6
+    )
+    assert (
+        np.linalg.norm(surface.mesh.vertices[sketch.source] - sketch.points, axis=1).max() < sketch.cell_size
+    )
     assert shells.shell_for(0.0) is shells.full and shells.shell_for(10.0) is sketch
     assert [len(shells.texture_for(size).pixels) for size in (0.0, 100.0)] == [1024, 256]
