@@ -41,8 +41,8 @@ def measure_regions(
     The columns are `count`, `dwell_s`, `first_fixation_s`, `revisits`, `visible_area_share`, `dwell_share` (of the
     dwell on the object) and `exposure_share` (of its picture meanwhile), all within the time window, with the trial's
     ids and factors. An observer who never looked has a dwell of zero and no time of a first fixation. An object
-    with pooled gaze only has one row for each region, with `dwell_share` and the `area_share` of the surface on
-    which gaze is known.
+    with pooled gaze only has one row for each region, with `dwell_share`, the `area_share` of the surface on
+    which gaze is known, and `density_ratio`, the first over the second.
 
     >>> measure_regions(study, selection=Selection(end_s=2)).table.group_by("region", "condition").mean()
     """
@@ -58,7 +58,7 @@ def measure_regions(
         elif name in study.files.gaze_maps:
             pooled.append(_pooled_shares(study, name, regions))
     if not found and not pooled:
-        raise NotComputable("There is nothing to measure until a region is painted on an object with gaze.")
+        raise NotComputable("There is nothing to measure until there is a region on an object with gaze.")
     tables, summaries, transitions = (
         [],
         [],
@@ -108,7 +108,8 @@ def _pooled_shares(study: Study, name: str, regions: Regions) -> pl.DataFrame:
         "area_share": study.surface(name).mesh.vertex_areas * np.isfinite(dwell),
     }
     shares = {title: divide(masks @ values, values.sum()) for title, values in amounts.items()}
-    return pl.DataFrame({"object": name, "region": list(regions), **shares})
+    ratios = pl.Series(divide(shares["dwell_share"], shares["area_share"], np.nan)).fill_nan(None)
+    return pl.DataFrame({"object": name, "region": list(regions), **shares, "density_ratio": ratios})
 
 
 def _measure(study: Study, name: str, regions: Regions, used: RegionParameters) -> Visits:

@@ -97,7 +97,7 @@ def export_regions(
 def _of_groups(surface: Surface, kind: str) -> Regions:
     groups, path = face_groups(surface.file).get(kind, {}), surface.file.paths[0]
     if not groups:
-        raise FileError(path, f"it has no {kind}; OBJ, glTF and 3MF files can have them")
+        raise FileError(path, f"it is not divided into several {kind}")
     if len(groups) > MOST_LABELS:
         raise FileError(path, f"it has {len(groups):,} {kind}; at most {MOST_LABELS} can be regions")
     return dict(zip(groups, _from_triangles(surface, np.array(list(groups.values()))), strict=True))

@@ -1,7 +1,7 @@
 """The mouse over the 3D views: moving the camera, reading values and picking."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
@@ -36,45 +36,63 @@ class Pick(NamedTuple):
         return self.body is self.view.bodies[0]
 
 
+class Tool(Protocol):
+    """Something that takes over the left button."""
+
+    def move(self, position: QPointF, is_down: bool) -> None: ...
+
+    def release(self, position: QPointF) -> None: ...
+
+    def abandon(self) -> None:
+        """The mouse has gone elsewhere, perhaps while it was down."""
+
+
 class Pointer(QObject):
     """Takes the place of VTK's own interaction, whose keys would close or restyle the scene."""
 
     read = Signal(str)
     """The values under the pointer, or nothing."""
-    released = Signal()
 
     def __init__(self, stage: Stage, session: Session, jobs: Jobs) -> None:
         super().__init__(stage)
         self._stage, self._session, self._jobs = stage, session, jobs
-        self.brush: Callable[[Pick | None, bool], object] | None = None
-        """While set, it gets the chosen object's surface under the pointer and whether the left button is down."""
+        self.tool: Tool | None = None
+        self._may_keep_tool: Callable[[], bool] = bool
+        self._tool_is_down = False
         self._casters: dict[str, RayCaster] = {}
         self._waiting_click: QPointF | None = None
         self._pressed_at = self._last = QPointF()
         stage.plotter.installEventFilter(self)
 
+    def hand_to(self, tool: Tool | None, may_keep: Callable[[], bool]) -> None:
+        """Give the left button to a tool, or with None to the camera. `may_keep` is asked before each event."""
+        self._abandon_tool()
+        self.tool, self._may_keep_tool = tool, may_keep
+        self._stage.plotter.setCursor(Qt.CursorShape.CrossCursor if tool else Qt.CursorShape.ArrowCursor)
+        if tool:
+            self._has_casters()
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Leave:
             self.read.emit("")
+            self._abandon_tool()
         if not isinstance(event, QMouseEvent | QWheelEvent):
             return event.type() in _KEYS
         if (camera := self._session.camera) is None or self._session.content is None:
             return True
-        left = Qt.MouseButton.LeftButton
         if isinstance(event, QWheelEvent):
+            self._abandon_tool()
             self._stage.keep_moving()
             self._session.camera = camera.zoomed(1.0015 ** event.angleDelta().y())
+        elif self.tool and self._may_keep_tool():
+            self._use_tool(self.tool, event)
         elif event.type() == QEvent.Type.MouseButtonRelease:
-            self.released.emit()
-            if not self.brush and (event.position() - self._pressed_at).manhattanLength() < _CLICK_PX:
+            if (event.position() - self._pressed_at).manhattanLength() < _CLICK_PX:
                 self._click(event.position())
-        elif event.type() == QEvent.Type.MouseButtonDblClick and not self.brush:
+        elif event.type() == QEvent.Type.MouseButtonDblClick:
             if (pick := self.pick(event.position())) and pick.view.camera:
                 point = transformed(pick.body.transform, pick.point)
                 self._session.camera = camera.panned(*pick.view.camera.project(point[None])[0])
-        elif self.brush and event.buttons() in (left, Qt.MouseButton.NoButton):
-            pick = self.pick(event.position())
-            self.brush(pick if pick and pick.is_on_chosen else None, event.buttons() == left)
         elif event.type() == QEvent.Type.MouseButtonPress:
             self._pressed_at = event.position()
         elif event.buttons():
@@ -83,6 +101,50 @@ class Pointer(QObject):
             self._hover(event.position())
         self._last = event.position()
         return True
+
+    def _use_tool(self, tool: Tool, event: QMouseEvent) -> None:
+        """Only a press of the left button alone starts it. Other drags move the camera."""
+        if event.type() == QEvent.Type.MouseButtonRelease:
+            was_down, self._tool_is_down = self._tool_is_down, False
+            if was_down:
+                tool.release(event.position())
+        elif event.type() != QEvent.Type.MouseMove:
+            self._abandon_tool()
+            is_plain = not event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+            self._tool_is_down = is_plain and event.buttons() == Qt.MouseButton.LeftButton
+            if self._tool_is_down:
+                tool.move(event.position(), True)
+        elif event.buttons() and not self._tool_is_down:
+            self._drag(event)
+        else:
+            if self._tool_is_down and not event.buttons():  # Something else took the release.
+                self._abandon_tool()
+            tool.move(event.position(), self._tool_is_down)
+
+    def _abandon_tool(self) -> None:
+        self._tool_is_down = False
+        if self.tool:
+            self.tool.abandon()
+
+    def view_at(self, position: QPointF) -> View | None:
+        boxes = zip(self._stage.views, self._stage.rectangles, strict=False)
+        return next((view for view, box in boxes if box.contains(position.toPoint())), None)
+
+    def places_of(self, view: View, positions: Sequence[QPointF]) -> Floats:
+        """Positions on the screen as places in a view's picture."""
+        centre, scale = self._picture_of(view)
+        return np.asarray((np.array([(at.x(), at.y()) for at in positions]) - centre) / scale)
+
+    def positions_of(self, view: View, places: Floats) -> list[QPointF]:
+        centre, scale = self._picture_of(view)
+        return [QPointF(x, y) for x, y in centre + places * scale]
+
+    def _picture_of(self, view: View) -> tuple[Floats, Floats]:
+        """Its middle on the screen, and the pixels per unit of place, rightwards and upwards."""
+        box, camera = self._stage.rectangles[self._stage.views.index(view)].toRectF(), self._session.camera
+        assert camera is not None
+        scale_px = camera.scale_px(box.width(), box.height())
+        return np.array([box.center().x(), box.center().y()]), np.array([scale_px, -scale_px])
 
     def pick(self, position: QPointF) -> Pick | None:
         """The foremost surface under a position. Nothing, until the ray casters have been built in the background."""
@@ -122,18 +184,15 @@ class Pointer(QObject):
         self._casters, clicked, self._waiting_click = casters, self._waiting_click, None
         if clicked is not None:
             self._click(clicked)
-        elif not self.brush:
+        elif not self.tool:
             self._hover(self._last)
 
     def _place(self, position: QPointF) -> tuple[View, tuple[float, float]] | None:
         """The view at a position, and the place in its picture."""
-        for view, box in zip(self._stage.views, self._stage.rectangles, strict=False):
-            if self._session.camera and box.contains(position.toPoint()):
-                offset = (position - box.toRectF().center()) / self._session.camera.scale_px(
-                    box.width(), box.height()
-                )
-                return view, (offset.x(), -offset.y())
-        return None
+        if self._session.camera is None or (view := self.view_at(position)) is None:
+            return None
+        right, up = self.places_of(view, [position])[0]
+        return view, (right, up)
 
     def _drag(self, event: QMouseEvent) -> None:
         camera, step, view = self._session.camera, event.position() - self._last, self._stage.rectangles[0]
@@ -142,7 +201,7 @@ class Pointer(QObject):
         if (
             event.buttons() & Qt.MouseButton.MiddleButton
             or event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-            or (event.buttons() & Qt.MouseButton.RightButton and not self.brush)
+            or (event.buttons() & Qt.MouseButton.RightButton and not self.tool)
         ):
             step /= camera.scale_px(view.width(), view.height())
             self._session.camera = camera.panned(-step.x(), step.y())

@@ -46,6 +46,10 @@ class TrialRecord(Record):
     pose_loss: float | None = None
     pose_error_deg: float | None = None
     turn_unknown: float | None = None
+    tracker: str = ""
+    rate_hz: float | None = None
+    calibration: str = ""
+    pose_source: str = ""
     problem: str = ""
 
     @model_validator(mode="before")

@@ -16,6 +16,7 @@ from gazecast.analysis.study.motion import Track
 from gazecast.analysis.study.staging import Staging
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye.detection import FixationParameters
+from gazecast.analysis.tracking.importing.apparatus import apparatus_of
 from gazecast.analysis.tracking.importing.chain import Chain, chains
 from gazecast.analysis.tracking.importing.import_log import TrialRecord, current_trials
 from gazecast.analysis.tracking.importing.placement_checks import refuse_misplaced
@@ -138,6 +139,7 @@ def _trace(chain: Chain, trials: list[Trial], progress: Progress, with_pupils: b
         )
         try:
             in_head = chain.head_gaze(trial, validated)
+            record = record.changed(**apparatus_of(chain, trial, validated, in_head, poses))
             gaze, pose_loss = chain.stage_gaze(trial, in_head, poses, shown)
             record = record.changed(data_loss=in_head.loss(trial.start_s, trial.end_s), pose_loss=pose_loss)
             record = record.changed(pose_error_deg=poses.error_deg, turn_unknown=poses.turn_unknown)

@@ -68,7 +68,7 @@ def name_of(widget):
 def press_key(key, modifiers=PLAIN):
     top = w.QApplication.activePopupWidget() or w.QApplication.activeModalWidget() or w.QApplication.activeWindow()
     if top is not None:
-        QTest.keyClick(top.windowHandle(), getattr(Qt.Key, f"Key_{key}"), modifiers)
+        QTest.keyClick(_receiver(top), getattr(Qt.Key, f"Key_{key}"), modifiers)
 
 
 class Hands:
@@ -92,7 +92,7 @@ class Hands:
             (f"click {how}", partial(_drag, widget, points[:1], button, modifiers)),
             (f"drag {how}", partial(_drag, widget, points, button, modifiers)),
             (f"double-click {how}", partial(_double_click, widget, points[0])),
-            ("hover", lambda: QTest.mouseMove(widget.window().windowHandle(), _in_window(widget, points[0]))),
+            ("hover", lambda: QTest.mouseMove(_receiver(widget), _in_window(widget, points[0]))),
             ("wheel", partial(_wheel, widget, points[0], random.choice([-600, -120, 120, 600]))),
         ]
         return random.choices(gestures, [4, 4, 1, 1, 1])[0]
@@ -141,13 +141,19 @@ def _handles_mouse(kind):
     return any({"mousePressEvent", "mouseReleaseEvent"} & vars(base).keys() for base in own)
 
 
+def _receiver(widget):
+    """Not `windowHandle()`, whose wrapper PySide may have declared deleted along with an earlier dialog."""
+    number = widget.window().winId()
+    return next(own for own in w.QApplication.topLevelWindows() if own.isVisible() and own.winId() == number)
+
+
 def _in_window(widget, point):
     return widget.mapTo(widget.window(), point)
 
 
 def _drag(widget, points, button=LEFT, modifiers=PLAIN):
     """Through the window, so that Qt finds the widget, moves the focus and respects dialogs as for a real mouse."""
-    handle, places = widget.window().windowHandle(), [_in_window(widget, point) for point in points]
+    handle, places = _receiver(widget), [_in_window(widget, point) for point in points]
     QTest.mousePress(handle, button, modifiers, places[0])
     for place in places[1:]:
         if isValid(handle):
@@ -157,7 +163,7 @@ def _drag(widget, points, button=LEFT, modifiers=PLAIN):
 
 
 def _double_click(widget, point):
-    QTest.mouseDClick(widget.window().windowHandle(), LEFT, PLAIN, _in_window(widget, point))
+    QTest.mouseDClick(_receiver(widget), LEFT, PLAIN, _in_window(widget, point))
 
 
 def _wheel(widget, point, turn):

@@ -143,7 +143,7 @@ class RandomUser:
     def _holds_region_tool(self):
         """By what is on the screen, not by what the product believes."""
         dock = self.window.docks.widget("painting")
-        tools = dock.tools.items() if dock else ()
+        tools = dock.toolbox.buttons.items() if dock else ()
         return any(name != "turn" and tool.isChecked() and hands.in_sight(tool) for name, tool in tools)
 
     def _command(self):
