@@ -21,7 +21,9 @@ if __name__ == "__main__":
     parser.add_argument("--keep", type=Path, help="a new folder in which the studies and the log stay")
     options, started_s = parser.parse_args(), time.monotonic()
     with tempfile.TemporaryDirectory() as scratch:
-        actions, faults = use_at_random((options.keep or Path(scratch)).resolve(), options.seed, options.actions)
+        actions, faults = use_at_random(
+            (options.keep or Path(scratch)).resolve(), options.seed, options.actions
+        )
     print(*faults, sep="\n\n")
     cpu_s = os.times().children_user + os.times().children_system
     print(f"Seed {options.seed}: {len(actions):,} actions, {len(faults)} different faults")

@@ -31,7 +31,9 @@ def _patches(mesh: Mesh, crease_deg: float) -> Ints:
     distances = length(centres[one] - centres[other]) + 1e-9 * mesh.diagonal
 
     def graph(links: Bools) -> Any:
-        return scipy.sparse.csr_array((distances[links], (one[links], other[links])), shape=(len(centres),) * 2)
+        return scipy.sparse.csr_array(
+            (distances[links], (one[links], other[links])), shape=(len(centres),) * 2
+        )
 
     def components(links: Bools) -> Ints:
         return np.asarray(scipy.sparse.csgraph.connected_components(graph(links), directed=False)[1])

@@ -44,7 +44,7 @@ class Labels(NamedTuple):
 
 class _Rows(NamedTuple):
     labels: Texts
-    index: Floats | None = None
+    stated_index: Floats | None = None
     element: str = ""
     """'vertex' or 'face', if the file says which."""
     notes: tuple[str, ...] = ()
@@ -75,7 +75,9 @@ def _is_header(names: Sequence[str]) -> bool:
     named = [name for name in names if name]
     if any(name.isdigit() for name in named):
         return False
-    has_index, has_label = (any(name in known for name in named) for known in (_INDEX_HEADERS, _LABEL_HEADERS))
+    has_index, has_label = (
+        any(name in known for name in named) for known in (_INDEX_HEADERS, _LABEL_HEADERS)
+    )
     return (has_index and has_label) or (has_label and (len(named) == 1 or "x" in named)) or _is_pair(named)
 
 
@@ -88,10 +90,14 @@ def _under_header(table: Table, counts: dict[str, int]) -> _Rows:
     columns = table.cells.columns
     header, *rivals = [name for name in columns if name in _LABEL_HEADERS] or columns[1:]
     if rivals:
-        raise FileError(table.path, f"it has the columns {listed([header, *rivals])}; keep the one with the labels")
+        raise FileError(
+            table.path, f"it has the columns {listed([header, *rivals])}; keep the one with the labels"
+        )
     labels, index = table.texts(header, allow_empty=True), None
     element = next((word for word in counts if header.startswith(f"{word}_")), "")
-    if indices := sorted((name for name in columns if name in _INDEX_HEADERS), key=lambda n: not _INDEX_HEADERS[n]):
+    if indices := sorted(
+        (name for name in columns if name in _INDEX_HEADERS), key=lambda n: not _INDEX_HEADERS[n]
+    ):
         index, element = table.numbers(indices[0]), _INDEX_HEADERS[indices[0]] or element
     elif table.index is not None:
         index = loose_numbers(table.index)
@@ -138,22 +144,30 @@ def _with_empty_lines(labels: Texts, lines: Ints, empty_lines: Ints, counts: dic
 
 def _elements(path: Path, rows: _Rows, counts: dict[str, int]) -> tuple[str, Ints, list[str]]:
     """Whether the rows are of vertices or of faces, and the one that each row is of."""
-    index = np.arange(len(rows.labels)) if rows.index is None else rows.index
+    index = np.arange(len(rows.labels)) if rows.stated_index is None else rows.stated_index
     if not len(index):
         raise FileError(path, "it has no labels")
     if (is_bad := ~((index >= 0) & (index % 1 == 0))).any():
-        raise FileError(path, f"the index of row {np.argmax(is_bad) + 1:,} is not a whole number from 0 upwards")
+        raise FileError(
+            path, f"the index of row {np.argmax(is_bad) + 1:,} is not a whole number from 0 upwards"
+        )
     count, first, last = len(np.unique(index)), int(index.min()), int(index.max())
     mesh_has = f"its mesh has {counts['vertex']:,} vertices and {counts['face']:,} faces"
     if first <= 1 and last - first + 1 == count:  # A whole list, from 0 or, as R and MATLAB count, from 1.
         fitting = [word for word, own in counts.items() if own == count and rows.element in ("", word)]
         if not fitting:
-            raise FileError(path, f"it has {count:,} {rows.element + ' ' if rows.element else ''}labels, but {mesh_has}")
+            raise FileError(
+                path, f"it has {count:,} {rows.element + ' ' if rows.element else ''}labels, but {mesh_has}"
+            )
         if len(fitting) > 1:
-            raise FileError(path, f"{mesh_has}; add an index column headed 'vertex' or 'face' to say which is meant")
+            raise FileError(
+                path, f"{mesh_has}; add an index column headed 'vertex' or 'face' to say which is meant"
+            )
         return fitting[0], index.astype(int) - first, []
     if not rows.element:
-        cause = f"it has {count:,} labels, but {mesh_has}; to list only some, head their index 'vertex' or 'face'"
+        cause = (
+            f"it has {count:,} labels, but {mesh_has}; to list only some, head their index 'vertex' or 'face'"
+        )
         raise FileError(path, cause)
     if last >= counts[rows.element]:
         raise FileError(path, f"it names {rows.element} {last:,}, but {mesh_has}, which count from 0")
@@ -171,7 +185,9 @@ def _named(path: Path, labels: Texts) -> tuple[list[str], Ints]:
     order = np.argsort(first_rows)
     if np.isfinite(values[is_label]).all():
         if (is_fraction := is_label & (np.nan_to_num(values, posinf=0, neginf=0) % 1 != 0)).any():
-            raise FileError(path, f"it holds values such as {spellings[is_fraction][0]}, not names or whole numbers")
+            raise FileError(
+                path, f"it holds values such as {spellings[is_fraction][0]}, not names or whole numbers"
+            )
         spellings, order = np.array([f"{value + 0.0:.0f}" for value in values]), np.argsort(values)
     names: dict[str, str] = {}
     for text in spellings[order[is_label[order]]]:

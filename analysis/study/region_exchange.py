@@ -106,7 +106,9 @@ def _of_groups(surface: Surface, kind: str) -> Regions:
 def _of_labels(surface: Surface, path: Path) -> tuple[Regions, list[str]]:
     file, mesh = surface.file, surface.mesh
     labels = read_labels(path, len(file.file_vertices), file.face_count)
-    masks = np.zeros((len(labels.names), file.face_count if labels.per_face else len(file.file_vertices)), bool)
+    masks = np.zeros(
+        (len(labels.names), file.face_count if labels.per_face else len(file.file_vertices)), bool
+    )
     masks[labels.numbers, labels.elements] = True
     if labels.per_face:
         on_surface = _from_triangles(surface, masks[:, file.file_face])
@@ -150,6 +152,9 @@ def _on_file_vertices(surface: Surface, regions: Regions) -> Bools:
 
 def _on_faces(surface: Surface, regions: Regions) -> Bools:
     file = surface.file
-    middles, areas = locate(surface.mesh, file.mesh.vertices[file.mesh.triangles].mean(axis=1)), file.mesh.triangle_areas
+    middles, areas = (
+        locate(surface.mesh, file.mesh.vertices[file.mesh.triangles].mean(axis=1)),
+        file.mesh.triangle_areas,
+    )
     surpluses = (areas * (middles.interpolate(1.0 * mask) - 0.5) for mask in regions.values())
     return np.array([sum_by(file.file_face, surplus, file.face_count) > 0 for surplus in surpluses])

@@ -159,9 +159,9 @@ def test_painting_a_region_survives_closing(ui, small_demo, tmp_path):
     dock = ui.window.docks.widget("painting")
     assert "'Region 1' on bust" in dock.results.verdict.text()
     assert (np.abs(ui.view_pixels(0) - before).sum(axis=2) > 60).mean() > 0.005
-    ui.menu("Edit", "Undo painting")
+    ui.menu("Edit", "Undo")
     assert dock.names.count() == 0
-    ui.menu("Edit", "Redo painting")
+    ui.menu("Edit", "Redo")
     dock.names.item(0).setText("eyes")
     ui.wait()
     ui.window.close()

@@ -192,5 +192,6 @@ def test_real_recordings_get_their_trials_in_the_window(ui, data, chin_rest, tmp
         drag_on(ui, trials.line, 1.0, 0.8 * trials.line.duration_s)
     press(ui, wizard, "Next", "Next")
     pose.choices["fixed"].click()
+    pose.distance.setValue(700)
     press(ui, wizard, "Next", "Next", "Import")
     assert len(open_study(folder).fixations) > 0 and ui.session.study.path == folder

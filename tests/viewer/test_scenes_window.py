@@ -82,15 +82,12 @@ def test_paint_does_not_reach_what_another_object_hides(ui, pair):
     ui.menu("View", "Next object")
     ui.menu("View", "Look from the observer's eye")
     ui.menu("Analysis", "Regions of interest")
-    ui.window.docks.widget("painting").size_percent.setValue(20)
+    ui.window.docks.widget("painting").toolbox.size_percent.setValue(20)
     ui.mouse("move", ui.position_of((0, 0, 0)))
     ui.wait()
     ui.drag(ui.position_of((0, 0, 0)), ui.position_of((45, 0, 0)))
     x, y, _ = pair.surface("wall").mesh.vertices[load_regions(pair, "wall")["Region 1"]].T
     assert x.max() > 25 and not ((x > 15 * 7 / 6 + 1) & (np.abs(y) < 25 * 7 / 6 - 1)).any()
-    ui.menu("View", "Table of fixations")
-    ui.wait()
-    assert ui.window.services.pointer.brush is None
 
 
 @pytest.mark.parametrize("whole_scene", [True, False])

@@ -88,7 +88,10 @@ def test_cancelling_the_wizard_asks_and_writes_nothing(ui, chin_rest, monkeypatc
     ui.menu("Recordings", "Import wizard")
     wizard = ui.dialog()
     wizard.pages[0].table.item(0, 0).setText("anna")
-    for _ in range(6):
+    for _ in range(4):
+        press(ui, wizard, "Next")
+    wizard.pages[4].distance.setValue(700)
+    for _ in range(2):
         press(ui, wizard, "Next")
     assert (
         set(wizard.pages[-1].table.table["observer"]) == {"=b"}

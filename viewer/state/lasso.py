@@ -14,7 +14,7 @@ def lassoed(mesh: Mesh, camera: Camera, outline: Floats, others: Surroundings, *
     ahead = np.flatnonzero((mesh.vertices - camera.position) @ camera.frame[2] > 0)
     places = camera.project(mesh.vertices[ahead])
     is_near = ((places >= outline.min(axis=0)) & (places <= outline.max(axis=0))).all(axis=1)
-    inside = ahead[is_near][Path(outline).contains_points(places[is_near])]
+    inside: Ints = ahead[is_near][Path(outline).contains_points(places[is_near])]
     if through or not len(inside):
         return inside
-    return inside[Viewpoint(np.array(camera.position), others).sees(mesh, mesh.vertices[inside])]
+    return inside.compress(Viewpoint(np.array(camera.position), others).sees(mesh, mesh.vertices[inside]))

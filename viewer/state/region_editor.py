@@ -66,7 +66,9 @@ class RegionEditor:
         self.catch_up()
         if not (new := new.strip()) or (caseless(new) != caseless(old) and self._has(new)):
             raise GazecastError("A region needs a name of its own.")
-        self._commit(f"Rename {old}", {new if name == old else name: mask for name, mask in self.regions.items()})
+        self._commit(
+            f"Rename {old}", {new if name == old else name: mask for name, mask in self.regions.items()}
+        )
 
     def remove(self, old: str) -> None:
         self.catch_up()
@@ -82,7 +84,9 @@ class RegionEditor:
         if not len(vertices) or (erase and name not in self.regions):
             return
         if self.regions.get(name) is self._saved.get(name):
-            self.regions = self.regions | {name: self.regions.get(name, np.zeros(len(self.mesh), bool)).copy()}
+            self.regions = self.regions | {
+                name: self.regions.get(name, np.zeros(len(self.mesh), bool)).copy()
+            }
         self.regions[name][vertices] = not erase
 
     def finish_stroke(self, title: str = "Paint") -> None:

@@ -18,7 +18,7 @@ from gazecast.analysis.tracking.importing import import_log
 from gazecast.analysis.tracking.importing.exclusions import carried_over
 from gazecast.analysis.tracking.importing.import_log import TrialRecord
 from gazecast.analysis.tracking.importing.outputs import refuse_inside_recording
-from gazecast.analysis.tracking.importing.settings import trial_table_path
+from gazecast.analysis.tracking.importing.settings import tracking_settings, trial_table_path
 from gazecast.analysis.tracking.importing.tracing import Traced, trace
 from gazecast.analysis.tracking.importing.tracks import MOTION_FILE, confined, is_imported, kept_tracks
 from gazecast.analysis.tracking.importing.trial_table import rows_of_no_recording
@@ -37,7 +37,7 @@ class Imported:
     """Why each of these recordings could not be imported."""
     remarks: dict[str, list[str]]
     additions: list[str] = field(default_factory=list)
-    """Sentences on what the study gains besides fixations: scenes and motion."""
+    """Sentences on what the study gains besides fixations: scenes and motion, and on what was assumed."""
     unused: list[str] = field(default_factory=list)
     """Sentences that name the files, columns, events and settings that were not used."""
     backup: Path | None = None
@@ -170,6 +170,11 @@ def assembled(study: Study, recordings: Iterable[Traced], parameters: FixationPa
         f"{listed(scene.objects, 30)} are shown together, so study.toml gains the scene '{name}'."
         for name, scene in scenes.items()
     ]
+    if (tracking := tracking_settings(study)).assumes_distance:
+        additions.append(
+            f"The eyes are assumed to be {tracking.head_mm[2]:g} mm from the mesh's origin. At any other distance, "
+            "gaze lands in the wrong place: set head_mm in [tracking]."
+        )
     if moving := sorted({track.object for track in tracks}):
         additions.append(f"The recordings' poses of {listed(moving)} go to {MOTION_FILE}.")
     if settings.exclusions != study.settings.exclusions:

@@ -1,10 +1,11 @@
 """Starts and corrections for the tracking of meshes, as `[[tracking.keyframes]]` in `study.toml`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.study.ids import folded
 from gazecast.analysis.study.settings import Changes, Settings
 from gazecast.analysis.study.study import Study
@@ -52,6 +53,19 @@ def add_keyframe(study: Study, keyframe: StoredKeyframe, *, save: bool = True) -
 
 def remove_keyframe(study: Study, keyframe: StoredKeyframe, *, save: bool = True) -> Study:
     return _edited(study, lambda present: [old for old in present if _place(old) != _place(keyframe)], save)
+
+
+def restore_keyframes(
+    study: Study, present: Sequence[StoredKeyframe], wanted: Sequence[StoredKeyframe]
+) -> Study:
+    """Take back an edit, or do it again. Their order counts, since each object's first is its start."""
+
+    def edit(found: list[StoredKeyframe]) -> list[StoredKeyframe]:
+        if found != list(present):
+            raise FileError(study.settings_path, "its keyframes have been changed since")
+        return list(wanted)
+
+    return _edited(study, edit, save=True)
 
 
 def _edited(study: Study, edit: _Edit, save: bool) -> Study:

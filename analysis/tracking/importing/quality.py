@@ -1,6 +1,6 @@
 """Accuracy, precision and data loss for each trial and observer, and the exclusions that follow from them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -11,6 +11,7 @@ from gazecast.analysis.core.arrays import Ints
 from gazecast.analysis.core.errors import counted
 from gazecast.analysis.study.fixations import TRIAL_IDS, Fixations, TrialKey
 from gazecast.analysis.study.hit_table import with_factors, with_shared_factors
+from gazecast.analysis.study.ids import folded
 from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.settings import Changes, Exclusion, Settings
 from gazecast.analysis.study.study import Study
@@ -82,15 +83,25 @@ def excluding(study: Study, rules: Sequence[Exclusion]) -> Study:
 
 def including(study: Study, rules: Sequence[Exclusion]) -> Study:
     """Take back the exclusion of what these name. A wider exclusion goes on for its other trials."""
-    trials = trial_rules(study)
-    freed = [trial for trial in trials if any(covers(rule, trial) for rule in rules)]
+    keys, by_observer = [], defaultdict(list)
+    for ids in trial_quality(study, None).select(TRIAL_IDS).iter_rows():
+        keys.append(key := TrialKey(*ids))
+        by_observer[folded(key.observer)].append(key)
+
+    def covered_by(rule: Exclusion) -> list[TrialKey]:
+        return [
+            key
+            for key in (by_observer[folded(rule.observer)] if rule.observer else keys)
+            if covers(rule, key)
+        ]
+
+    freed = {key for rule in rules for key in covered_by(rule)}
 
     def changes(saved: Settings) -> Changes:
         kept = []
         for old in saved.exclusions:
-            if any(covers(old, trial) for trial in freed):
-                rest = [trial for trial in trials if covers(old, trial) and trial not in freed]
-                kept += [trial.changed(reason=old.reason) for trial in rest]
+            if freed.intersection(own := covered_by(old)):
+                kept += [Exclusion(**key._asdict(), reason=old.reason) for key in own if key not in freed]
             elif not any(covers(rule, old) for rule in rules):
                 kept.append(old)
         return {("exclusions",): kept or None}

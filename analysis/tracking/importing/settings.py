@@ -104,6 +104,11 @@ class TrackingSettings(Parameters):
             raise ValueError("it has both columns and columns_file; keep one of them")
         return self
 
+    @property
+    def assumes_distance(self) -> bool:
+        """Whether there is a chin rest, and nobody has said how far from the object."""
+        return self.pose == "fixed" and "head_mm" not in self.model_fields_set
+
     def read_options(self, folder: Path, observer: str = "") -> ReadOptions:
         return ReadOptions(
             observer=observer,

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from shapes import EYE, joined, look, make_study, mesh_of, plane
 
-from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.core.errors import FileError, GazecastError
 from gazecast.analysis.geometry.brush import brushed
 from gazecast.analysis.stats.regions import measure_regions
 from gazecast.analysis.study.regions import load_regions, save_regions
@@ -55,7 +55,8 @@ def test_measures_of_a_known_scanpath(tmp_path, gazecast, shape):
 
 def test_every_edit_is_on_disk_and_can_be_undone(tmp_path):
     study = make_study(tmp_path, SHEET)
-    editor = RegionEditor(study, "thing")
+    edits = []
+    editor = RegionEditor(study, "thing", edits.append)
 
     def on_disk():
         return {name: int(mask.sum()) for name, mask in load_regions(study, "thing").items()}
@@ -66,12 +67,14 @@ def test_every_edit_is_on_disk_and_can_be_undone(tmp_path):
         editor.paint("../nose", vertices[2:], erase=erase)
         editor.finish_stroke()
     assert on_disk() == {"../nose": 6}
-    editor.undo()
+    edits[-1].reversed().apply_to(study)
     assert on_disk() == {"../nose": 10}
-    editor.redo()
+    edits[-1].apply_to(study)
     RegionEditor(study, "thing").add()  # A second window.
     editor.add()
     assert on_disk() == {"../nose": 6, "Region 1": 0, "Region 2": 0}
+    with pytest.raises(GazecastError, match="changed elsewhere"):
+        edits[-2].reversed().apply_to(study)
 
 
 def test_regions_of_a_study_that_cannot_be_written_are_kept(tmp_path):

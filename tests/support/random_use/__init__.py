@@ -31,7 +31,16 @@ def use_at_random(folder, seed, action_count):
         "GAZECAST_HOME": str(folder / "home"),
         "GAZECAST_CACHE": str(folder / "cache"),
     }
-    command = [sys.executable, "-u", "-X", "faulthandler", "-m", "random_use.user", str(seed), str(action_count)]
+    command = [
+        sys.executable,
+        "-u",
+        "-X",
+        "faulthandler",
+        "-m",
+        "random_use.user",
+        str(seed),
+        str(action_count),
+    ]
     with (folder / "log.txt").open("wb") as log:
         status = subprocess.run(command, cwd=folder, env=environment, stdout=log, stderr=log).returncode
     lines = (folder / "log.txt").read_text("utf-8", "replace").splitlines()

@@ -9,9 +9,28 @@ from PySide6.QtTest import QTest
 from shiboken6 import isValid
 
 LEFT, RIGHT, MIDDLE = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton, Qt.MouseButton.MiddleButton
-PLAIN, SHIFT, CONTROL = (getattr(Qt.KeyboardModifier, f"{name}Modifier") for name in ("No", "Shift", "Control"))
+PLAIN, SHIFT, CONTROL = (
+    getattr(Qt.KeyboardModifier, f"{name}Modifier") for name in ("No", "Shift", "Control")
+)
 # None of them is a path that leaves the working folder, or an address.
-_TEXTS = ("", " ", "0", "1", "2", "-1", "0,5", "1e9", "nan", "p01", "ball", "group", "=1+1", "<b>é", "$x^", "a/b")
+_TEXTS = (
+    "",
+    " ",
+    "0",
+    "1",
+    "2",
+    "-1",
+    "0,5",
+    "1e9",
+    "nan",
+    "p01",
+    "ball",
+    "group",
+    "=1+1",
+    "<b>é",
+    "$x^",
+    "a/b",
+)
 _KEYS = ("Up", "Down", "Left", "Right", "Space", "Return", "Delete", "F2", "Home", "End", "Tab")
 _CONTROLS = (
     w.QAbstractButton,
@@ -66,7 +85,11 @@ def name_of(widget):
 
 
 def press_key(key, modifiers=PLAIN):
-    top = w.QApplication.activePopupWidget() or w.QApplication.activeModalWidget() or w.QApplication.activeWindow()
+    top = (
+        w.QApplication.activePopupWidget()
+        or w.QApplication.activeModalWidget()
+        or w.QApplication.activeWindow()
+    )
     if top is not None:
         QTest.keyClick(_receiver(top), getattr(Qt.Key, f"Key_{key}"), modifiers)
 
@@ -100,9 +123,13 @@ class Hands:
     def _choose(self, widget):
         random = self._random
         if isinstance(widget, w.QAbstractButton):
-            return "click", partial(_drag, widget, [QPoint(min(8, widget.width() // 2), widget.height() // 2)])
+            return "click", partial(
+                _drag, widget, [QPoint(min(8, widget.width() // 2), widget.height() // 2)]
+            )
         if isinstance(widget, w.QMenu) and (action := random.choice([*widget.actions(), None])):
-            return f"choose '{action.text()}' of", partial(_drag, widget, [widget.actionGeometry(action).center()])
+            return f"choose '{action.text()}' of", partial(
+                _drag, widget, [widget.actionGeometry(action).center()]
+            )
         if isinstance(widget, w.QComboBox):
             return "open", widget.showPopup
         if isinstance(widget, w.QSpinBox | w.QDoubleSpinBox):
@@ -132,7 +159,10 @@ class Hands:
         return None
 
     def _point_in(self, widget, evenly=False):
-        box, share = widget.visibleRegion().boundingRect(), self._random.random if evenly else self._random.triangular
+        box, share = (
+            widget.visibleRegion().boundingRect(),
+            self._random.random if evenly else self._random.triangular,
+        )
         return box.topLeft() + QPoint(int(share() * box.width()), int(share() * box.height()))
 
 

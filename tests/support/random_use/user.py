@@ -125,7 +125,8 @@ class RandomUser:
         # The toolbar repeats the menus, and an editor that is open is what a user turns to next.
         focus = w.QApplication.focusWidget()
         weights = [
-            0.2 if isinstance(own.parentWidget(), w.QToolBar) else 6 if own is focus else 1 for own in controls
+            0.2 if isinstance(own.parentWidget(), w.QToolBar) else 6 if own is focus else 1
+            for own in controls
         ]
         widget = self._random.choices(controls, weights)[0]
         if widget is self.window.stage.plotter:
@@ -151,7 +152,9 @@ class RandomUser:
         for menu in self.window.findChildren(w.QMenu):
             if title := menu.title().replace("&", ""):
                 menu.aboutToShow.emit()
-                found += [(f"{title} › {action.text()}", action) for action in menu.actions() if _can_run(action)]
+                found += [
+                    (f"{title} › {action.text()}", action) for action in menu.actions() if _can_run(action)
+                ]
         words, action = self._random.choice(sorted(found, key=lambda pair: pair[0]))
         return f"menu {words}", action.trigger
 
@@ -192,7 +195,9 @@ class RandomUser:
         def drop():
             dropped = QMimeData()
             dropped.setUrls([QUrl.fromLocalFile(path)])
-            self.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, dropped, hands.LEFT, hands.PLAIN))
+            self.window.dropEvent(
+                QDropEvent(QPointF(), Qt.DropAction.CopyAction, dropped, hands.LEFT, hands.PLAIN)
+            )
 
         return f"drop {path.name} on the window", drop
 

@@ -16,5 +16,14 @@ def install(services: Services) -> None:
         dock.begin()
 
     services.commands.add(
-        Command("Analysis", "Regions of interest", show, "Ctrl+R", "brush", "Regions", any_study, starts_group=True)
+        Command(
+            "Analysis",
+            "Regions of interest",
+            show,
+            "Ctrl+R",
+            "brush",
+            "Regions",
+            any_study,
+            starts_group=True,
+        )
     )

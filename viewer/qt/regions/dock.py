@@ -37,13 +37,21 @@ class RegionsDock(QWidget):
         self._stroke_numbers, self._is_shown = itertools.count(), False
         self.overlay = ToolOverlay(services.stage)
         self.toolbox = Toolbox(
-            Canvas(services.pointer, self.overlay.set_line, self._paint, self._finish_stroke, self._paint_when_found)
+            Canvas(
+                services.pointer,
+                self.overlay.set_line,
+                self._paint,
+                self._finish_stroke,
+                self._paint_when_found,
+            )
         )
         self.names = name_list()
         self.names.setFixedHeight(5 * self.fontMetrics().height() + 16)
         self.add_button = icon_button("plus", "New region", self.add)
         self._remove = icon_button(
-            "delete-outline", "Delete this region", lambda: self._edit(lambda editor: editor.remove(self._current))
+            "delete-outline",
+            "Delete this region",
+            lambda: self._edit(lambda editor: editor.remove(self._current)),
         )
         for made, text in ((self.add_button, "New"), (self._remove, "Delete")):
             made.setText(text)
@@ -116,7 +124,9 @@ class RegionsDock(QWidget):
         self.editor = None
         if content is not None and content.study is self._session.study and self.isVisible():
             try:
-                self.editor = RegionEditor(content.study, content.object_name, partial(_record, self._services))
+                self.editor = RegionEditor(
+                    content.study, content.object_name, partial(_record, self._services)
+                )
             except GazecastError as error:
                 self._services.show_error(str(error))
             self._measure()
@@ -178,13 +188,19 @@ class RegionsDock(QWidget):
 
     def _merge(self, object_name: str, found: ImportedRegions) -> None:
         def merge(editor: RegionEditor) -> None:
-            if editor.object_name != object_name or any(len(mask) != len(editor.mesh) for mask in found.regions.values()):
+            if editor.object_name != object_name or any(
+                len(mask) != len(editor.mesh) for mask in found.regions.values()
+            ):
                 raise GazecastError("The object changed while its regions were read. Import them again.")
             editor.catch_up()
             replaced = overwritten(editor.regions, found.regions)
             editor.merge(found.regions)
             self._services.announce(f"Imported {counted(len(found.regions), 'region')}")
-            notes = [f"{listed(replaced)} replaced what had that name; Ctrl+Z brings it back."] if replaced else []
+            notes = (
+                [f"{listed(replaced)} replaced what had that name; Ctrl+Z brings it back."]
+                if replaced
+                else []
+            )
             if notes := notes + found.notes:
                 self._services.banner.say(" ".join(notes), "notice")
 

@@ -75,7 +75,9 @@ class ExportButton(QToolButton):
         )
 
 
-def _give_menu(button: QToolButton, title: str, icon_name: str, entries: Mapping[str, Callable[[], None]]) -> None:
+def _give_menu(
+    button: QToolButton, title: str, icon_name: str, entries: Mapping[str, Callable[[], None]]
+) -> None:
     menu = QMenu(button)
     for text, run in entries.items():
         menu.addAction(text).triggered.connect(lambda *_, run=run: run())

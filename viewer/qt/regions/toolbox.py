@@ -25,8 +25,11 @@ class Toolbox(QWidget):
         self.buttons, group = {name: self._button(name) for name in _BUTTONS}, QButtonGroup(self)
         for made in self.buttons.values():
             group.addButton(made)
-        self.add, self.erase = QRadioButton("Add", checked=True), QRadioButton("Erase")
-        self.size_percent = QSlider(Qt.Orientation.Horizontal, minimum=1, maximum=20, value=brush.radius_percent)
+        self.add, self.erase = QRadioButton("Add"), QRadioButton("Erase")
+        self.add.setChecked(True)
+        self.size_percent = QSlider(Qt.Orientation.Horizontal)
+        self.size_percent.setRange(1, 20)
+        self.size_percent.setValue(brush.radius_percent)
         self.through = QCheckBox("Right through the object")
         self.through.setToolTip(tip("Also take what the camera cannot see, such as the back."))
         self.crease_deg = QSpinBox(minimum=1, maximum=170, value=fill.crease_deg, singleStep=5, suffix="°")
@@ -41,7 +44,9 @@ class Toolbox(QWidget):
         }
         settings = holding(row(*self._settings.values()))
         settings.setFixedHeight(self.crease_deg.sizeHint().height())
-        self.setLayout(column(row(*self.buttons.values(), None), row(self.add, self.erase, settings, grow=settings)))
+        self.setLayout(
+            column(row(*self.buttons.values(), None), row(self.add, self.erase, settings, grow=settings))
+        )
         group.buttonToggled.connect(lambda _, is_on: self._follow() if is_on else None)
         self.erase.toggled.connect(self._follow)
         self.choose("turn")

@@ -98,7 +98,11 @@ class Lasso(RegionTool):
         if len(line) < 3 or view is None or view is not self.canvas.pointer.view_at(line[0]):
             return
         if view.bodies and (camera := view.camera):
-            mesh, others, outline = view.bodies[0].mesh, view.surroundings(), self.canvas.pointer.places_of(view, line)
+            mesh, others, outline = (
+                view.bodies[0].mesh,
+                view.surroundings(),
+                self.canvas.pointer.places_of(view, line),
+            )
             self.canvas.paint_when_found(lambda: lassoed(mesh, camera, outline, others, through=through))
 
     def abandon(self) -> None:

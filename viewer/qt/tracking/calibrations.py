@@ -10,6 +10,7 @@ from gazecast.viewer.plots.tracking import draw_calibrations, labelled
 from gazecast.viewer.qt.results import ResultView
 from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.tracking.actions import show_below
+from gazecast.viewer.qt.tracking.wording import in_wizard_words
 
 
 class CalibrationView(ResultView):
@@ -31,7 +32,7 @@ class CalibrationView(ResultView):
         caption = " ".join(failures[:3])
         if len(failures) > 3:
             caption += f" And {counted(len(failures) - 3, 'more recording')}."
-        self.caption.setText(caption)
+        self.caption.setText(in_wizard_words(caption))
         self.caption.setVisible(bool(failures))
         self._draw(0)
 

@@ -24,6 +24,7 @@ from gazecast.viewer.qt import widgets
 from gazecast.viewer.qt.jobs import Jobs
 from gazecast.viewer.qt.results import TableView
 from gazecast.viewer.qt.tracking import actions
+from gazecast.viewer.qt.tracking.name_box import NameBox
 from gazecast.viewer.qt.widgets import button, column, holding, label, row
 from gazecast.viewer.state.headings import VerbatimWording
 
@@ -84,6 +85,7 @@ class ColumnsDialog(QDialog):
         self.setWindowTitle(f"Columns of {table.path.name}")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._jobs, self._table, self.columns = jobs, table, Columns()
+        self._offered_column = ""
         self.kind, self._form = self._combo(_KINDS), QFormLayout()
         self._form.addRow("The table holds", self.kind)
         self.editors = {name: self._editors_for(name) for name in _FIELDS}
@@ -140,6 +142,9 @@ class ColumnsDialog(QDialog):
                     if isinstance(editor, QLineEdit):
                         editor.setText(str(part))
                         continue
+                    if isinstance(editor, NameBox):
+                        editor.setEditText(str(part))
+                        continue
                     if name.endswith("axes") and editor.findData(part) < 0:
                         editor.addItem(part, part)
                     editor.setCurrentIndex(
@@ -159,7 +164,11 @@ class ColumnsDialog(QDialog):
         if shape := _FIELDS[name][2]:
             names = {"": "—"} | {own: own for own in self._table.cells.columns}
             return [self._combo(names) for _ in range(shape[0] * shape[1])]
-        if name in ("valid_value", "pupil_deg_per_unit"):
+        if name == "valid_value":
+            box = NameBox("optional")
+            box.editTextChanged.connect(self._preview)
+            return [box]
+        if name == "pupil_deg_per_unit":
             line = QLineEdit(placeholderText="optional")
             line.textChanged.connect(self._preview)
             return [line]
@@ -175,6 +184,7 @@ class ColumnsDialog(QDialog):
     def _preview(self) -> None:
         active = {kind for role, kind in _OPENED_BY.items() if any(map(_value, self.editors[role]))}
         active.add(self.kind.currentData())
+        self._offer_valid_values()
         values = dict(self._kept)
         for name, (_, kinds, shape) in _FIELDS.items():
             shown = not kinds or bool(active & set(kinds.split()))
@@ -206,6 +216,12 @@ class ColumnsDialog(QDialog):
             quiet=True,
         )
 
+    def _offer_valid_values(self) -> None:
+        (box,), validity = self.editors["valid_value"], _value(self.editors["valid"][0])
+        if isinstance(box, NameBox) and validity != self._offered_column:
+            self._offered_column = validity
+            box.offer(self._table.cells[validity].head(100_000).unique().head(20) if validity else ())
+
     def _say(self, text: str, usable: bool = False) -> None:
         self.outcome.setText(text.removeprefix(f"{self._table.path}: "))
         self.use_button.setEnabled(usable)
@@ -234,6 +250,8 @@ def ask_columns(
 
 
 def _value(editor: QComboBox | QLineEdit) -> str:
+    if isinstance(editor, NameBox):
+        return editor.name
     return editor.text().strip() if isinstance(editor, QLineEdit) else str(editor.currentData())
 
 

@@ -8,6 +8,7 @@ from gazecast.analysis.tracking.importing.samples import samples_and_problems
 from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.tracking.actions import first_few
 from gazecast.viewer.qt.tracking.quality import show_quality
+from gazecast.viewer.qt.tracking.wording import in_wizard_words
 
 
 def import_again(services: Services) -> None:
@@ -17,6 +18,7 @@ def import_again(services: Services) -> None:
         "Importing",
         lambda progress: import_study(study, None, progress),
         lambda done: show_import(services, done),
+        lambda message: services.show_error(in_wizard_words(message)),
         owner=services,
     )
 
@@ -33,7 +35,7 @@ def show_import(services: Services, result: Imported) -> None:
         text = first_few(messages, 3) + (
             " The import wizard's last page lists all." if len(messages) > 3 else ""
         )
-        services.banner.say(text, "warning" if result.problems() else "notice")
+        services.banner.say(in_wizard_words(text), "warning" if result.problems() else "notice")
 
 
 def export_samples(services: Services) -> None:

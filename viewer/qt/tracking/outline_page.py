@@ -1,7 +1,8 @@
 """The wizard's page on which each object's track is reviewed, started and corrected."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +13,14 @@ from gazecast.analysis.core.errors import GazecastError
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing import keyframes, track_review
-from gazecast.analysis.tracking.importing.drafts import with_settings
 from gazecast.analysis.tracking.importing.object_tracks import for_tracker
-from gazecast.analysis.tracking.importing.settings import StoredKeyframe
+from gazecast.analysis.tracking.importing.settings import StoredKeyframe, tracking_settings
 from gazecast.analysis.tracking.importing.take import Take
 from gazecast.analysis.tracking.importing.track_review import Review, Subject
 from gazecast.analysis.tracking.pose.outline.api import Snapped, find, prepare, snap
 from gazecast.viewer.qt.tracking.film import Film
 from gazecast.viewer.qt.tracking.mesh_view import LOOSE, OUTLINE, MeshView
-from gazecast.viewer.qt.tracking.page import WizardPage, recording_title
+from gazecast.viewer.qt.tracking.page import PlacingPage, recording_title
 from gazecast.viewer.qt.tracking.quality_line import TURN_UNKNOWN, QualityLine, quality_legend
 from gazecast.viewer.qt.tracking.wizard_state import WizardState
 from gazecast.viewer.qt.widgets import ShortLabel, button, column, holding, label, name_list, row, tip
@@ -44,7 +44,7 @@ class _Opened(NamedTuple):
     ahead: HeldMesh
 
 
-class OutlinePage(WizardPage):
+class OutlinePage(PlacingPage):
     title = "Outline"
     advice = (
         "Play each recording: the outline should hug the object. Where it is missing or wrong, place the mesh "
@@ -57,7 +57,7 @@ class OutlinePage(WizardPage):
         self._opened: _Opened | None = None
         self.review: Review | None = None
         self._placed_in = -1
-        self.subject, self.video, self.line = QComboBox(), MeshView(), QualityLine()
+        self.video, self.line = MeshView(), QualityLine()
         self.film = Film(self, state.services.jobs, self.video, self.line)
         self.verdict, self.status = label(role="verdict", wrap=True), label(role="verdict", wrap=True)
         self.frame_note, self.keyframes = ShortLabel("muted"), name_list()
@@ -345,11 +345,18 @@ class OutlinePage(WizardPage):
         self._store(keyframes.remove_keyframe, self._stored[self.keyframes.currentRow()])
 
     def _store(self, edit: Callable[[Study, StoredKeyframe], Study], keyframe: StoredKeyframe) -> None:
+        def restore(present: Sequence[StoredKeyframe], wanted: Sequence[StoredKeyframe]) -> None:
+            self.state.saved(keyframes.restore_keyframes(self.draft, present, wanted))
+
+        before = tracking_settings(self.draft).keyframes
         try:
             self.state.saved(edit(self.draft, keyframe))
         except GazecastError as error:
             self.state.complain(f"The change is not saved. {error}")
         else:
+            after = tracking_settings(self.draft).keyframes
+            steps = partial(restore, after, before), partial(restore, before, after)
+            self.remember(f"Place {keyframe.object}", *steps)
             for at, subject in enumerate(self._subjects):  # A start changes every recording's track.
                 if subject.object == keyframe.object:
                     self.subject.setItemText(at, _title(subject))
@@ -358,7 +365,7 @@ class OutlinePage(WizardPage):
 
     def _resize(self, side_mm: float) -> None:
         rules = track_review.sized_rules(self.draft, self._key.object, side_mm)
-        self.state.draft = with_settings(self.draft, placements=rules)
+        self.place(f"Resize {self._key.object}", rules)
 
 
 def _title(subject: Subject) -> str:

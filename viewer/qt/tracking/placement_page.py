@@ -13,16 +13,16 @@ from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.placement import Placement, Triple
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing.chain import Chain, chains
-from gazecast.analysis.tracking.importing.drafts import with_settings
 from gazecast.analysis.tracking.importing.settings import tracking_settings
 from gazecast.analysis.tracking.importing.sources import Source
 from gazecast.analysis.tracking.importing.study_links import video_of
 from gazecast.analysis.tracking.importing.trials import Trial
 from gazecast.analysis.tracking.pose.overlay import TrialVideo, View, outline, outline_mesh, portrait
 from gazecast.analysis.tracking.pose.placing import Match, fit_placement, is_placed, placed_rules, standing
-from gazecast.viewer.qt.tracking.page import WizardPage
+from gazecast.viewer.qt.tracking.page import PlacingPage
 from gazecast.viewer.qt.tracking.picture import PictureView
 from gazecast.viewer.qt.tracking.wizard_state import WizardState
+from gazecast.viewer.qt.tracking.wording import in_wizard_words
 from gazecast.viewer.qt.widgets import button, column, holding, label, row
 
 _OUTLINE, _MARKERS = "#00dcff", "#50dc64"
@@ -51,11 +51,12 @@ class _Drawn(NamedTuple):
     curves: dict[str, list[Floats]]
 
 
-class PlacementPage(WizardPage):
+class PlacementPage(PlacingPage):
     title = "Placement"
     advice = (
         "Put each mesh where its print stood, until the blue outline fits the video. Set its height first. Then type "
-        "numbers, or click a point on the mesh and the same point in the video, twice or more. The wheel zooms."
+        "numbers, or click a point on the mesh and the same point in the video, twice or more. The wheel zooms, "
+        "and Ctrl+Z takes a step back."
     )
 
     def __init__(self, state: WizardState) -> None:
@@ -66,7 +67,7 @@ class PlacementPage(WizardPage):
         self.drawn: _Drawn | None = None
         self._matches: list[Match] = []
         self._picked: Floats | None = None
-        self.subject, self.observer = QComboBox(), QComboBox()
+        self.observer = QComboBox()
         self.video, self.model = PictureView(), PictureView()
         self.time = QSlider(Qt.Orientation.Horizontal)
         self.time.setRange(0, 100)
@@ -124,6 +125,7 @@ class PlacementPage(WizardPage):
         return self.draft.settings.placement(*self._key)
 
     def refresh(self) -> None:
+        self.drawn = None  # What is typed meanwhile would go to whatever was drawn before.
         self.work("Finding the trials", _showings, self._list)
 
     def _list(self, showings: dict[_Subject, list[_Showing]]) -> None:
@@ -136,6 +138,9 @@ class PlacementPage(WizardPage):
         if showings:
             self._choose_subject()
         else:
+            self.drawn = self._film = None
+            with QSignalBlocker(self.observer):
+                self.observer.clear()
             self.video.set_picture(None, "There are no trials yet, so there is nothing to place.")
 
     def _title(self, key: _Subject) -> str:
@@ -155,7 +160,7 @@ class PlacementPage(WizardPage):
         def loaded(film: TrialVideo | None, message: str = "") -> None:
             self._film, self._no_film = (
                 film,
-                f"No outline can be shown: {message}. Placing by numbers still works.",
+                f"No outline can be shown: {in_wizard_words(message)}. Placing by numbers still works.",
             )
             self._draw(zoom=True)
 
@@ -223,9 +228,8 @@ class PlacementPage(WizardPage):
         self.video.update()
 
     def _place(self, placement: Placement, status: str = "") -> None:
-        self.state.draft = with_settings(
-            self.draft, placements=placed_rules(self.draft, *self._key, placement)
-        )
+        rules = placed_rules(self.draft, *self._key, placement)
+        self.place(f"Place {self._key.object}", rules)
         self.subject.setItemText(self.subject.currentIndex(), self._title(self._key))
         self._draw(status=status)
 

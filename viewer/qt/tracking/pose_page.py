@@ -28,7 +28,10 @@ _CHOICES = {
     "mesh": ("The object's own mesh", "For an object in the hand, or one that is walked round. No markers."),
     "markers": ("Markers", "The printed sheet stands behind or under the object."),
     "table": ("A table of poses", "From a headset's log, motion capture or Pupil's head-pose export."),
-    "fixed": ("A chin rest", "The head and the object stay still. No video is needed."),
+    "fixed": (
+        "A chin rest",
+        "The head and the object stay still. You give the distance; no video is needed.",
+    ),
 }
 _FINDINGS: dict[_Way, str] = {
     "mesh": "The mesh is followed in the video of {}: no markers or placement are needed.",
@@ -57,13 +60,20 @@ class PosePage(WizardPage):
             grid.addWidget(label(explanation, "muted", wrap=True), line, 1)
         self.verdict = label(role="verdict", wrap=True)
         self.markers = self.settings_form(["family", "marker_mm", "stage", "refine"], {"stage": _STAGES})
-        self.distance, self.eye_height = self._millimetres(2, 1), self._millimetres(1, -1e5)
+        self.table_units = self.settings_form(["marker_mm", "pose_unit"])
+        self.distance, self.eye_height = self._millimetres(2, 0), self._millimetres(1, -1e5)
+        self.distance.setSpecialValueText("not given")
         rest = QFormLayout()
         rest.setContentsMargins(0, 0, 0, 0)
-        rest.addRow("Distance from the eyes to the mesh's origin", self.distance)
-        rest.addRow("Height of the eyes above that origin", self.eye_height)
+        for title, spin, meaning in (
+            ("Distance", self.distance, "from the eyes to the mesh's origin"),
+            ("Eye height", self.eye_height, "above that origin"),
+        ):
+            rest.addRow(title, row(spin, label(meaning, "muted"), None))
         self.chin_rest = holding(rest)
-        layout = column(grid, self.verdict, row(self.markers, self.chin_rest, None), None, margin=6)
+        layout = column(
+            grid, self.verdict, row(self.markers, self.table_units, self.chin_rest, None), None, margin=6
+        )
         layout.setSpacing(24)
         self.setLayout(layout)
 
@@ -71,10 +81,11 @@ class PosePage(WizardPage):
         def edited(value: float) -> None:
             head_mm = list(tracking_settings(self.draft).head_mm)
             head_mm[axis] = value
-            self.change(head_mm=head_mm)
+            self.change(head_mm=head_mm if head_mm[2] else None)
 
         spin = QDoubleSpinBox(decimals=0, minimum=least, maximum=1e5, suffix=" mm", singleStep=10)
         spin.setKeyboardTracking(False)
+        spin.setFixedWidth(120)
         spin.valueChanged.connect(edited)
         return spin
 
@@ -86,7 +97,10 @@ class PosePage(WizardPage):
         self.markers.show_only(
             ["family", "marker_mm", "refine", *(["stage"] if settings.stage in _STAGES else [])]
         )
-        for spin, value in ((self.distance, settings.head_mm[2]), (self.eye_height, settings.head_mm[1])):
+        self.table_units.hide()
+        self.eye_height.setEnabled(not settings.assumes_distance)
+        distance_mm = 0.0 if settings.assumes_distance else settings.head_mm[2]
+        for spin, value in ((self.distance, distance_mm), (self.eye_height, settings.head_mm[1])):
             with QSignalBlocker(spin):
                 spin.setValue(value)
         self.state.banner.hide()
@@ -94,12 +108,23 @@ class PosePage(WizardPage):
         self.state.use_poses({"markers", "mesh"} if settings.pose == "auto" else {settings.pose})
         self.work("Looking for poses", _ways, self._show)
 
+    def missing(self) -> str:
+        if not tracking_settings(self.draft).assumes_distance:
+            return ""
+        self.distance.setFocus()
+        self.distance.selectAll()
+        return "Give the chin rest's “Distance”: it decides where on the object gaze lands."
+
     def _show(self, ways: Counter[_Way]) -> None:
         lines = [_FINDINGS[way].format(counted(count, "recording")) for way, count in ways.most_common()]
         if ways["none"]:
-            lines.append("Without a scene video or a table of poses, choose the chin rest.")
+            lines.append("Without a scene video or a table of poses, choose “A chin rest”.")
+        if tracking_settings(self.draft).assumes_distance:
+            lines.append("Now give the distance.")
         self.verdict.setText(" ".join(lines))
         self.markers.setVisible(bool(ways["markers"]))
+        self.table_units.setVisible(bool(ways["table"]))
+        self.table_units.show_only(["pose_unit"] if ways["markers"] else ["marker_mm", "pose_unit"])
         self.state.use_poses(set(ways))
 
 

@@ -18,17 +18,20 @@ from gazecast.analysis.tracking.importing.settings import (
     name_within,
     recording_paths,
     tracking_settings,
+    trial_table_path,
 )
 from gazecast.analysis.tracking.importing.sources import Source, sources
+from gazecast.analysis.tracking.importing.trial_table import rows_of_no_recording
 from gazecast.analysis.tracking.readers import find_recordings
 from gazecast.analysis.tracking.recording.model import Recording
 from gazecast.viewer.qt.tracking import actions
 from gazecast.viewer.qt.tracking.columns import ask_columns
+from gazecast.viewer.qt.tracking.name_box import NameDelegate
 from gazecast.viewer.qt.tracking.page import WizardPage
 from gazecast.viewer.qt.tracking.picture import PictureView
 from gazecast.viewer.qt.tracking.samples import about
 from gazecast.viewer.qt.tracking.wizard_state import WizardState
-from gazecast.viewer.qt.widgets import ShortLabel, button, column, holding, label, row
+from gazecast.viewer.qt.widgets import ShortLabel, button, column, holding, label, row, tip
 
 
 class _Found(NamedTuple):
@@ -47,6 +50,7 @@ class RecordingsPage(WizardPage):
     def __init__(self, state: WizardState) -> None:
         super().__init__(state)
         self._found: list[_Found] = []
+        self._observers: list[str] = []
         self._folder = ShortLabel()
         self._folder.setText("none yet: choose a new, empty folder or an existing study")
         self.table = QTableWidget(0, 4)
@@ -61,11 +65,16 @@ class RecordingsPage(WizardPage):
         self.table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
         self.table.itemSelectionChanged.connect(self._preview)
         self.table.itemChanged.connect(self._rename)
+        self.table.setItemDelegateForColumn(0, NameDelegate(self, lambda: self._observers))
         self.picture, self.about = PictureView(), QPlainTextEdit(readOnly=True)
         self.picture.set_picture(None, "Choose the study's folder first")
         self._columns_button = button("Columns…", self._map_columns)
+        self._own_lens_button = button("", lambda: self.change(camera=None))
+        self._own_lens_button.hide()
+        lens_buttons = self._own_lens_button, button("Lens file…", self._choose_lens)
+        lens_buttons[1].setToolTip(tip("For recordings that do not hold their scene camera's lens."))
         adding = [button("Add a folder…", self._add_folder), button("Add files…", self._add_tables)]
-        tools = row(*adding, button("Remove", self._remove), None, self._columns_button)
+        tools = row(*adding, button("Remove", self._remove), None, *lens_buttons, self._columns_button)
         preview = row(self.picture, self.about)
         body = column(tools, self.table, preview)
         for part in (self.table, preview):
@@ -80,7 +89,10 @@ class RecordingsPage(WizardPage):
     def refresh(self) -> None:
         self._folder.setText(str(self.draft.path))
         self._body.setEnabled(True)
-        self.work("Reading the recordings", _read_all, self._show)
+        lens = tracking_settings(self.draft).camera
+        self._own_lens_button.setText(f"Stop using {Path(lens).name[-30:]}".replace("&", "&&"))
+        self._own_lens_button.setVisible(bool(lens))
+        self.work("Reading the recordings", _read_all, lambda found: self._show(*found))
 
     def add(self, paths: list[Path]) -> None:
         if empty := [path for path in paths if not find_recordings(path)]:
@@ -144,8 +156,13 @@ class RecordingsPage(WizardPage):
             ),
         )
 
-    def _show(self, found: list[_Found]) -> None:
-        self._found, current = found, self.table.currentRow()
+    def _choose_lens(self) -> None:
+        kinds = "Lens files (*.json *.intrinsics *.bin)"
+        if paths := actions.ask_files(self, "Choose the scene camera's lens file", kinds):
+            self.change(camera=name_within(self.draft.path, paths[0].resolve()))
+
+    def _show(self, found: list[_Found], observers: list[str]) -> None:
+        self._found, self._observers, current = found, observers, self.table.currentRow()
         with QSignalBlocker(self.table):
             self.table.setRowCount(len(found))
             for line, (source, recording, failure) in enumerate(found):
@@ -180,11 +197,18 @@ class RecordingsPage(WizardPage):
             )
 
 
-def _read_all(draft: Study, progress: Progress) -> list[_Found]:
-    return [
+def _read_all(draft: Study, progress: Progress) -> tuple[list[_Found], list[str]]:
+    """Also the names by which the study's recordings and tables know observers."""
+    found = [
         _Found(source, None, chain) if isinstance(chain, str) else _Found(source, chain.recording)
         for source, chain, _ in (chains(draft, progress) if recording_paths(draft) else ())
     ]
+    observers = [own.source.observer for own in found]
+    if table := trial_table_path(draft):
+        observers += rows_of_no_recording(table, [own.source for own in found])
+    if draft.participants:
+        observers += map(str, draft.participants.ids.get("observer", ()))
+    return found, observers
 
 
 def _contents(recording: Recording) -> str:

@@ -21,6 +21,7 @@ from gazecast.analysis.tracking.importing.chain import Chain, chains
 from gazecast.analysis.tracking.importing.drafts import with_meshes
 from gazecast.analysis.tracking.importing.import_log import is_foreign
 from gazecast.analysis.tracking.importing.importer import preview_import
+from gazecast.analysis.tracking.importing.quality import MEASURES
 from gazecast.analysis.tracking.importing.review import CalibrationReview, study_calibrations
 from gazecast.analysis.tracking.pose.overlay import portrait
 from gazecast.analysis.tracking.pose.placing import is_placed
@@ -32,6 +33,7 @@ from gazecast.viewer.qt.tracking.calibrations import CalibrationView
 from gazecast.viewer.qt.tracking.page import WizardPage
 from gazecast.viewer.qt.tracking.picture import PictureView
 from gazecast.viewer.qt.tracking.wizard_state import WizardState
+from gazecast.viewer.qt.tracking.wording import in_wizard_words
 from gazecast.viewer.qt.widgets import button, column, label, name_list, row
 
 
@@ -201,7 +203,7 @@ class ImportPage(WizardPage):
 
     def _show(self, verdict: str, table: pl.DataFrame, problems: list[str], notes: list[str]) -> None:
         lines = [*problems[3:], *notes]  # The banner has the first problems.
-        self.notes.setPlainText("\n".join(lines))
+        self.notes.setPlainText("\n".join(map(in_wizard_words, lines)))
         self.notes.setVisible(bool(lines))
         self.verdict.setText(verdict)
         self.table.set_table(table)
@@ -218,7 +220,10 @@ def _try(
     if is_foreign(draft):
         problems.insert(0, "fixations.csv was not written by an import, and will be kept under another name")
     table = pl.DataFrame(
-        [record.model_dump(exclude={"factors", "recording", "start_s", "end_s"}) for record in result.trials],
+        [
+            record.model_dump(include={*TRIAL_IDS, *MEASURES, "fixations", "problem"})
+            for record in result.trials
+        ],
         infer_schema_length=None,
     )
     if not count:

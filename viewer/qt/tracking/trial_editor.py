@@ -13,14 +13,15 @@ from PySide6.QtWidgets import (
     QDialogButtonBox,
     QDoubleSpinBox,
     QFormLayout,
-    QLineEdit,
     QScrollArea,
     QWidget,
 )
 
 from gazecast.analysis.core.errors import counted
+from gazecast.analysis.study.settings import PlacementRule
 from gazecast.analysis.tracking.importing.proposals import SHORTEST_TRIAL_S, Ending
 from gazecast.analysis.tracking.importing.trials import Trial
+from gazecast.viewer.qt.tracking.name_box import NameBox
 from gazecast.viewer.qt.widgets import column, holding, label, row
 
 _MOST_LABELS = 200
@@ -46,7 +47,7 @@ class TrialForm(QWidget):
         self._trial: Trial | None = None
         self._scenes: dict[str, tuple[str, ...]] = {}
         self.object, self.start, self.end = QComboBox(), _seconds(), _seconds()
-        self.view, self.condition = (QLineEdit(placeholderText="none", maxLength=100) for _ in range(2))
+        self.view, self.condition = NameBox("none"), NameBox("none")
         form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow("Object", self.object)
@@ -56,10 +57,8 @@ class TrialForm(QWidget):
         self.object.textActivated.connect(
             lambda name: self._edit(object=name, members=self._scenes.get(name, ()))
         )
-        self.view.editingFinished.connect(lambda: self._edit(view=" ".join(self.view.text().split())))
-        self.condition.editingFinished.connect(
-            lambda: self._edit(condition=" ".join(self.condition.text().split()))
-        )
+        self.view.settled.connect(lambda: self._edit(view=self.view.name))
+        self.condition.settled.connect(lambda: self._edit(condition=self.condition.name))
         self.start.valueChanged.connect(lambda time_s: self._edit(start_s=time_s))
         self.end.valueChanged.connect(lambda time_s: self._edit(end_s=time_s))
 
@@ -68,6 +67,10 @@ class TrialForm(QWidget):
         self.object.clear()
         self.object.addItems([*objects, *scenes])
         self.object.setCurrentText(chosen)
+
+    def offer_ids(self, trials: Sequence[Trial], placements: Sequence[PlacementRule]) -> None:
+        self.view.offer([*(trial.view for trial in trials), *(rule.view or "" for rule in placements)])
+        self.condition.offer(trial.condition for trial in trials)
 
     def show_trial(self, trial: Trial | None, room: tuple[float, float]) -> None:
         """Without a trial, the object, view and condition are those of the next that is marked."""
@@ -80,8 +83,8 @@ class TrialForm(QWidget):
         if trial:
             self.object.setPlaceholderText(trial.object)
             self.object.setCurrentIndex(self.object.findText(trial.object))
-            self.view.setText(trial.view)
-            self.condition.setText(trial.condition)
+            self.view.setEditText(trial.view)
+            self.condition.setEditText(trial.condition)
             with QSignalBlocker(self.start), QSignalBlocker(self.end):
                 self.start.setRange(min(room[0], trial.start_s), trial.end_s - SHORTEST_TRIAL_S)
                 self.end.setRange(trial.start_s + SHORTEST_TRIAL_S, max(room[1], trial.end_s))
@@ -91,7 +94,7 @@ class TrialForm(QWidget):
 
     def new_trial(self, start_s: float, end_s: float) -> Trial:
         name = self.object.currentText() or self.object.itemText(0)
-        view, condition = (" ".join(line.text().split()) for line in (self.view, self.condition))
+        view, condition = self.view.name, self.condition.name
         return Trial(name, view, condition, start_s, end_s, members=self._scenes.get(name, ()))
 
     def _edit(self, **changes: Any) -> None:

@@ -68,7 +68,7 @@ class TrialsPage(WizardPage):
         self._in_view_button = button("Where in view", self._find_in_view)
         self._accept_button = button("", self._accept_proposed)
         self._delete_button = button("Delete", self._delete)
-        self._undo_button = button("Undo", self._undo)
+        self._undo_button = button("Undo", self.undo)
         self._own_table_button = button("Stop using it", lambda: self.change(trials=None))
         self._others_button = button("", self._take_others_whole)
         self._proposal = holding(row(self._accept_button, button("Dismiss", lambda: self._propose([]))))
@@ -117,6 +117,8 @@ class TrialsPage(WizardPage):
             self._list([], [message])
 
         self._marked, self._undoing = [], []
+        for needs_trials in (self._undo_button, self._delete_button):
+            needs_trials.setEnabled(False)
         self.table.set_table(pl.DataFrame())
         self.form.offer(self.draft.objects, self.draft.scenes)
         self.line.names = [*self.draft.objects, *self.draft.scenes]
@@ -161,6 +163,9 @@ class TrialsPage(WizardPage):
             count = counted(len(own.trials), "trial") if own.trials else "no trials yet"
             self.recording.setItemText(at, f"{recording_title(own.chain.source)}: {count}")
         self.table.set_table(_table_of(self._marked))
+        self.form.offer_ids(
+            [trial for own in self._marked for trial in own.trials], self.draft.settings.placements
+        )
         self._others_button.hide()
         self._undo_button.setEnabled(bool(self._undoing))
         self._own_table_button.setVisible(bool(tracking_settings(self.draft).trials))
@@ -220,8 +225,12 @@ class TrialsPage(WizardPage):
             self._undoing.append([(own, [Edit(b, a) for a, b in reversed(done)]) for own, done in changes])
         self._show(starts_s[-1] if starts_s else None)
 
-    def _undo(self) -> None:
-        self._save(self._undoing.pop(), is_undoing=True)
+    def undo(self) -> None:
+        if self._undoing:
+            self._save(self._undoing.pop(), is_undoing=True)
+
+    def redo(self) -> None:
+        """Trials have no redo, and the key must not act on another page."""
 
     def _delete(self) -> None:
         if self.line.current:

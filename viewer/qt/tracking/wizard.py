@@ -1,15 +1,17 @@
 """The import wizard. It edits a draft of the study. Only trials and keyframes are saved before its last button."""
 
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QDialog, QMessageBox, QStackedWidget
+from PySide6.QtCore import QEvent, QObject, QSize, Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import QAbstractSpinBox, QDialog, QMessageBox, QStackedWidget
 
 from gazecast.analysis.core.errors import GazecastError
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.study.study import Study, open_study
 from gazecast.analysis.tracking.eye.detection import FixationParameters
-from gazecast.analysis.tracking.importing.drafts import save_draft
+from gazecast.analysis.tracking.importing.drafts import save_draft, with_settings
 from gazecast.analysis.tracking.importing.importer import Imported, import_study
 from gazecast.viewer.qt.commands import names_recordings
 from gazecast.viewer.qt.jobs import JobStatus
@@ -23,7 +25,9 @@ from gazecast.viewer.qt.tracking.recordings_page import RecordingsPage
 from gazecast.viewer.qt.tracking.simple_pages import CalibrationPage, ImportPage, MeshesPage
 from gazecast.viewer.qt.tracking.trials_page import TrialsPage
 from gazecast.viewer.qt.tracking.wizard_state import WizardState
-from gazecast.viewer.qt.widgets import Banner, button, column, label, name_list, row
+from gazecast.viewer.qt.tracking.wording import WizardBanner
+from gazecast.viewer.qt.widgets import button, column, label, name_list, row
+from gazecast.viewer.state.settings_edit import SettingsEdit
 
 _PAGES: tuple[type[WizardPage], ...] = (
     RecordingsPage,
@@ -35,6 +39,7 @@ _PAGES: tuple[type[WizardPage], ...] = (
     OutlinePage,
     ImportPage,
 )
+_UNDO, _REDO = QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo
 
 
 class Wizard(QDialog):
@@ -42,7 +47,7 @@ class Wizard(QDialog):
         super().__init__(services.dialog_parent)
         self.setWindowTitle("Import recordings")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._services, self.banner = services, Banner()
+        self._services, self.banner = services, WizardBanner()
         self.state = WizardState(self, services, self.banner)
         self._heading, self._advice = label(role="title"), label(role="muted", wrap=True)
         self.pages = [kind(self.state) for kind in _PAGES]
@@ -71,6 +76,8 @@ class Wizard(QDialog):
         self.steps.currentRowChanged.connect(self._enter)
         self.state.started.connect(self._enter)
         self.state.poses_changed.connect(self._number_steps)
+        self.state.page_wanted.connect(self._show_anew)
+        self._connect_undo()
         self.finished.connect(self._stop_jobs)
         services.closing.connect(self.accept)
         self.resize(QSize(1180, 720).boundedTo(services.dialog_parent.size() - QSize(40, 60)))
@@ -93,6 +100,28 @@ class Wizard(QDialog):
             _remind_to_import(self._services, original.path)
         super().reject()
 
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """A number's box would keep Ctrl+Z for its own text, just after a placement was typed into it."""
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            return event.matches(_UNDO) or event.matches(_REDO)
+        return False
+
+    def _connect_undo(self) -> None:
+        QShortcut(_UNDO, self, lambda: self._page.undo())
+        QShortcut(_REDO, self, lambda: self._page.redo())
+        for spin in self.findChildren(QAbstractSpinBox):
+            spin.installEventFilter(self)
+
+    @property
+    def _page(self) -> WizardPage:
+        return self.pages[self._stack.currentIndex()]
+
+    def _show_anew(self, page: WizardPage) -> None:
+        if page is self._page:
+            self._enter()
+        else:
+            self.steps.setCurrentRow(self.pages.index(page))
+
     def _step(self, way: int) -> None:
         step = self.steps.currentRow() + way
         while not self.pages[step].is_needed:
@@ -110,8 +139,8 @@ class Wizard(QDialog):
     def _enter(self) -> None:
         step = self.steps.currentRow()
         page = self.pages[step]
-        if (earlier := self.pages[self._stack.currentIndex()]) is not page:
-            earlier.leave()
+        if self._page is not page:
+            self._page.leave()
         self._stop_jobs(but="wizard open")
         self.banner.hide()
         self._number_steps()
@@ -128,9 +157,18 @@ class Wizard(QDialog):
             page.enter()
 
     def _next(self) -> None:
-        if self.steps.currentRow() < len(self.pages) - 1:
+        is_last = self._page is self.pages[-1]
+        for page in self.pages if is_last else [self._page]:
+            if page.missing():
+                self.steps.setCurrentRow(self.pages.index(page))
+                self.state.complain(page.missing())
+                return
+        if is_last:
+            self._import()
+        else:
             self._step(1)
-            return
+
+    def _import(self) -> None:
         draft, original, detection = self.state.draft, self.state.original, self.state.detection
         assert draft is not None and original is not None
 
@@ -145,6 +183,7 @@ class Wizard(QDialog):
         def finish(result: Imported) -> None:
             self.accept()
             show_import(self._services, result)
+            _remember_placements(self._services, original, draft)
 
         self._stop_jobs()
         self._services.jobs.start(
@@ -155,6 +194,17 @@ class Wizard(QDialog):
         for key in list(self._services.jobs.running):
             if key.startswith(("wizard", "columns")) and key != but:
                 self._services.jobs.cancel(key)
+
+
+def _remember_placements(services: Services, original: Study, draft: Study) -> None:
+    """So that the window's Ctrl+Z reaches them after the import too."""
+
+    def apply(own: SettingsEdit) -> None:
+        services.session.open(own.applied_to(services.study))
+
+    placed = with_settings(original, placements=draft.settings.placements)
+    if (edit := SettingsEdit.between(original.settings, placed.settings)).values:
+        services.undo.add("Place the meshes", partial(apply, edit.reversed()), partial(apply, edit))
 
 
 def _remind_to_import(services: Services, folder: Path) -> None:

@@ -11,6 +11,7 @@ from gazecast.analysis.tracking.importing.drafts import draft_in
 from gazecast.analysis.tracking.importing.settings import tracking_settings, with_tracking
 from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.tracking.actions import first_few
+from gazecast.viewer.qt.undo import UndoStack
 from gazecast.viewer.qt.widgets import Banner
 
 
@@ -18,6 +19,7 @@ class WizardState(QObject):
     started = Signal()
     """A study's folder has been read, so there is a draft."""
     poses_changed = Signal()
+    page_wanted = Signal(object)
 
     def __init__(self, parent: QObject, services: Services, banner: Banner) -> None:
         super().__init__(parent)
@@ -27,6 +29,9 @@ class WizardState(QObject):
         self.detection = FixationParameters()
         self.poses = {"markers", "mesh"}
         """What gives the recordings' poses, as far as is known. Other pages are needed for each."""
+        self.history = UndoStack(self, services.session)
+        """Of the placing of meshes."""
+        self.history.failed.connect(self.complain)
         self.has_saved = False
         """Whether trials or keyframes were changed, which do not wait for the import."""
 
@@ -54,6 +59,7 @@ class WizardState(QObject):
         def begin(found: tuple[Study, FixationParameters]) -> None:
             self.draft = self.original = found[0]
             self.detection = found[1]
+            self.history.clear()
             if (pose := tracking_settings(found[0]).pose) != "auto":
                 self.use_poses({pose})
             self.started.emit()
