@@ -11,6 +11,7 @@ import polars as pl
 from gazecast.analysis.core.arrays import Floats, Ints, Texts
 from gazecast.analysis.core.errors import FileError, listed
 from gazecast.analysis.files.input import caseless, read_npy
+from gazecast.analysis.files.names import column_key
 from gazecast.analysis.files.numbers import loose_numbers
 from gazecast.analysis.files.tables import Table, header_of, read_headless, read_table
 
@@ -128,6 +129,8 @@ def _bare_list(path: Path, counts: dict[str, int]) -> _Rows:
         empty_lines = table.empty_lines[table.empty_lines > (table.lines[first - 1] if first else 0)]
         rest = _with_empty_lines(labels[first:], table.lines[first:], empty_lines, counts)
         if len(rest) in counts.values():
+            if first and column_key(labels[first - 1]) in _INDEX_HEADERS:
+                raise FileError(path, f"it has the column '{labels[first - 1]}', but none headed 'label'")
             notes = [f"{listed(labels[:first])} is taken as a heading, not as a label."] if first else []
             return _Rows(rest, notes=tuple(notes))
         if is_number[first] or (labels[first] and labels[first] in labels[first + 1 :]):

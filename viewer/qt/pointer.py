@@ -20,6 +20,7 @@ from gazecast.viewer.state.session import Session
 _ORBIT_DEG_PER_PX = 0.4
 _CLICK_PX = 4
 _PICK_RADIUS = 0.05  # In the camera's units of place.
+_TOOL_HINT = "Right-drag to turn · Shift-drag to move · wheel to zoom"
 _KEYS = (QEvent.Type.KeyPress, QEvent.Type.KeyRelease)
 
 
@@ -51,7 +52,7 @@ class Pointer(QObject):
     """Takes the place of VTK's own interaction, whose keys would close or restyle the scene."""
 
     read = Signal(str)
-    """The values under the pointer, or nothing."""
+    """The values under the pointer, how to turn the object while a tool has the mouse, or nothing."""
 
     def __init__(self, stage: Stage, session: Session, jobs: Jobs) -> None:
         super().__init__(stage)
@@ -69,12 +70,13 @@ class Pointer(QObject):
         self._abandon_tool()
         self.tool, self._may_keep_tool = tool, may_keep
         self._stage.plotter.setCursor(Qt.CursorShape.CrossCursor if tool else Qt.CursorShape.ArrowCursor)
+        self.read.emit(_TOOL_HINT if tool else "")
         if tool:
             self._has_casters()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Leave:
-            self.read.emit("")
+            self.read.emit(_TOOL_HINT if self.tool else "")
             self._abandon_tool()
         if not isinstance(event, QMouseEvent | QWheelEvent):
             return event.type() in _KEYS

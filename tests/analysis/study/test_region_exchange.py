@@ -66,6 +66,7 @@ def test_numpy_files_and_faces(tmp_path):
             "6 face labels, but its mesh has 6 vertices and 11 faces",
         ),
         ("vertex,label\n3,a\n6,b\n", "names vertex 6"),
+        ("vertex\n0\n1\n2\n3\n4\n5\n", "none headed 'label'"),
         ("0.5\n" * 6, "not names or whole numbers"),
         ("vertex,label,region\n0,a,b\n", "keep the one"),
     ],

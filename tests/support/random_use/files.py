@@ -4,14 +4,15 @@ import hashlib
 import re
 from dataclasses import dataclass, field
 
-_IMPORT = r"Import again|'Import' in Import recordings"
+_IMPORT = r"Import again|'Import( with[^']*)?' in"
 _UNDO = r"Undo|Redo|Ctrl\+(Shift\+)?Z"
+_SAVE = r"(Button '|› )(Save|Exclude|Include)|'Export…' in Export figure"  # A figure's settings are saved with it.
 _ASKED_BY = {
-    r"regions/[^/]+\.npz": rf"with a region tool|RegionsDock|Import regions|{_UNDO}",
-    r"study\.toml": rf"(?i:save|default|exclu|includ|leave out)|MeshChoices|TrialsPage|OutlinePage|{_IMPORT}|{_UNDO}",
-    r"trials[^/]*\.csv": rf"TrialsPage|{_IMPORT}|{_UNDO}",
-    r"fixations[^/]*\.csv|import\.json|[^/]*motion\.csv|meshes/.+": _IMPORT,
-    r"(models|saliency)/.+": r"Fit a model",
+    r"regions/[^/]+\.npz": rf"with a region tool|RegionsDock|{_UNDO}",
+    r"study\.toml": rf"{_SAVE}|MeshChoices|Roster|TrialsPage|OutlinePage|{_IMPORT}|{_UNDO}",
+    r"(participants|trials)[^/]*\.csv": rf"Roster|TrialsPage|RecordingsPage|{_IMPORT}|{_UNDO}",
+    r"fixations[^/]*\.csv|import\.json|motion\.[^/]*|meshes/.+": _IMPORT,
+    r"(models|saliency)/.+": r"Button '[^']*' in Fit a model",
 }
 """For a file in a study, what the description of an action must hold that may change it."""
 

@@ -8,7 +8,7 @@ import trimesh
 from PIL import Image
 from shapes import make_study, plane, sphere
 
-from gazecast.analysis.core.cache import user_folder
+from gazecast.analysis.core.folders import user_folder
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.simulator.demo import write_simulated_study
 from gazecast.analysis.simulator.observers import Stimulus

@@ -202,6 +202,7 @@ class RandomUser:
         return f"drop {path.name} on the window", drop
 
     def _close_dock(self):
+        self.window.docks.menu.aboutToShow.emit()
         if shown := [action for action in self.window.docks.menu.actions() if action.isChecked()]:
             action = self._random.choice(shown)
             return f"close the dock {action.text()}", action.trigger

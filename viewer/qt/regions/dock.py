@@ -34,7 +34,7 @@ class RegionsDock(QWidget):
         super().__init__()
         self._services, self._session = services, services.session
         self.editor: RegionEditor | None = None
-        self._stroke_numbers, self._is_shown = itertools.count(), False
+        self._stroke_numbers = itertools.count()
         self.overlay = ToolOverlay(services.stage)
         self.toolbox = Toolbox(
             Canvas(
@@ -83,18 +83,11 @@ class RegionsDock(QWidget):
             self.toolbox.choose("brush")
         self.toolbox.add.setChecked(True)
 
-    def follow_visibility(self, is_visible: bool) -> None:
-        if not is_visible:
-            self.toolbox.choose("turn")
-        elif not self._is_shown:
-            self._follow_content()
-        self._is_shown = is_visible
-
     def showEvent(self, event: QShowEvent) -> None:
-        self.follow_visibility(True)
+        self._follow_content()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self.follow_visibility(False)
+        self.toolbox.choose("turn")
 
     @property
     def _current(self) -> str:
@@ -262,6 +255,7 @@ class RegionsDock(QWidget):
             show(result.verdict, result.caption, result.summary, result.table, result.transitions)
             has_trials = "observer" in result.table
             self.results.tabs.setTabText(0, "Means" if has_trials else "Shares")
+            self._tables[0].setColumnHidden(0, len(study.objects) == 1)
             for tab in (1, 2):
                 self.results.tabs.setTabVisible(tab, has_trials)
 

@@ -27,7 +27,7 @@ class ToolOverlay(QWidget):
         self.setGeometry(self._stage.rect())
         self.setVisible(bool(text))
         self.raise_()
-        self.set_line([])
+        self.update()
 
     def set_line(self, points: Sequence[QPointF]) -> None:
         self._line = list(points)

@@ -86,6 +86,9 @@ class WizardPage(QWidget):
                 self.change(**{name: getattr(form.parameters, name)})
 
         form, typed = ParameterForm(TrackingSettings(), names, choices), set[str]()
+        for combo in form.findChildren(QComboBox):  # There is room here to show every choice whole.
+            combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+            combo.setMinimumWidth(combo.sizeHint().width())
         for spin in form.findChildren(QAbstractSpinBox):
             name = spin.objectName()
             for line in spin.findChildren(QLineEdit):

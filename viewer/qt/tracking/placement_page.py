@@ -183,7 +183,8 @@ class PlacementPage(PlacingPage):
             frame, view = film.frame(share * film.duration_s) if film else (None, None)
             if film and view:
                 curves[_OUTLINE] = outline(view, outline_mesh(mesh), placement, film.video.size_px)
-                curves[_MARKERS] = list(view.pixels(film.stage.corners)) if film.stage else []
+                if film.stage and tracking_settings(draft).pose != "fixed":
+                    curves[_MARKERS] = list(view.pixels(film.stage.corners))
             camera = view.position if view else placement.to_world(mesh.centre)
             return _Drawn(mesh, *portrait(mesh, placement, camera, 300), frame, view, curves)
 
@@ -203,7 +204,7 @@ class PlacementPage(PlacingPage):
                 spin.setValue(value)
         if drawn.frame is not None and drawn.view is None:
             status = "No head pose in this frame. Check the markers on the Pose page."
-        self.status.setText(status or ("The green squares must lie on the markers." if drawn.view else ""))
+        self.status.setText(status or ("The green squares must lie on the markers." if _MARKERS in drawn.curves else ""))
         self._mark_points()
 
     def _mark_points(self) -> None:

@@ -49,6 +49,7 @@ class MeshesPage(WizardPage):
         self.names, self.picture, self.facts = name_list(), PictureView(), label(role="muted")
         self.names.setFixedWidth(220)
         self._remove_button = button("Remove", self._remove)
+        self._remove_button.setToolTip("Only a mesh that was added here. The study's own files are never deleted.")
         self.names.currentRowChanged.connect(self._preview)
         shown = column(self.picture, self.facts, grow=self.picture)
         self.setLayout(
@@ -122,7 +123,9 @@ class CalibrationPage(WizardPage):
         choices = self.settings_form(["gaze", "eye", "limit_deg"], {"gaze": sources})
         self.cards = self.settings_form(["family", "marker_mm"])
         body = self._body = column(self.view, None)
-        self.setLayout(column(row(choices, self.cards, None), body, grow=body))
+        forms = row(choices, self.cards, None)
+        forms.setSpacing(30)
+        self.setLayout(column(forms, body, grow=body))
 
     def refresh(self) -> None:
         def show(found: tuple[bool, CalibrationReview | None, str]) -> None:
