@@ -205,6 +205,7 @@ def test_every_real_recording_opens(ui, data):
 
 
 def test_the_wizard_places_a_scene_and_names_what_it_does_not_use(ui, chin_rest, tmp_path):
+    (chin_rest / "study.toml").write_text('[tracking]\npose = "fixed"\nhead_mm = [0, 0, 700]\n')
     (chin_rest / "trials.csv").write_text("object,start_s,end_s,task\nwall,0,3,find\ndoor,0,3,find\n")
     (chin_rest / "recordings" / "notes.docx").write_text("Went well.")
     ui.open(chin_rest)

@@ -23,5 +23,14 @@ def install(services: Services) -> None:
 
     services.docks.reopeners["painting"] = lambda _: shown()
     services.commands.add(
-        Command("Analysis", "Regions of interest", begin, "Ctrl+R", "brush", "Regions", any_study, starts_group=True)
+        Command(
+            "Analysis",
+            "Regions of interest",
+            begin,
+            "Ctrl+R",
+            "brush",
+            "Regions",
+            any_study,
+            starts_group=True,
+        )
     )

@@ -204,7 +204,9 @@ class PlacementPage(PlacingPage):
                 spin.setValue(value)
         if drawn.frame is not None and drawn.view is None:
             status = "No head pose in this frame. Check the markers on the Pose page."
-        self.status.setText(status or ("The green squares must lie on the markers." if _MARKERS in drawn.curves else ""))
+        self.status.setText(
+            status or ("The green squares must lie on the markers." if _MARKERS in drawn.curves else "")
+        )
         self._mark_points()
 
     def _mark_points(self) -> None:

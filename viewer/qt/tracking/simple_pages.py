@@ -49,7 +49,9 @@ class MeshesPage(WizardPage):
         self.names, self.picture, self.facts = name_list(), PictureView(), label(role="muted")
         self.names.setFixedWidth(220)
         self._remove_button = button("Remove", self._remove)
-        self._remove_button.setToolTip("Only a mesh that was added here. The study's own files are never deleted.")
+        self._remove_button.setToolTip(
+            "Only a mesh that was added here. The study's own files are never deleted."
+        )
         self.names.currentRowChanged.connect(self._preview)
         shown = column(self.picture, self.facts, grow=self.picture)
         self.setLayout(
