@@ -2,9 +2,10 @@
 
 from gazecast.analysis.core.checking import checked
 from gazecast.viewer.export import figure, report, video
+from gazecast.viewer.state.appearance import Appearance, Limits
 from gazecast.viewer.state.camera import Camera
-from gazecast.viewer.state.figure_spec import FigureSpec, Film, Page
-from gazecast.viewer.state.look import Appearance, Look
+from gazecast.viewer.state.figure_spec import FigureSpec, Film, Page, PlotChoice
+from gazecast.viewer.state.look import Look
 from gazecast.viewer.state.map_choice import MapChoice
 
 write_figure = checked(figure.write_figure)
@@ -16,9 +17,11 @@ __all__ = [
     "Camera",
     "FigureSpec",
     "Film",
+    "Limits",
     "Look",
     "MapChoice",
     "Page",
+    "PlotChoice",
     "write_figure",
     "write_report",
     "write_video",

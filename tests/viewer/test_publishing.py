@@ -81,15 +81,15 @@ def test_figures_have_their_size_and_vector_text(awkward, tmp_path):
         return tmp_path / name
 
     svg = figure("f.svg").read_text("utf-8")
-    assert 'width="360pt"' in svg and {"$a_b$", "&lt;i&gt;Zoë", "(a) Gaze"} <= set(
+    assert 'width="360pt"' in svg and {"$a_b$", "&lt;i&gt;Zoë", "a", "Gaze"} <= set(
         re.findall(">([^<]+)</text>", svg)
     )
     assert b"/FontFile2" in figure("f.pdf").read_bytes()
     with Image.open(figure("f.tif", "--background", "transparent")) as picture:
         assert (
             picture.size == (400, 400)
-            and picture.getpixel((1, 100))[3] == 0
-            and picture.getpixel((100, 100))[3] == 255
+            and picture.getpixel((1, 1))[3] == 0
+            and picture.getpixel((110, 100))[3] == 255
         )
 
 

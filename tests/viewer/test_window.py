@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 import pytest
+from figures import pictures_in
 from pictures import covered
 from PIL import Image
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
@@ -152,7 +153,7 @@ def test_a_figure_matches_the_view_and_can_be_made_again(ui, small_demo, tmp_pat
         cut = pixels[rows.min() : rows.max(), columns.min() : columns.max()]
         return np.asarray(Image.fromarray(cut.astype(np.uint8)).resize((40, 40))).astype(int)
 
-    assert np.abs(thumbnail(exported[40:435, :425]) - thumbnail(on_screen)).mean() < 6
+    assert np.abs(thumbnail(pictures_in(tmp_path / "first.png")[0]) - thumbnail(on_screen)).mean() < 6
     assert list(open_study(tmp_path / "study").settings.figures) == ["bust"]
     from processes import without_display
 

@@ -1,204 +1,239 @@
-"""Publishable figures: a grid of objects by maps. The 3D views are pictures, and all else stays vector."""
+"""Publishable figures: objects by maps by sides, and plots. The 3D views are pictures, and all else stays vector."""
 
 import contextlib
 import io
-import string
-import textwrap
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import ListedColormap, Normalize
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+from matplotlib import font_manager
 from PIL import Image
 
-from gazecast.analysis.core.arrays import Array
-from gazecast.analysis.core.errors import GazecastError, NotComputable, joined
+from gazecast.analysis.core.arrays import Array, Bools, Floats
+from gazecast.analysis.core.errors import GazecastError, NotComputable, joined, listed
 from gazecast.analysis.core.output import suffix_among
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing.outputs import refuse_as_output
-from gazecast.viewer.export.grid import Grid
-from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH, plot_style, save_figure
-from gazecast.viewer.scene.captions import name_places
+from gazecast.viewer.export.cells import Cell, Wording, cell_of, on_shared_scales
+from gazecast.viewer.export.composition import Composition, compose
+from gazecast.viewer.export.lettering import NoRoom, small_pt, width_mm
+from gazecast.viewer.export.sheet import Box, Sheet
+from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH, SMALLEST_PT, plot_style, save_figure
+from gazecast.viewer.scene.captions import name_places, names_in_sight
 from gazecast.viewer.scene.marks import scanpath
 from gazecast.viewer.scene.offscreen import Studio, studio
+from gazecast.viewer.state.arrangement import transformed
 from gazecast.viewer.state.camera import Camera
-from gazecast.viewer.state.colours import BLUE, LIGHT, region_colour
+from gazecast.viewer.state.colours import BLUE, LIGHT
 from gazecast.viewer.state.content import Content, PanelContent, prepare, subject_named
+from gazecast.viewer.state.figure_cameras import cameras_for
 from gazecast.viewer.state.figure_spec import FigureSpec
+from gazecast.viewer.state.framing import outline_of
 
-MOST_PIXELS = 150_000_000
 _LARGEST_RENDER_PX = 6000
+_STEEP = 0.7  # The sine of a camera's elevation from which a name above an object would lie on it.
+_ASPECTS = 0.7, 3.0  # A narrower cell has no room for its heading, and a wider one squeezes its neighbours.
 
 
-def write_figure(study: Study, spec: FigureSpec, path: Path | str, progress: Progress = silent) -> None:
+@dataclass(frozen=True)
+class Preview:
+    wording: Wording
+    notes: list[str]
+    png: bytes = b""
+    """Empty if the text cannot fit. The note then says what would help."""
+    height_mm: float = 0.0
+    font_pt: float = 0.0
+
+
+def write_figure(study: Study, spec: FigureSpec, path: Path | str, progress: Progress = silent) -> list[str]:
     """Write a figure as PNG, TIFF, PDF or SVG, by the path's suffix. It needs no display.
 
-    Each of the spec's objects or scenes gets each of its maps, with a heading and a colour bar. The size is the page's,
-    in millimetres. In PDF and SVG all but the 3D pictures stays vector. On failure an earlier file stays whole.
+    Each of the spec's objects or scenes gets each of its maps from each of its sides, under row and column headings,
+    with one colour bar for each scale. The size is the page's, in millimetres. Text shrinks to fit, but never under
+    6 pt: a figure that would need that is a `GazecastError`, which says what would help. In PDF and SVG all but the 3D
+    pictures stays vector. On failure an earlier file stays whole.
 
-    >>> spec = FigureSpec(objects=("cat", "bust"), look=Look.first(study), page=Page(width_mm=89, dpi=600))
+    It returns notes on what differs from the spec, such as smaller text or a heading that replaced nothing.
+
+    >>> spec = FigureSpec(objects=("cat",), look=Look(), sides=("front", "left", "back"), page=Page(width_mm=89))
     >>> write_figure(study, spec, "figure.pdf")
     """
     path = Path(path)
     suffix_among(path, FIGURE_SUFFIXES)
     refuse_as_output(study, path)
-    with plot_style(font_pt=spec.page.font_pt):
-        figure = draw_figure(study, spec, portion(progress, 0, 0.9))
+    wording = Wording(spec.headings, spec.title)
+    with _drawn(study, spec, wording, portion(progress, 0, 0.9)) as drawn:
         progress(0.9, "Writing the figure")
-        save_figure(figure, path, spec.page.dpi, transparent=spec.page.background == "transparent")
-
-
-def figure_png(study: Study, spec: FigureSpec, progress: Progress = silent) -> bytes:
-    with plot_style(font_pt=spec.page.font_pt), io.BytesIO() as file:
-        transparent = spec.page.background == "transparent"
-        draw_figure(study, spec, progress).savefig(
-            file, format="png", dpi=spec.page.dpi, transparent=transparent
+        save_figure(
+            drawn.sheet.figure, path, spec.page.dpi, transparent=spec.page.background == "transparent"
         )
-        return file.getvalue()
+    notes, texts = _notes(drawn, spec), list(filter(None, [wording.automatic_title, *wording.automatic]))
+    if unused := [text for text in spec.headings if text not in texts]:
+        notes.append(f"There is no heading {listed(unused)} to replace; there are {listed(texts, 30)}.")
+    return notes
 
 
-def draw_figure(
-    study: Study, spec: FigureSpec, progress: Progress = silent, stage: Studio | None = None
-) -> Figure:
-    """The figure, laid out in millimetres. Call it inside `plot_style`."""
-    objects = [subject_named(study, name) for name in spec.objects]
-    page, grid = spec.page, Grid.of(spec, study.settings.simulated)
-    if grid.width_mm * grid.height_mm * (page.dpi / MM_PER_INCH) ** 2 > MOST_PIXELS:
-        raise GazecastError(f"The figure would have over {MOST_PIXELS:,} pixels; lower its size or dpi.")
-    figure = grid.blank_figure(page.dpi)
-    with contextlib.nullcontext(stage) if stage else studio() as stage:
-        for name, share in steps(objects, progress, "Drawing {}"):
-            content = prepare(study, name, spec.look, share, strict=True)
-            if len(objects) == 1 and all(panel.problem for panel in content.panels):
-                raise NotComputable(content.panels[0].problem)
-            camera = (
-                spec.cameras[name].scaled(study.surface(content.object_name).scale)
-                if name in spec.cameras
-                else content.home
+def preview_figure(study: Study, spec: FigureSpec, progress: Progress = silent) -> Preview:
+    wording = Wording(spec.headings, spec.title)
+    try:
+        with _drawn(study, spec, wording, progress) as drawn, io.BytesIO() as file:
+            drawn.sheet.figure.savefig(
+                file,
+                format="png",
+                dpi=spec.page.dpi,
+                transparent=spec.page.background == "transparent",
+                pil_kwargs={"compress_level": 1},
             )
-            for axes, panel in zip(frame_panels(figure, grid, content, objects), content.panels, strict=True):
-                _draw_picture(
-                    axes, _picture(stage, content, panel, camera, grid, page.dpi), content, panel, camera
-                )
-    return figure
+            return Preview(
+                wording, _notes(drawn, spec), file.getvalue(), drawn.sheet.height_mm, drawn.font_pt
+            )
+    except NoRoom as error:  # The user may shorten the text, and so needs to know it.
+        return Preview(wording, [str(error)])
 
 
-def frame_panels(figure: Figure, grid: Grid, content: Content, objects: list[str]) -> list[Axes]:
-    """Draw the headings and legends of one object's panels, and return the empty axes for their pictures."""
-    pictures = []
-    for at, panel in enumerate(content.panels):
-        row, column = grid.cell(objects.index(content.title), at)
-        axes = figure.add_axes(grid.picture_box(row, column))
-        axes.set_axis_off()
-        letter = _letter(row * grid.columns + column) if grid.lettered else ""
-        _draw_heading(axes, grid, letter, content.title if len(objects) > 1 else "", panel)
-        if panel.map.quantity:
-            _draw_legend(figure.add_axes(grid.legend_box(row, column)), panel, grid)
-        pictures.append(axes)
-    if content.regions:
-        patches = [
-            Patch(facecolor=region_colour(at), edgecolor=LIGHT.muted, linewidth=0.3)
-            for at in range(len(content.regions))
-        ]
-        pictures[0].legend(
-            patches, list(content.regions), loc="upper left", fontsize="small", handlelength=1, borderpad=0
-        )
-    return pictures
-
-
-def _picture(
-    stage: Studio, content: Content, panel: PanelContent, camera: Camera, grid: Grid, dpi: float
+def photograph(
+    stage: Studio,
+    content: Content,
+    panel: PanelContent,
+    camera: Camera,
+    size_px: tuple[int, int],
+    *,
+    with_text: bool = False,
 ) -> Array:
     """Rendered at twice the size and reduced, which smooths edges on any renderer."""
-    size = [max(1, round(side_mm / MM_PER_INCH * dpi)) for side_mm in (grid.cell_mm, grid.picture_mm)]
-    factor = min(2, _LARGEST_RENDER_PX / max(size))
-    stage.view.show(content, panel, with_text=False)
-    large = stage.photograph(camera, round(size[0] * factor), round(size[1] * factor))
+    factor = min(2, _LARGEST_RENDER_PX / max(size_px))
+    stage.view.show(content, panel, with_text=with_text)
+    large = stage.photograph(camera, round(size_px[0] * factor), round(size_px[1] * factor))
     return np.asarray(Image.fromarray(large).reduce(2)) if factor == 2 else large
 
 
-def _draw_picture(axes: Axes, picture: Array, content: Content, panel: PanelContent, camera: Camera) -> None:
-    half_height, half_width = np.array(picture.shape[:2]) / (2 * camera.scale_px(*picture.shape[1::-1]))
-    axes.imshow(
-        picture,
-        extent=(-half_width, half_width, -half_height, half_height),
-        aspect="auto",
-        interpolation="none",
+@contextlib.contextmanager
+def _drawn(study: Study, spec: FigureSpec, wording: Wording, progress: Progress) -> Iterator[Composition]:
+    """The figure, within the style that saving it needs."""
+    if spec.page.font.casefold() not in map(str.casefold, font_manager.get_font_names()):
+        raise GazecastError(
+            f"The font '{spec.page.font}' was not found; choose another, such as DejaVu Sans."
+        )
+    table = _table(_contents(study, spec, portion(progress, 0, 0.4)), spec)
+    plots = []
+    for choice, share in steps(spec.plots, portion(progress, 0.4, 0.6)):
+        from gazecast.viewer.export.plot_panels import plot_panel
+
+        plots.append(plot_panel(study, choice, share))
+    drawn = compose(table, plots, spec.page, wording, portion(progress, 0.6, 0.65))
+    with plot_style(font_pt=drawn.font_pt, font=spec.page.font):
+        with studio() as stage:
+            for cell, _ in steps(list(drawn.boxes), portion(progress, 0.65, 1), "Drawing the pictures"):
+                box = drawn.boxes[cell]
+                width_px, height_px = (max(1, round(mm / MM_PER_INCH * spec.page.dpi)) for mm in box[2:])
+                pixels = photograph(stage, cell.content, cell.panel, cell.camera, (width_px, height_px))
+                drawn.sheet.picture(pixels, box)
+                _write_on_picture(drawn.sheet, cell, box, small_pt(drawn.font_pt))
+        yield drawn
+
+
+def _contents(study: Study, spec: FigureSpec, progress: Progress) -> list[Content]:
+    names = list(dict.fromkeys(subject_named(study, name) for name in spec.objects))
+    contents = [
+        prepare(study, name, spec.look, share, strict=True)
+        for name, share in steps(names, progress, "Drawing {}")
+    ]
+    if len(contents) == 1 and all(panel.problem for panel in contents[0].panels):
+        raise NotComputable(contents[0].panels[0].problem)
+    # Where one object's gaze gave way to preference, the others' follows, or they could not share a scale.
+    if stand_ins := {
+        at: one.map.stands_in for own in contents for at, one in enumerate(own.panels) if one.map.stands_in
+    }:
+        look = spec.look
+        for at, name in stand_ins.items():
+            look = look.with_panel(at, look.panels[at].changed(name=name, automatic=False))
+        contents = [
+            prepare(study, own.title, look, portion(progress, 1, 1), strict=True) if len(own.gaze) else own
+            for own in contents
+        ]
+    return on_shared_scales(contents)
+
+
+def _table(contents: list[Content], spec: FigureSpec) -> list[list[Cell]]:
+    """One object has its maps in rows and its sides in columns. Several have a column, or a row, each."""
+    sides, by_object = list(dict.fromkeys(spec.sides)), []
+    for content in contents:
+        own = content.home
+        if saved := spec.cameras.get(content.title):
+            own = saved.scaled(content.study.surface(content.object_name).scale)
+        name, cells = content.title if len(contents) > 1 else "", []
+        seen_from = list(zip(sides, cameras_for(content, sides, own), strict=True))
+        for at, (side, camera) in itertools.product(range(len(content.panels)), seen_from):
+            label = "" if sides == ["camera"] else "Own view" if side == "camera" else side.capitalize()
+            cells.append(cell_of(content, at, camera, float(np.clip(camera.aspect, *_ASPECTS)), name, label))
+        by_object.append(cells)
+    if len(contents) > 1:
+        return (
+            by_object
+            if spec.page.objects_in == "rows"
+            else [list(row) for row in zip(*by_object, strict=True)]
+        )
+    (cells,) = by_object
+    return (
+        [cells[at : at + len(sides)] for at in range(0, len(cells), len(sides))]
+        if len(sides) > 1
+        else [cells]
     )
+
+
+def _write_on_picture(sheet: Sheet, cell: Cell, box: Box, size_pt: float) -> None:
+    """A scene's names and a scanpath's numbers, as text."""
+    content, panel = cell.content, cell.panel
+
+    def on_page(places: Floats) -> Iterator[tuple[int, float, float]]:
+        """The number of each of the camera's places that is in the picture, and where it is on the page."""
+        unit_mm = min(box.height, box.width / cell.camera.aspect) / 2
+        for at, (right, up) in enumerate(unit_mm * places):
+            if abs(right) <= box.width / 2 and abs(up) <= box.height / 2:
+                yield at, box.middle[0] + right, box.middle[1] - up
+
     if len(panel.exhibits) > 1:
-        for exhibit, (x, y) in zip(panel.exhibits, camera.project(name_places(content, panel)), strict=True):
-            is_chosen = exhibit.name == content.title
-            style = {"color": LIGHT.accent, "weight": "bold"} if is_chosen else {"color": LIGHT.muted}
-            axes.text(x, y, exhibit.name, None, ha="center", va="bottom", size="small", clip_on=True, **style)
+        places, in_sight = _name_places(cell)
+        for at, x, y in on_page(places):
+            if not in_sight[at]:
+                continue
+            name = panel.exhibits[at].name
+            half_mm = width_mm(name, size_pt) / 2
+            x = min(max(x, box.left + half_mm), box.left + box.width - half_mm)
+            colour = LIGHT.accent if name == content.title else LIGHT.muted
+            sheet.axes.text(x, y, name, ha="center", va="bottom", size=size_pt, color=colour)
     if panel.map.is_scanpath and panel.map.gaze:
         points, numbers = scanpath(panel.map.gaze, content.surface.mesh)
-        for (x, y), number in zip(camera.project(points), numbers, strict=True):
-            disc = {"boxstyle": "circle,pad=0.15", "facecolor": BLUE, "edgecolor": "white", "linewidth": 0.4}
-            axes.text(
-                x,
-                y,
-                str(number),
-                ha="center",
-                va="center",
-                color="white",
-                size="small",
-                bbox=disc,
-                clip_on=True,
+        disc = {"boxstyle": "circle,pad=0.15", "facecolor": BLUE, "edgecolor": "white", "linewidth": 0.4}
+        for at, x, y in on_page(cell.camera.project(points)):
+            sheet.axes.text(
+                x, y, str(numbers[at]), ha="center", va="center", color="white", size=size_pt, bbox=disc
             )
 
 
-def _draw_heading(axes: Axes, grid: Grid, letter: str, object_name: str, panel: PanelContent) -> None:
-    def write(text: str, lines_up: float, **style: Any) -> None:
-        above = 1 + lines_up * grid.line_mm / grid.picture_mm
-        fit = min(1.0, max(0.7, grid.letters_per_line / max(len(text) * 1.05, 1)))
-        size = fit * grid.font_pt
-        most = round(grid.letters_per_line / fit)
-        axes.text(
-            0.5,
-            above,
-            text if len(text) <= most else f"{text[: most - 1]}…",
-            transform=axes.transAxes,
-            ha="center",
-            size=size,
-            **style,
+def _name_places(cell: Cell) -> tuple[Floats, Bools]:
+    """Just above each object in the picture, and whether no other hides that place."""
+    content, panel, camera = cell.content, cell.panel, cell.camera
+    if abs(camera.frame[2] @ content.home.up) < _STEEP:
+        return camera.project(name_places(content, panel)), names_in_sight(content, panel, camera)
+    outlines = [
+        camera.project(transformed(one.transform, outline_of(one.surface.mesh))) for one in panel.exhibits
+    ]
+    places = [((own[:, 0].min() + own[:, 0].max()) / 2, own[:, 1].max()) for own in outlines]
+    return np.array(places), np.ones(len(places), bool)
+
+
+def _notes(drawn: Composition, spec: FigureSpec) -> list[str]:
+    notes = [
+        joined(cell.content.title, cell.panel.problem, by=": ") for cell in drawn.boxes if cell.panel.problem
+    ]
+    if spec.page.font_pt < SMALLEST_PT:
+        notes.append(f"The text is set at {SMALLEST_PT:g} pt, the smallest that journals accept.")
+    elif drawn.font_pt < spec.page.font_pt:
+        notes.append(
+            f"The text is set at {drawn.font_pt:g} pt, since it does not fit at {spec.page.font_pt:g} pt."
         )
-
-    write(f"({letter}) {panel.map.title}" if letter else panel.map.title, 1.4)
-    is_named = f"scene {object_name}" in panel.caption.split(" · ")
-    write(panel.caption if is_named else joined(object_name, panel.caption), 0.4, color=LIGHT.muted)
-    if panel.problem:
-        wrapped = textwrap.fill(panel.problem, grid.letters_per_line, max_lines=3)
-        axes.text(
-            0.5,
-            -0.01,
-            wrapped,
-            transform=axes.transAxes,
-            ha="center",
-            va="top",
-            color=LIGHT.muted,
-            size="small",
-        )
-
-
-def _draw_legend(axes: Axes, panel: PanelContent, grid: Grid) -> None:
-    scale, shown = panel.scale, panel.map
-    colours = ScalarMappable(Normalize(scale.low, scale.high), ListedColormap(scale.table / 255))
-    extend = ("both" if shown.signed else "max") if scale.clipped else "neither"
-    bar = axes.figure.colorbar(colours, cax=axes, orientation="horizontal", extend=extend)
-    bar.outline.set_visible(False)
-    ticks = scale.ticks(3 if grid.letters_per_line > 36 else 2)
-    bar.set_ticks(list(ticks), labels=list(ticks.values()), size="small")
-    axes.tick_params(length=1.5, pad=1, width=0.4)
-    label = f"{shown.quantity}; grey: {shown.gap}" if panel.has_gap else shown.quantity
-    fit = min(1.0, grid.letters_per_line / (0.9 * len(label)))
-    bar.set_label(label, size=0.83 * fit * grid.font_pt, labelpad=1.5, color=LIGHT.muted)
-
-
-def _letter(index: int) -> str:
-    rounds, position = divmod(index, 26)
-    return string.ascii_lowercase[position] * (rounds + 1)
+    return list(dict.fromkeys(notes))

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib import font_manager
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image, ImageDraw, ImageFont
 
 from gazecast.analysis.core.errors import GazecastError, NotComputable
@@ -15,21 +14,18 @@ from gazecast.analysis.core.parallel import single_threaded_blas
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing.outputs import refuse_as_output
-from gazecast.viewer.export.figure import frame_panels
-from gazecast.viewer.export.grid import Grid
-from gazecast.viewer.plots.style import MM_PER_INCH, plot_style
+from gazecast.viewer.export.composition import video_frame
 from gazecast.viewer.scene.offscreen import studio
 from gazecast.viewer.scene.replay import ReplayLayer
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import LIGHT
 from gazecast.viewer.state.content import Content, prepare
-from gazecast.viewer.state.figure_spec import VIDEO_SUFFIXES, FigureSpec, Film, Page
+from gazecast.viewer.state.figure_spec import VIDEO_SUFFIXES, Film
 from gazecast.viewer.state.look import Look
 from gazecast.viewer.state.playback import Playback, end_of
 
 MOST_FRAMES = 100_000
 MOST_GIF_PIXELS = 1_000_000_000  # A GIF's frames are all held in memory.
-_PAGE_HEIGHT_MM = 100.0
 
 
 @single_threaded_blas()
@@ -105,19 +101,8 @@ def _frames(
 def _backdrop(content: Content, film: Film) -> tuple[Image.Image, list[tuple[int, int, int, int]]]:
     """The headings and legends as a figure has them, and each picture's left, top, width and height in pixels."""
     width_px, height_px = film.width_px // 2 * 2, film.height_px // 2 * 2  # Video codecs need even sizes.
-    page = Page(width_mm=_PAGE_HEIGHT_MM * width_px / height_px, height_mm=_PAGE_HEIGHT_MM, letters=False)
-    spec = FigureSpec(objects=(content.title,), look=content.look, page=page)
-    with plot_style(font_pt=page.font_pt):
-        grid = Grid.of(spec, content.study.settings.simulated)
-        figure = grid.blank_figure((height_px + 0.01) * MM_PER_INCH / _PAGE_HEIGHT_MM)
-        pictures = frame_panels(figure, grid, content, [content.title])
-        canvas = FigureCanvasAgg(figure)
-        canvas.draw()  # type: ignore[no-untyped-call]
-        backdrop = Image.fromarray(np.asarray(canvas.buffer_rgba())[:height_px, :width_px, :3])  # type: ignore[no-untyped-call]
-    places = (axes.get_window_extent() for axes in pictures)
-    return backdrop, [
-        (round(box.x0), round(height_px - box.y1), round(box.width), round(box.height)) for box in places
-    ]
+    pixels, boxes = video_frame(content, width_px, height_px)
+    return Image.fromarray(pixels), boxes
 
 
 def _write_gif(frames: Iterator[Image.Image], film: Film, path: Path) -> None:

@@ -59,10 +59,24 @@ def follows_the_rows(plot: Plot) -> bool:
 def print_size_mm(plot: Plot, result: Result) -> tuple[float, float]:
     if plot.drawing == "scores":
         return 200, 75
-    if plot.drawing in _A_LINE_PER_ROW and plot.drawing != "sweep":
+    if plot.drawing == "sweep":
+        rows = result.table.select("^(object|view|scene)$").n_unique()
+        return 115, min(38 + 3.6 * rows, 400)
+    if plot.drawing in _A_LINE_PER_ROW:
         return 115, min(28 + 3.6 * len(getattr(result, plot.of)), 400)
     if plot.drawing in ("first-looks", "share-course"):
         table, panel, _ = questions.place_panels(getattr(result, plot.of))
         panels = len(table.drop_nulls("whole").unique(panel.split(",")))
         return 115, min(max(30 + 26 * math.ceil(panels / 3), 90 if panels else 20), 400)
     return 115, 90
+
+
+def panel_height_mm(plot: Plot, result: Result, width_mm: float) -> float:
+    """As a panel of a figure, which gives it a width."""
+    if plot.drawing == "scores":
+        return 55 if width_mm > 130 else 90
+    if plot.drawing in ("models-by-object", "dots", "region-dwell", "region-observers"):
+        return 90
+    if plot.drawing in (*_A_LINE_PER_ROW, "first-looks", "share-course"):
+        return print_size_mm(plot, result)[1]
+    return 65

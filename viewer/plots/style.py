@@ -13,6 +13,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 
 from gazecast.analysis.core.arrays import Array
 from gazecast.analysis.core.output import replacing, suffix_among
@@ -23,14 +24,16 @@ Draw: TypeAlias = Callable[[Figure], object]
 
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg", ".tif", ".tiff")
 MM_PER_INCH = 25.4
+SMALLEST_PT = 6.0  # What journals accept in print.
 _SCREEN_DPI = 100
 _drawing = threading.RLock()  # Matplotlib's settings are global, so threads take turns.
 
 
 @contextlib.contextmanager
-def plot_style(theme: Theme = LIGHT, font_pt: float = 8) -> Iterator[None]:
+def plot_style(theme: Theme = LIGHT, font_pt: float = 8, font: str = "DejaVu Sans") -> Iterator[None]:
     settings: Any = {
         "font.size": font_pt,
+        "font.family": [font, "sans-serif"],  # For signs that the font lacks, and for who lacks the font.
         "axes.titlesize": "medium",
         "axes.spines.top": False,
         "axes.spines.right": False,
@@ -74,7 +77,9 @@ def plotted(draw: Draw, size_mm: tuple[float, float], note: str = "") -> Figure:
     figure = Figure(figsize=(size_mm[0] / MM_PER_INCH, size_mm[1] / MM_PER_INCH), layout="constrained")
     draw(figure)
     if note := note.strip(" ·"):
-        figure.supxlabel(textwrap.fill(note, round(0.8 * size_mm[0])), size=6, color=LIGHT.muted)
+        figure.supxlabel(textwrap.fill(note, round(0.8 * size_mm[0])), size=SMALLEST_PT, color=LIGHT.muted)
+    for text in figure.findobj(Text):
+        text.set_fontsize(max(float(text.get_fontsize()), SMALLEST_PT))
     return figure
 
 

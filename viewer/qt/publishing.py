@@ -103,12 +103,14 @@ def _export_video(services: Services) -> None:
 
 
 def _write_report(services: Services) -> None:
-    """With the controls' parameters, and each analysis that was run as it was last run."""
+    """With the controls' parameters, and each open result's. The report finds the other runs itself."""
+    from gazecast.analysis.stats.runs import NOT_REPEATED
     from gazecast.viewer.export.report import write_report
     from gazecast.viewer.qt.statistics.docks import runner_for
 
     study = services.study
-    docks = (runner_for(services, entry).earlier for entry in CATALOGUE if entry.name != "fit")
+    shown = [entry for entry in CATALOGUE if services.docks.widget(entry.section)]
+    docks = (runner_for(services, entry).earlier for entry in shown if entry.name not in NOT_REPEATED)
     given = [services.session.look.parameters, *(dock.updated_parameters() for dock in docks if dock)]
     services.export(
         f"{study.name}-report",

@@ -1,0 +1,89 @@
+"""The report's maps. Only the 3D pictures are images: headings and colour bars are the page's own."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Array
+from gazecast.analysis.core.progress import Progress, steps
+from gazecast.analysis.study.study import Study
+from gazecast.viewer.export.figure import photograph
+from gazecast.viewer.scene.offscreen import Studio
+from gazecast.viewer.state.colours import over
+from gazecast.viewer.state.content import PanelContent, prepare
+from gazecast.viewer.state.figure_cameras import cameras_for
+from gazecast.viewer.state.look import Look
+
+_PICTURE_PX = 360
+_WHITE = 255, 255, 255
+_BAR_STEPS = 18
+
+
+@dataclass(frozen=True)
+class MapPicture:
+    title: str
+    caption: str
+    source: str
+    """A data URI."""
+    quantity: str
+    """Empty where there is no map, and so no bar."""
+    bar: list[str]
+    """Its colours, evenly spaced."""
+    ticks: dict[float, str]
+    """By their place along the bar, in percent."""
+    clipped: bool
+    gap: str
+    gap_colour: str
+
+
+def map_pictures(
+    stage: Studio, study: Study, names: Sequence[str], look: Look, progress: Progress
+) -> dict[str, list[MapPicture]]:
+    """By object. One object's arrays are held at a time."""
+    return {name: _pictures_of(stage, study, name, look, share) for name, share in steps(names, progress)}
+
+
+@cache.passing()
+def _pictures_of(stage: Studio, study: Study, name: str, look: Look, progress: Progress) -> list[MapPicture]:
+    content = prepare(study, name, look, progress, strict=True)
+    (camera,) = cameras_for(content, ["camera"], content.home)
+    size_px = _PICTURE_PX, round(_PICTURE_PX / max(camera.aspect, 1))
+    return [
+        _described(panel, photograph(stage, content, panel, camera, size_px, with_text=True))
+        for panel in content.panels
+    ]
+
+
+def data_uri(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def _described(panel: PanelContent, pixels: Array) -> MapPicture:
+    with io.BytesIO() as file:
+        Image.fromarray(over(pixels, _WHITE)).save(file, "webp", quality=90, method=2)
+        source = data_uri("image/webp", file.getvalue())
+    scale = panel.scale
+    colours = scale.bar(panel.base_colour)[np.linspace(0, 255, _BAR_STEPS).astype(int)]
+    return MapPicture(
+        panel.map.title,
+        panel.problem or panel.caption,
+        source,
+        panel.map.quantity,
+        [_css(colour) for colour in colours],
+        {
+            round(100 * (value - scale.low) / (scale.high - scale.low), 1): text
+            for value, text in scale.ticks(2).items()
+        },
+        scale.clipped,
+        panel.map.gap if panel.has_gap else "",
+        _css(scale.gap_colour(panel.base_colour)),
+    )
+
+
+def _css(colour: Array) -> str:
+    return f"#{colour.astype(np.uint8).tobytes().hex()}"
