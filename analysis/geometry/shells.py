@@ -13,7 +13,7 @@ from gazecast.analysis.core.arrays import Array, Floats, Ints, divide, dot, leng
 from gazecast.analysis.core.parallel import in_threads
 from gazecast.analysis.geometry.cutting import Cut, cut_small
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.geometry.overlap import locate
+from gazecast.analysis.geometry.overlap import blends, locate
 from gazecast.analysis.geometry.reduction import cell_size_for, clusters_in_cells
 from gazecast.analysis.geometry.skin import Skin, load_skin
 from gazecast.analysis.geometry.surface import Surface
@@ -145,7 +145,9 @@ def _wedges(mesh: Mesh, surface: Surface, cut: Cut | None, skin: Skin) -> _Wedge
         return _Wedges(mesh.triangles, np.arange(len(mesh)), np.zeros((len(mesh), 0), np.float32))
     corners = corners.astype(np.float32, copy=False)
     if not surface.is_as_welded:
-        corners = _corner_weights(mesh, surface.file.mesh, cut.parent) @ corners[cut.parent]
+        welded = surface.file.mesh
+        weights = blends(mesh.vertices[mesh.triangles], welded.vertices[welded.triangles[cut.parent]])
+        corners = weights.astype(np.float32) @ corners[cut.parent]
     corners, vertex = corners.reshape(-1, corners.shape[2]), mesh.triangles.ravel()
     tolerance = _SAME_COLOUR if skin.uvs is None else _SAME_UV
     usual = np.zeros((len(mesh), corners.shape[1]), np.float32)
@@ -161,17 +163,6 @@ def _wedges(mesh: Mesh, surface: Surface, cut: Cut | None, skin: Skin) -> _Wedge
         np.concatenate([np.arange(len(mesh)), vertex[odd[first]]]),
         np.vstack([usual, corners[odd[first]]]),
     )
-
-
-def _corner_weights(fine: Mesh, coarse: Mesh, parent: Ints) -> Floats:
-    """Shape (fine triangles, 3, 3): each corner as a blend of the corners of the coarse triangle that it lies in."""
-    around, facing = coarse.vertices[coarse.triangles[parent]], coarse.triangle_vectors[parent]
-    # A corner's weight grows from zero at the opposite edge, at right angles to that edge.
-    start, end = np.roll(around, -1, axis=1), np.roll(around, -2, axis=1)
-    slopes = divide(np.cross(facing[:, None], end - start), 2 * dot(facing, facing)[:, None, None])
-    weights = (fine.vertices[fine.triangles] - around[:, :1]) @ slopes.transpose(0, 2, 1)
-    weights[:, :, 0] += 1
-    return np.asarray(weights.astype(np.float32))
 
 
 def _creased(mesh: Mesh, wedges: _Wedges) -> tuple[Array, ...]:

@@ -6,7 +6,7 @@ from shapes import look, make_study, plane
 from gazecast.analysis.geometry.skin import CLAY
 from gazecast.analysis.geometry.surface import Field
 from gazecast.viewer.state.appearance import Appearance, Limits
-from gazecast.viewer.state.colours import over, scale_for, tinted
+from gazecast.viewer.state.colours import blended, over, scale_for, tinted
 from gazecast.viewer.state.figure_spec import saved_figure
 from gazecast.viewer.state.map_choice import SurfaceMap
 
@@ -61,3 +61,8 @@ def test_a_figure_saved_before_there_were_layers_opens(tmp_path):
     )
     study = make_study(tmp_path, plane([-50, 50]), [look((0, 0, 0))], saved)
     assert saved_figure(study, "old").look.appearance == Appearance(colours="viridis", shared_scale=False)
+
+
+def test_between_corners_a_clear_one_lends_no_colour():
+    corners = np.array([[(200, 0, 0, 200), (0, 255, 0, 0), (0, 0, 200, 200)]], np.uint8)
+    assert blended(corners, np.array([[0.25, 0.5, 0.25]])).tolist() == [[100, 0, 100, 100]]

@@ -73,10 +73,14 @@ def test_regions_stay_on_the_texture_during_a_replay(ui, painted):
     save_regions(study, "thing", {"Low": study.surface("thing").mesh.vertices[:, 1] < -20})
     without_shading(ui).findChild(QCheckBox, "regions").click()
     ui.menu("View", "Timeline")
-    ui.window.docks.widget("timeline").seek(0.5)
+    player = ui.window.docks.widget("timeline")
+    player.seek(0.5)
     ui.wait()
     assert ui.colour_at((-50, 50, 0)) == pytest.approx(GREEN, abs=2)
     assert ui.colour_at((50, -50, 0)) == pytest.approx((rgb(region_colour(0)) + np.array(BLACK)) / 2, abs=3)
+    player.toggle()
+    ui.session.content = None  # As when the next study fails to load.
+    assert not player.playing and not player.playbacks
 
 
 def test_vertex_colours_show_and_a_missing_texture_is_named(ui, painted):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import trimesh
 from shapes import plane, sphere
 from textured import quarters, write_textured
 
@@ -19,16 +20,25 @@ def surface_of(shape, folder, side_px=64):
     return Surface.of(load_mesh(folder / "thing.obj"))
 
 
-@pytest.mark.parametrize("steps", [3, 41, 161])
-def test_texture_and_map_lie_in_place_however_the_analysis_mesh_was_cut(tmp_path, steps):
-    surface = surface_of(plane(np.linspace(-50, 50, steps)), tmp_path)
+def gridded_box():
+    box = trimesh.creation.box((100, 80, 60)).subdivide().subdivide().subdivide()
+    return np.array(box.vertices), np.array(box.faces)
+
+
+@pytest.mark.parametrize(
+    ("shape", "is_cut_anew"),
+    [(plane([-50, 0, 50]), False), (plane(np.linspace(-50, 50, 41)), False), (gridded_box(), True)],
+)
+def test_texture_and_map_lie_in_place_however_the_analysis_mesh_was_cut(tmp_path, shape, is_cut_anew):
+    surface = surface_of(shape, tmp_path)
     shell, heights = shells_of(surface).full, surface.mesh.vertices[:, 1]
     assert shell.skin[shell.triangles] == pytest.approx(seamed_uvs(shell.points[shell.triangles]), abs=1e-4)
     drawn = (
         (heights[shell.source] * shell.weights).sum(axis=1) if shell.weights.size else heights[shell.source]
     )
     assert drawn == pytest.approx(shell.points[:, 1], abs=1e-3)
-    assert not shells_of(surface).is_solid
+    assert (surface.refinement.nesting is None) == is_cut_anew
+    assert shells_of(surface).is_solid == is_cut_anew
 
 
 def test_a_reduced_shell_keeps_to_each_side_of_a_seam_and_stays_closed(tmp_path):

@@ -87,6 +87,7 @@ class Player(QWidget):
         controls.setSpacing(3)
         self.setLayout(column(controls, self.timeline, margin=4, grow=self.timeline))
         self._stage.drawn.connect(self._follow_content)
+        self._session.events.content.connect(self._end_without_content)
         self._session.events.selected_row.connect(self._go_to_selected)
         services.closing.connect(self._clock.stop)
         self._follow_content()
@@ -194,9 +195,13 @@ class Player(QWidget):
         self._stage.redraw()
         self.video.show_time(first, time_s)
 
+    def _end_without_content(self) -> None:
+        if self._session.content is None:
+            self.playbacks, self._look_before = [], None
+            self.stop()
+
     def _follow_content(self) -> None:
         if (content := self._session.content) is None:
-            self.stop()
             return
         self.timeline.set_content(content)
         self._pale_key.setVisible(bool(content.whole_trials.elsewhere.any()))
