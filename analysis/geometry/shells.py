@@ -9,7 +9,7 @@ import scipy
 from PIL import Image
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Array, Floats, Ints, divide, dot, length, sum_by, unit
+from gazecast.analysis.core.arrays import Array, Floats, Ints, dot, length, sum_by, unit
 from gazecast.analysis.core.parallel import in_threads
 from gazecast.analysis.geometry.cutting import Cut, cut_small
 from gazecast.analysis.geometry.mesh import Mesh
