@@ -115,16 +115,19 @@ def _deliver_map(
         shown = surface_map(study, object_name, choice, parameters, progress)
     mesh_file = study.mesh_file(object_name)
     values = shown.field.in_file_order()
+    notes = mesh_file.notes
     if output and suffix in (".ply", ".glb"):
+        from gazecast.analysis.geometry.skin import load_skin
         from gazecast.viewer.export.meshes import write_coloured_mesh
 
         write_coloured_mesh(output, shown, simulated=study.settings.simulated)
+        notes += load_skin(mesh_file).notes
     elif output:
         write_table(output, pl.DataFrame({"value": values}))
     say(f"{shown.title} on {study.object_named(object_name)}: {shown.quantity}, {len(values):,} vertices")
     if shown.caption:
         say(shown.caption)
-    for note in mesh_file.notes:
+    for note in notes:
         say(f"Note: {note}")
     highest = _highest(values, 5)
     position = dict(zip("xyz", mesh_file.file_vertices[highest].T, strict=True))

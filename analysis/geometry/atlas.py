@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from gazecast.analysis.core.arrays import Floats, Ints
 from gazecast.analysis.geometry.readers.paint import (
@@ -17,6 +18,8 @@ from gazecast.analysis.geometry.readers.paint import (
 )
 
 LONGEST_SIDE_PX = 4096  # Every graphics driver takes this size.
+_FORMATS = ("PNG", "WEBP", "TIFF", "BMP", "GIF", "TGA", "DDS", "PPM")
+_JPEG_START = b"\xff\xd8"
 _GUTTER_PX = 4  # Keeps a neighbour's colours from bleeding in.
 _MOST_REPEATS = 256  # Across one triangle.
 _PERIODS = {"repeat": 1, "mirror": 2}
@@ -44,7 +47,10 @@ def textured_tile(content: bytes, material: Material, triangles: Ints, uvs: Floa
     uvs = np.clip(uvs, -_MOST_REPEATS, _MOST_REPEATS)
     low = np.array([min(0, uvs[..., axis].min() + _OVERHANG) for axis in range(2)])
     high = np.array([max(1, uvs[..., axis].max() - _OVERHANG) for axis in range(2)])
-    image = _tinted(_decoded(content, longest_px / (high - low)), material.tint)
+    most_px = np.where(
+        high - low > 1, (longest_px - 2) / (high - low), longest_px
+    )  # Each end is rounded outward.
+    image = _tinted(_decoded(content, most_px), material.tint)
     size_px = np.array(image.shape[1::-1])
     first_px, last_px = np.floor(low * size_px).astype(int), np.ceil(high * size_px).astype(int)
     columns, rows = (
@@ -57,8 +63,10 @@ def textured_tile(content: bytes, material: Material, triangles: Ints, uvs: Floa
 
 
 def _decoded(content: bytes, most_px: Floats) -> Ints:
-    image: Image.Image = Image.open(
-        io.BytesIO(content), formats=("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF", "TGA", "DDS", "PPM")
+    # Pillow refuses the 16,384 pixels a side that scanners write, though it decodes a JPEG at the size asked for.
+    file = io.BytesIO(content)
+    image: Image.Image = (
+        JpegImageFile(file) if content.startswith(_JPEG_START) else Image.open(file, formats=_FORMATS)
     )
     width, height = np.clip(np.floor(most_px), 1, image.size).astype(int).tolist()
     image.draft("RGB", (width, height))

@@ -5,6 +5,8 @@ import pytest
 import trimesh
 from PIL import Image
 
+from gazecast.analysis.core.errors import FileError
+from gazecast.analysis.gaze.overview import naming_slips
 from gazecast.analysis.geometry.mesh_file import load_mesh
 from gazecast.analysis.geometry.overlap import locate
 from gazecast.analysis.geometry.readers.ply import ply_bytes
@@ -14,6 +16,7 @@ from gazecast.analysis.simulator import demo_folder
 from gazecast.analysis.simulator.demo import write_demo
 from gazecast.analysis.study.skins import skin_files_among
 from gazecast.analysis.study.study import open_study
+from gazecast.analysis.tracking.importing.outputs import refuse_as_output
 from gazecast.viewer.export.meshes import write_coloured_mesh
 from gazecast.viewer.state.colours import map_colours, scale_for
 from gazecast.viewer.state.map_choice import MapChoice
@@ -86,6 +89,9 @@ def test_a_study_knows_which_files_colour_its_meshes(tmp_path):
     (spare := tmp_path / "meshes" / "photo.png").touch()
     used = [tmp_path / "meshes" / name for name in ("sheet.mtl", "maps", "maps/stripes.png")]
     assert skin_files_among(study, [spare, *used, tmp_path / "new.png"]) == used
+    assert naming_slips(study) == ["Not used: 'meshes/photo.png'."]
+    with pytest.raises(FileError, match="never overwritten"):
+        refuse_as_output(study, used[-1])
 
 
 def test_the_demo_has_a_painted_duck_even_if_it_was_made_bare(tmp_path, monkeypatch):

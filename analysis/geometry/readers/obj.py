@@ -3,6 +3,8 @@
 Of the libraries tried only libigl keeps an OBJ file's vertex order, and it loses the numbering of faces.
 """
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -24,7 +26,7 @@ _NAME = pl.col("text").str.replace(r"^\s*\S+", "").str.strip_chars()
 
 
 def read_obj(data: bytes) -> Polygons:
-    lines = split_lines(data.replace(b"\\\r\n", b" ").replace(b"\\\n", b" "))
+    lines = split_lines(re.sub(rb"\\\r?\n", b" ", data))
     lines = lines.with_columns(pl.col("words").list.slice(1), keyword=pl.col("words").list.first())
     vertices, faces = lines.filter(keyword="v"), lines.filter(keyword="f")
     points = points_in(vertices)
