@@ -13,6 +13,7 @@ from gazecast.analysis.core.errors import NotComputable, listed
 from gazecast.analysis.core.parameters import Parameters
 from gazecast.analysis.gaze.diagnosis import miss_warning
 from gazecast.analysis.stats.analysis import Analysis, Result, analysis_of
+from gazecast.analysis.stats.runs import remember_run
 from gazecast.analysis.study.study import Study
 from gazecast.cli.common import (
     FLATTENED,
@@ -77,6 +78,7 @@ def _run(
         check_outputs([], file, plot)
     with progress_bar() as progress:
         result = analysis.run(study, parameters, progress)
+    remember_run(study, result)
     for name, file in {instead or "table": output, **further}.items():
         save_table(getattr(result, name), file)
     say(result.caption)

@@ -6,11 +6,12 @@ import datetime
 import functools
 import os
 import threading
+import weakref
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from pathlib import Path, PurePath
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, Generic, TypeAlias, TypeVar, cast
 
 import numpy as np
 import xxhash
@@ -21,15 +22,17 @@ from gazecast.analysis.core.arrays import Array
 from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.core.folders import cache_folder
 from gazecast.analysis.core.output import replacing
+from gazecast.analysis.core.progress import POLL_S, stop_if_cancelled
 
 Value = TypeVar("Value")
 Arrays: TypeAlias = dict[str, Array]
 
-MEMORY_BYTES = 2_000_000_000
+MEMORY_BYTES = 1_200_000_000
 DISK_BYTES = 4_000_000_000
 
 _memory: LRUCache[str, tuple[Any, int]] = LRUCache(MEMORY_BYTES, getsizeof=lambda entry: entry[1])
 _lock = threading.Lock()
+_turns: "weakref.WeakValueDictionary[str, threading.RLock]" = weakref.WeakValueDictionary()
 _passing: ContextVar[dict[str, tuple[Any, int]] | None] = ContextVar("passing", default=None)
 
 
@@ -71,17 +74,47 @@ def _parts_of(item: object) -> Iterable[object]:
 
 
 def remembered(inputs: tuple[object, ...], compute: Callable[[], Value], size_bytes: int = 0) -> Value:
-    """The result for these inputs, kept in memory. Without `size_bytes`, it weighs as its arrays do."""
+    """The result for these inputs, kept in memory. Without `size_bytes`, it weighs as its arrays do.
+
+    A thread that asks for what another is computing waits for that.
+    """
     key, passing_entries = digest(*inputs), _passing.get()
     kept = _memory if passing_entries is None else passing_entries
-    with _lock:
-        entry = _memory.get(key) or kept.get(key)
-    if entry is None:
-        value = compute()
-        entry = value, min(MEMORY_BYTES, 1000 + (size_bytes or _array_bytes(value)))
+    with _turn_at(key):
         with _lock:
-            kept[key] = entry
+            entry = _memory.get(key) or kept.get(key)
+        if entry is None:
+            stop_if_cancelled()
+            value = compute()
+            entry = value, min(MEMORY_BYTES, 1000 + (size_bytes or _array_bytes(value)))
+            with _lock:
+                kept[key] = entry
     return cast(Value, entry[0])
+
+
+@contextlib.contextmanager
+def _turn_at(key: str) -> Iterator[None]:
+    with _lock:
+        turn = _turns.setdefault(key, threading.RLock())
+    while not turn.acquire(timeout=POLL_S):
+        stop_if_cancelled()
+    try:
+        yield
+    finally:
+        turn.release()
+
+
+class cached_property(Generic[Value]):
+    """As that of `functools`, which before Python 3.12 lets only one thread compute it, over all instances."""
+
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: object, owner: type | None = None) -> Value:
+        if instance is None:
+            return cast(Value, self)
+        value = vars(instance)[self._compute.__name__] = self._compute(instance)
+        return value
 
 
 @contextlib.contextmanager

@@ -3,14 +3,24 @@
 import contextlib
 import functools
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar, cast
 
 import threadpoolctl
 
-from gazecast.analysis.core.progress import Progress, silent
+from gazecast.analysis.core.progress import (
+    POLL_S,
+    Progress,
+    portion,
+    silent,
+    steps,
+    stop_if_cancelled,
+    stop_signals,
+)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,7 +29,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 _blas_lock, _blas_users = threading.Lock(), 0
-_blas_limit: Any = None
+_blas_limits: dict[bool, Any] = {}
+_own_cores: ContextVar[int] = ContextVar("own cores")
 
 
 class _Kernel:
@@ -41,6 +52,7 @@ class _Kernel:
         return numba.njit(nogil=True, cache=True, fastmath=fastmath, error_model="numpy")(self.function)
 
     def __call__(self, *arguments: Any) -> Any:
+        stop_if_cancelled()
         return self.compiled(*arguments)
 
 
@@ -56,37 +68,76 @@ def in_threads(
     work: Callable[[Item], Result], items: Sequence[Item], progress: Progress = silent, message: str = ""
 ) -> list[Result]:
     """`work` applied to each item, on all cores. Numba's own parallel mode aborts when two jobs overlap."""
-    pool = ThreadPoolExecutor(CORES)
+    if len(items) > 1:
+        return side_by_side(lambda item, _: work(item), items, portion(progress, 0, 1, message))
+    results = [work(item) for item in items]
+    if results:
+        progress(1.0, message)
+    return results
+
+
+def side_by_side(
+    work: Callable[[Item, Progress], Result],
+    items: Sequence[Item],
+    progress: Progress,
+    most: int = sys.maxsize,
+) -> list[Result]:
+    """As `in_threads`, for long work that reports its own progress, on at most so many items at a time.
+
+    Workers share the cores among the threads that they start in turn. Only the calling thread calls `progress`.
+    """
+    cores, stop = _own_cores.get(CORES), threading.Event()
+    threads = max(1, min(cores, most, len(items)))
+    fractions, messages = [0.0] * len(items), [""] * len(items)
+
+    def run(at: int) -> Result:
+        def note(fraction: float, message: str) -> None:
+            fractions[at], messages[at] = fraction, message or messages[at]
+            stop_if_cancelled()
+
+        _own_cores.set(cores // threads)
+        stop_signals.set((*stop_signals.get(), stop))
+        stop_if_cancelled()
+        result = work(items[at], note)
+        fractions[at] = 1.0
+        return result
+
+    if cores == 1 and stop_signals.get():  # A worker with a single core needs no further thread.
+        return [work(item, share) for item, share in steps(items, progress)]
+    pool, results = ThreadPoolExecutor(threads), []
     try:
-        results: list[Result] = []
-        for result in pool.map(work, items) if len(items) > 1 else map(work, items):
-            results.append(result)
-            progress(len(results) / len(items), message)
+        for at, future in enumerate([pool.submit(copy_context().run, run, at) for at in range(len(items))]):
+            while len(results) == at:
+                stop_if_cancelled()
+                if wait([future], POLL_S).done:
+                    results.append(future.result())
+                progress(sum(fractions) / len(items), messages[at])
         return results
     finally:
+        stop.set()
         pool.shutdown(cancel_futures=True)
 
 
 @contextlib.contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """For work on small matrices, where BLAS's threads gain nothing and, on a busy machine, lose tenfold."""
-    global _blas_users, _blas_limit
+    global _blas_users
     with _blas_lock:
-        if _blas_users == 0:
-            _blas_limit = _blas().limit(limits=1, user_api="blas")
+        if (with_scipy := "scipy.linalg" in sys.modules) not in _blas_limits:
+            _blas_limits[with_scipy] = _blas(with_scipy).limit(limits=1, user_api="blas")
         _blas_users += 1
     try:
         yield
     finally:
         with _blas_lock:  # The limit holds for the whole process, so the last job to end lifts it.
             _blas_users -= 1
-            if _blas_users == 0:
-                _blas_limit.restore_original_limits()
+            while _blas_users == 0 and _blas_limits:
+                _blas_limits.popitem()[1].restore_original_limits()
 
 
 @functools.cache
-def _blas() -> Any:
-    """Finding the loaded libraries takes milliseconds, so it is done once. NumPy's is always among them."""
+def _blas(with_scipy: bool) -> Any:
+    """Finding the loaded libraries takes milliseconds. So it is done once with NumPy's, and once with SciPy's too."""
     import numpy  # noqa: F401
 
     return threadpoolctl.ThreadpoolController()

@@ -1,12 +1,28 @@
 """The one callback through which long work reports progress and is cancelled."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from threading import Event
 from typing import TypeAlias, TypeVar
+
+from gazecast.analysis.core.errors import Cancelled
 
 Item = TypeVar("Item")
 
 Progress: TypeAlias = Callable[[float, str], None]
 """Called with the fraction done and what is under way. It cancels the work by raising `Cancelled`."""
+
+POLL_S = 0.05
+"""How often a thread that waits looks whether it is cancelled."""
+
+stop_signals: ContextVar[tuple[Event, ...]] = ContextVar("stop signals", default=())
+"""In a worker thread: one for each of the callers that wait for it, who sets it on giving up."""
+
+
+def stop_if_cancelled() -> None:
+    """Ends a worker whose result nobody waits for. Kernels and the cache call it, so other code seldom has to."""
+    if any(signal.is_set() for signal in stop_signals.get()):
+        raise Cancelled
 
 
 def silent(fraction: float, message: str) -> None:
@@ -21,6 +37,7 @@ def portion(progress: Progress, start: float, end: float, message: str = "") -> 
 def steps(items: Sequence[Item], progress: Progress, message: str = "") -> Iterator[tuple[Item, Progress]]:
     """Each item with the callback for its equal share. `{}` in the message stands for the item."""
     for done, item in enumerate(items):
+        stop_if_cancelled()
         share = portion(progress, done / len(items), (done + 1) / len(items), message.format(item))
         share(0.0, "")
         yield item, share

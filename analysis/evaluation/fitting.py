@@ -17,7 +17,7 @@ from gazecast.analysis.core.errors import FileError, GazecastError, NotComputabl
 from gazecast.analysis.core.output import suffix_among
 from gazecast.analysis.core.parallel import single_threaded_blas
 from gazecast.analysis.core.parameters import parameter
-from gazecast.analysis.core.progress import Progress, portion, silent, steps
+from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.files.input import entry_named
 from gazecast.analysis.gaze.heatmap import count_density, pooled_gaze
 from gazecast.analysis.saliency.features import FEATURES, sight_of
@@ -28,7 +28,8 @@ from gazecast.analysis.saliency.training import Example, train
 from gazecast.analysis.saliency.weights import Weights, read_weights, write_weights
 from gazecast.analysis.stats.analysis import Analysis, Result
 from gazecast.analysis.stats.cases import case_table
-from gazecast.analysis.stats.scores import Scorer, ScoringParameters, scorers_of
+from gazecast.analysis.stats.pvalues import Row
+from gazecast.analysis.stats.scorer import Scorer, Scorers, ScoringParameters, scorers_of
 from gazecast.analysis.study.study import Study
 
 
@@ -88,16 +89,19 @@ def fit_model(
     name = parameters.name or free_name(study)
     path = _destination(study, name, parameters.save_as, parameters.replace)
     examples: dict[str, list[Example]] = {}
-    for scorer, share in steps(scorers, portion(progress, 0.03, 0.3)):
-        if example := _example(scorer, portion(share, 0, 1, f"Measuring {scorer.case.label}")):
-            examples.setdefault(scorer.case.object_name, []).append(example)
+    found = scorers.each(_example, portion(progress, 0.03, 0.5), "Measuring {}")
+    signature_by_object = {}
+    for case, (example, signature) in zip(scorers.cases, found, strict=True):
+        if example:
+            examples.setdefault(case.object_name, []).append(example)
+            signature_by_object[case.object_name] = signature
     if not examples:
         raise NotComputable("No gaze lands on the chosen objects, so there is nothing to fit.")
-    signatures = np.array([signature_of(study.surface(object_name).mesh) for object_name in examples])
+    signatures = np.array(list(signature_by_object.values()))
     shape_of, by_object = shape_groups(signatures), list(examples.values())
     shapes = [[example for row in rows for example in by_object[row]] for rows in groups(shape_of)]
     start = _start(signatures, parameters.from_scratch)
-    trained = train(shapes, start.overall, portion(progress, 0.3, 0.9))
+    trained = train(shapes, start.overall, portion(progress, 0.5, 0.8))
     caption = " · ".join(
         [
             f"{counted(len(examples), 'object')} of {study.name}{' (simulated)' if study.settings.simulated else ''}",
@@ -113,7 +117,7 @@ def fit_model(
         np.arange(len(signatures) + len(start.signatures)) >= len(signatures),
         f"{parameters.credit} {caption}".strip(),
     )
-    table = _scores(scorers, weights, portion(progress, 0.9, 1))
+    table = _scores(scorers, weights, portion(progress, 0.8, 1))
     write_weights(path, weights)
     usage = "" if parameters.save_as else f" as the model '{name}'"
     return FitResult(
@@ -140,15 +144,16 @@ def _destination(study: Study, name: str, path: Path | None, replace: bool) -> P
     return path
 
 
-def _example(scorer: Scorer, progress: Progress) -> Example | None:
-    case = scorer.case
+def _example(scorer: Scorer, progress: Progress) -> tuple[Example | None, Floats]:
+    """And the signature of its object."""
+    case, signature = scorer.case, signature_of(scorer.case.mesh)
     if case.gaze is None:
         density = pooled_gaze(scorer.study, case.object_name).as_kind("density")
     elif case.gaze.points.landed.any():
         density = count_density(case.mesh, case.gaze, scorer.parameters.sigma_deg)
     else:
-        return None
-    return Example.of(sight_of(case.viewing, progress), case.mesh, density)
+        return None, signature
+    return Example.of(sight_of(case.viewing, progress), case.mesh, density), signature
 
 
 def _start(signatures: Floats, from_scratch: bool) -> Weights:
@@ -173,20 +178,21 @@ def _start(signatures: Floats, from_scratch: bool) -> Weights:
     )
 
 
-def _scores(scorers: list[Scorer], fitted: Weights, progress: Progress) -> pl.DataFrame:
+def _scores(scorers: Scorers, fitted: Weights, progress: Progress) -> pl.DataFrame:
     models = {"cc": fitted} | ({"shipped_cc": read_weights(SHIPPED_PATH)} if SHIPPED_PATH.exists() else {})
-    rows = []
-    for scorer, _ in steps(scorers, progress, "Scoring the left-out predictions"):
-        case = scorer.case
+
+    def correlations(scorer: Scorer, _: Progress) -> Row:
         row: dict[str, object] = {}
         try:
             for column, weights in models.items():
-                values = learned_map(case.viewing, weights)
-                row[column] = scorer.scores(values, np.isfinite(values)).get("cc")
+                values = learned_map(scorer.case.viewing, weights)
+                row[column] = scorer.correlation(values, np.isfinite(values))
         except NotComputable as reason:
             row["note"] = str(reason)
-        rows.append(row)
-    return case_table([scorer.case for scorer in scorers], rows, cc=pl.Float64, shipped_cc=pl.Float64)
+        return row
+
+    rows = scorers.each(correlations, progress, "Scoring the left-out predictions")
+    return case_table(scorers.cases, rows, cc=pl.Float64, shipped_cc=pl.Float64)
 
 
 def _finding(name: str, table: pl.DataFrame, shape_count: int) -> str:

@@ -25,7 +25,8 @@ from gazecast.analysis.saliency.models import (
 from gazecast.analysis.stats import metrics
 from gazecast.analysis.stats.analysis import Analysis, Choices, Plot, Result, Sheet
 from gazecast.analysis.stats.pvalues import Row
-from gazecast.analysis.stats.scores import CEILING_TITLE, SCORES, Scorer, ScoringParameters, scorers_of
+from gazecast.analysis.stats.scorer import Scorer, ScoringParameters, scorers_of
+from gazecast.analysis.stats.scores import CEILING_TITLE, SCORES
 from gazecast.analysis.study.hit_table import with_shared_factors
 from gazecast.analysis.study.study import Study
 
@@ -81,11 +82,11 @@ def leaderboard(
         for name in model_titles(study)
         if (kind := _kind(study, name)) == "baseline" or name in parameters.model or not parameters.model
     }
-    rows: list[Row] = []
-    for scorer, share in steps(
-        scorers_of(study, parameters, portion(progress, 0, 0.05)), portion(progress, 0.05, 1)
-    ):
-        rows += _score_all(scorer, list(kinds), portion(share, 0, 1, f"Scoring {scorer.case.label}"))
+    scorers = scorers_of(study, parameters, portion(progress, 0, 0.05))
+    found = scorers.each(
+        lambda scorer, share: _score_all(scorer, list(kinds), share), portion(progress, 0.05, 1)
+    )
+    rows = [row for of_case in found for row in of_case]
     schema = {
         "model": pl.String,
         "object": pl.String,
@@ -165,7 +166,7 @@ def _kind(study: Study, name: str) -> str:
 def _score_all(scorer: Scorer, models: list[str], progress: Progress) -> list[Row]:
     study, name, mesh = scorer.study, scorer.case.object_name, scorer.case.mesh
     dwell = pooled_gaze(study, name).as_kind("amount") if scorer.case.gaze is None else np.zeros(0)
-    reference = reference_density(mesh, dwell) if (dwell > 0).any() else np.full(len(mesh), np.nan)
+    reference = reference_density(mesh, dwell) if (dwell > 0).any() else None
     rows: list[Row] = []
     for model, share in steps(models, progress):
         row: dict[str, object] = {"model": model, "object": name}
@@ -175,11 +176,11 @@ def _score_all(scorer: Scorer, models: list[str], progress: Progress) -> list[Ro
             row["note"] = model_note(study, name, model) or None
             if np.isnan(values).any():
                 row["note"] = "scored only where its map is known"
-            both = np.isfinite(values) & np.isfinite(reference)
-            if not is_constant(reference[both]):
-                row["cc_reference"] = metrics.correlation(
-                    values[both], reference[both], mesh.vertex_areas[both]
-                )
+            if reference is not None:
+                both = np.isfinite(values) & np.isfinite(reference)
+                if not is_constant(reference[both]):
+                    areas = mesh.vertex_areas[both]
+                    row["cc_reference"] = metrics.correlation(values[both], reference[both], areas)
         except (NotComputable, FileError) as reason:  # One model's bad file does not stop the others.
             row["note"] = str(reason)
         rows.append(row)

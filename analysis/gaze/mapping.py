@@ -7,7 +7,7 @@ import numpy as np
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints
-from gazecast.analysis.gaze.viewing import surroundings_of, ups_of
+from gazecast.analysis.gaze.viewing import surroundings_of, ups_of, vantages_of
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.visibility import (
     by_viewpoint,
@@ -40,8 +40,12 @@ class ObjectGaze:
     """Whether so many fixations have that viewpoint that the whole mesh is tested from it, and not each one's cone."""
     outlook: Array
     """One of a few `Viewpoint`s that stands for it in what was in view at all."""
+    vantage: Array
+    """The `Viewpoint` that stands for it in the exposure."""
     up: Floats
     """Where up was during each."""
+    to_centre: Floats
+    """From each eye to the middle of the object."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -67,7 +71,9 @@ def mapped_gaze(study: Study, object_name: str, parameters: MappingParameters | 
             viewpoint=viewpoint,
             is_shared=is_shared,
             outlook=outlook,
+            vantage=vantages_of(study, object_name),
             up=ups_of(study, object_name),
+            to_centre=mesh.centre - eyes,
         )
 
     return cache.remembered(("gaze", study.fingerprint, object_name, mapping), assemble)

@@ -89,7 +89,6 @@ def chance_density(
         direct, beside = cache.remembered(key, lambda: _chance_heat(viewing, viewpoint, parameters))
         return np.asarray(share * (1 - cone_share) * direct + share * cone_share * beside)
 
-    ray_caster(viewing.mesh)  # Built before the threads, which share it.
     heat = np.asarray(sum(in_threads(of_viewpoint, viewing.weighted(), progress, "Exposure")), float)
     return viewing.mesh.density(divide(heat, heat.sum()))
 

@@ -12,9 +12,7 @@ from gazecast.analysis.core.parallel import in_threads, kernel, spans
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.gaze.viewing import picture_shares
-from gazecast.analysis.geometry.clusters import clusters_of
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.geometry.raycast import ray_caster
 from gazecast.analysis.geometry.sights import Sight, sights_in_cones, visible_by_clusters
 from gazecast.analysis.geometry.visibility import Viewpoint, by_viewpoint, visible_vertices
 
@@ -47,12 +45,10 @@ class Spreader:
 
     def prepare(self, progress: Progress = silent) -> None:
         """Cast all the rays now, so that `spread` is quick."""
-        self._set_up()
         in_threads(self._look, self._jobs(np.arange(len(self._gaze))), progress, "Finding what was in view")
 
     def density(self, weights: Floats, progress: Progress = silent) -> Floats:
         """Per area, computed on all cores."""
-        self._set_up()
         jobs, total = self._jobs(np.flatnonzero(weights > 0)), np.zeros(len(self._mesh))
         for wave, share in steps(spans(len(jobs), _JOBS_AT_ONCE), progress):
             for part in in_threads(
@@ -76,12 +72,6 @@ class Spreader:
             for at, sight in enumerate(self._sights(job)):
                 sight.write_solid_angles(angles)
                 self._splat(density, job[at : at + 1], weights, angles)
-
-    def _set_up(self) -> None:
-        """Build what all threads share before they start."""
-        ray_caster(self._mesh)
-        if not self._gaze.is_shared.all():
-            clusters_of(self._mesh)
 
     def _jobs(self, rows: Ints) -> list[Ints]:
         """Batches of these rows, each of one shared viewpoint or of cones."""

@@ -10,8 +10,8 @@ from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints, divide, do
 from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.placement import Placement
-from gazecast.analysis.geometry.sights import visible_by_clusters
-from gazecast.analysis.geometry.solid_angle import solid_angles
+from gazecast.analysis.geometry.sights import visible_by_clusters, whole_sight
+from gazecast.analysis.geometry.solid_angle import directions_from, solid_angles
 from gazecast.analysis.geometry.upright import Upright, axis_vector, upright
 from gazecast.analysis.geometry.visibility import (
     ALONE,
@@ -55,13 +55,18 @@ class Viewing:
         if eyes is None or len(eyes) == 0:
             return Viewing(mesh, up)
         surroundings = np.full(len(eyes), ALONE) if surroundings is None else surroundings
-        viewpoints = few_viewpoints(
-            mesh, shared_viewpoints(mesh, eyes, surroundings, SAME_VIEW), MOST_VIEWPOINTS
-        )
-        found, stands_for = by_viewpoint(viewpoints), np.zeros(len(eyes), int)
+        return Viewing.among(mesh, up, shared_viewpoints(mesh, eyes, surroundings, SAME_VIEW))
+
+    @staticmethod
+    def among(mesh: Mesh, up: Floats, vantages: Array) -> "Viewing":
+        """From the `vantages_of` some fixations."""
+        if len(vantages) == 0:
+            return Viewing(mesh, up)
+        found = by_viewpoint(few_viewpoints(mesh, vantages, MOST_VIEWPOINTS))
+        stands_for = np.zeros(len(vantages), int)
         for number, (_, rows) in enumerate(found):
             stands_for[rows] = number
-        shares = np.bincount(stands_for) / len(eyes)
+        shares = np.bincount(stands_for) / len(vantages)
         return Viewing(mesh, up, tuple(viewpoint for viewpoint, _ in found), shares, stands_for)
 
     def weighted_by(self, amounts: Floats) -> "Viewing":
@@ -94,6 +99,9 @@ class Viewing:
     def visible_from(self, viewpoint: Viewpoint) -> Bools:
         return (visible_vertices if self.is_exact else visible_by_clusters)(self.mesh, viewpoint)
 
+    def solid_angles(self, viewpoint: Viewpoint) -> Floats:
+        return _solid_angles(self.mesh, viewpoint, exact=self.is_exact)
+
     def picture(self, viewpoint: Viewpoint) -> Floats:
         """The `picture_shares` from one of its viewpoints."""
         return picture_shares(self.mesh, viewpoint, exact=self.is_exact)
@@ -121,7 +129,7 @@ class Viewing:
         """Projected area per surface area, on average over the viewpoints. Contours count as `COSINE_FLOOR`."""
         facing = np.zeros(len(self.mesh))
         for viewpoint, share in self.weighted():
-            cosine = np.abs(dot(self.mesh.normals, unit(viewpoint.eye - self.mesh.vertices)))
+            cosine = np.abs(dot(self.mesh.normals, directions_from(self.mesh, viewpoint.eye).T))
             shown = self.visible_from(viewpoint) if occlusion else 1
             facing += share * np.maximum(cosine, COSINE_FLOOR) * shown
         return facing
@@ -131,11 +139,29 @@ def picture_shares(mesh: Mesh, viewpoint: Viewpoint, *, exact: bool = True) -> F
     """Each vertex's share of the object's picture from one viewpoint. They add up to 1, or to 0 if all is hidden."""
 
     def compute() -> Floats:
-        visible = (visible_vertices if exact else visible_by_clusters)(mesh, viewpoint)
-        angles = solid_angles(mesh, viewpoint.eye, visible)
-        return divide(angles, angles.sum()).astype(np.float32)
+        angles = _solid_angles(mesh, viewpoint, exact=exact)
+        return (angles / (angles.sum() or 1)).astype(np.float32)
 
     return cache.remembered(("picture shares", mesh, viewpoint, exact), compute)
+
+
+def _solid_angles(mesh: Mesh, viewpoint: Viewpoint, *, exact: bool) -> Floats:
+    if exact:
+        return solid_angles(mesh, viewpoint.eye, visible_vertices(mesh, viewpoint))
+    return whole_sight(mesh, viewpoint).solid_angles()
+
+
+def vantages_of(study: Study, object_name: str) -> Array:
+    """For each of `study.rows_of(object_name)`, the `Viewpoint` that stands for all eyes within `SAME_VIEW` of it.
+
+    They are the same in every selection, so that what each of them sees is found once.
+    """
+
+    def assemble() -> Array:
+        mesh, eyes = study.surface(object_name).mesh, rays_on(study, object_name)[0]
+        return shared_viewpoints(mesh, eyes, surroundings_of(study, object_name), SAME_VIEW)
+
+    return cache.remembered(("vantages", study.fingerprint, object_name), assemble)
 
 
 def viewing_of(study: Study, object_name: str, selection: Selection | None = None) -> Viewing:
@@ -148,8 +174,8 @@ def viewing_of(study: Study, object_name: str, selection: Selection | None = Non
             return Viewing(mesh, _up_without_fixations(study, object_name))
         ups = ups_of(study, object_name)
         taken = study.included[rows] & selection.resolved(study.fixations).takes(study.fixations[rows])
-        eyes, surroundings = rays_on(study, object_name)[0], surroundings_of(study, object_name)
-        return Viewing.of(mesh, typical(ups[taken] if taken.any() else ups), eyes[taken], surroundings[taken])
+        up = typical(ups[taken] if taken.any() else ups)
+        return Viewing.among(mesh, up, vantages_of(study, object_name)[taken])
 
     return cache.remembered(("viewing", study.fingerprint, object_name, selection), assemble, 10_000)
 

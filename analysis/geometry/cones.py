@@ -80,8 +80,8 @@ def _sphere_tree(vertices: Floats, triangles: Ints) -> Floats:
 
 
 @kernel
-def _from_eye(points: Floats, index: int, ray: Floats) -> Vector:
-    return points[index, 0] - ray[0], points[index, 1] - ray[1], points[index, 2] - ray[2]
+def _from_eye(points: Floats, index: int | np.uint32, eye: Vector) -> Vector:
+    return points[index, 0] - eye[0], points[index, 1] - eye[1], points[index, 2] - eye[2]
 
 
 @kernel
@@ -101,6 +101,15 @@ def _nearest_on_edge(a: Vector, b: Vector, axis: Vector) -> Vector:
 
 
 @kernel
+def _tangent_plane(point: Vector, axis: Vector, cosine: float, sine: float) -> Vector:
+    """The outward normal of the plane that touches the cone on this point's side. Nothing beyond it is in the cone."""
+    ahead = _dot(point, axis)
+    aside = point[0] - ahead * axis[0], point[1] - ahead * axis[1], point[2] - ahead * axis[2]
+    scale = cosine / (math.sqrt(_dot(aside, aside)) + 1e-9 * abs(ahead) + 1e-300)
+    return scale * aside[0] - sine * axis[0], scale * aside[1] - sine * axis[1], scale * aside[2] - sine * axis[2]
+
+
+@kernel
 def _descend(
     vertices: Floats,
     triangles: Ints,
@@ -114,21 +123,20 @@ def _descend(
     leaves = len(tree) // 2
     stack = np.empty(128, np.int64)
     for index in range(len(rays)):
-        ray = rays[index]
-        axis = ray[3], ray[4], ray[5]
+        eye, axis = (rays[index, 0], rays[index, 1], rays[index, 2]), (rays[index, 3], rays[index, 4], rays[index, 5])
         # A search by angle narrows the cone as it goes. A search by distance shortens it.
         cosine, sine, reach = math.cos(half_angle), math.sin(half_angle), np.inf
         stack[0], depth = 1, 1
         while depth:
             depth -= 1
             node = stack[depth]
-            centre, radius = _from_eye(tree, node, ray), tree[node, 3]
+            centre, radius = _from_eye(tree, node, eye), tree[node, 3]
             ahead, squared = _dot(centre, axis), _dot(centre, centre)
             aside = math.sqrt(max(squared - ahead * ahead, 0.0))
             if radius < 0 or aside * cosine - ahead * sine > radius or squared > (reach + radius) ** 2:
                 continue
             if node < leaves:
-                left, right = _from_eye(tree, 2 * node, ray), _from_eye(tree, 2 * node + 1, ray)
+                left, right = _from_eye(tree, 2 * node, eye), _from_eye(tree, 2 * node + 1, eye)
                 left_first = _dot(left, left) < _dot(right, right)
                 if by_angle:
                     left_first = _dot(left, axis) ** 2 * _dot(right, right) > _dot(right, axis) ** 2 * _dot(
@@ -138,12 +146,18 @@ def _descend(
                 depth += 2
                 continue
             first = (node - leaves) * _LEAF_TRIANGLES
+            outward = _tangent_plane(centre, axis, cosine, sine)
             for triangle in range(first, min(first + _LEAF_TRIANGLES, len(triangles))):
+                is_outside = True
+                for corner in range(3):
+                    is_outside &= _dot(_from_eye(vertices, np.uint32(triangles[triangle, corner]), eye), outward) > 0
+                if is_outside:
+                    continue
                 for corner in range(3):
                     vertex = triangles[triangle, corner]
-                    point = _from_eye(vertices, vertex, ray)
+                    point = _from_eye(vertices, vertex, eye)
                     if by_angle:
-                        following = _from_eye(vertices, triangles[triangle, (corner + 1) % 3], ray)
+                        following = _from_eye(vertices, triangles[triangle, (corner + 1) % 3], eye)
                         point = _nearest_on_edge(point, following, axis)
                     distance = math.sqrt(_dot(point, point))
                     if distance >= reach or _dot(point, axis) <= cosine * distance:
@@ -154,4 +168,4 @@ def _descend(
                     else:
                         found[index], reach = vertex, distance
                     for coordinate in range(3):
-                        points[index, coordinate] = ray[coordinate] + point[coordinate]
+                        points[index, coordinate] = eye[coordinate] + point[coordinate]

@@ -8,12 +8,13 @@ import numpy as np
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Bools, Floats, Ints
 from gazecast.analysis.core.parallel import kernel
+from gazecast.analysis.core.progress import stop_if_cancelled
 from gazecast.analysis.geometry.mesh import Mesh
 
 # In diagonals: far above single-precision rounding, far below the thinnest printable wall.
-_SELF_SHADOW_GAP = 3e-5
+SELF_SHADOW_GAP = 3e-5
 # A ray exactly through a vertex or an edge can slip between the triangles, as from an eye on a CAD part's axis.
-_NUDGE = np.array([1.37e-5, 0.83e-5, 1.11e-5])
+NUDGE = np.array([1.37e-5, 0.83e-5, 1.11e-5])
 
 
 class Crossings(NamedTuple):
@@ -51,6 +52,11 @@ class RayCaster:
         a, b, c = self._mesh.vertices[self._mesh.triangles[triangle].T]
         return Crossings(triangle, np.where(met[:, None], a + u * (b - a) + v * (c - a), np.nan))
 
+    def distances(self, origins: Floats, directions: Floats) -> Floats:
+        """How far each unit ray goes to its first hit, or infinity."""
+        found = self._scene.cast_rays(self._rays(self._local(origins), directions))
+        return np.asarray(found["t_hit"].numpy() * self._mesh.diagonal)
+
     def meets(self, origins: Floats, directions: Floats) -> Bools:
         """Whether each ray meets the mesh, which is quicker to find than where."""
         return np.asarray(self._scene.test_occlusions(self._rays(self._local(origins), directions)).numpy())
@@ -69,7 +75,7 @@ class RayCaster:
         points.flags.writeable = False  # As a mesh's are, so that the kernel is compiled once.
         pairs = point_rows.astype(np.int32), eye_rows.astype(np.int32)
         lines = _sight_lines(
-            points, self._local(eyes) + _NUDGE, *pairs, self._mesh.centre, self._mesh.diagonal
+            points, self._local(eyes) + NUDGE, *pairs, self._mesh.centre, self._mesh.diagonal
         )
         return ~np.asarray(self._scene.test_occlusions(self._tensor(lines), tfar=1.0).numpy())
 
@@ -78,6 +84,7 @@ class RayCaster:
         return np.asarray((points - self._mesh.centre) / self._mesh.diagonal)
 
     def _rays(self, origins: Floats, directions: Floats) -> object:
+        stop_if_cancelled()
         rays = np.empty((len(directions), 6), np.float32)
         rays[:, :3], rays[:, 3:] = origins, directions
         return self._tensor(rays)
@@ -95,7 +102,7 @@ def _sight_lines(
         y = (points[point, 1] - centre[1]) * scale
         z = (points[point, 2] - centre[2]) * scale
         u, v, w = local_eyes[eye, 0] - x, local_eyes[eye, 1] - y, local_eyes[eye, 2] - z
-        gap = _SELF_SHADOW_GAP / math.sqrt(u * u + v * v + w * w + 1e-12)
+        gap = SELF_SHADOW_GAP / math.sqrt(u * u + v * v + w * w + 1e-12)
         lines[row, 0], lines[row, 1], lines[row, 2] = x + gap * u, y + gap * v, z + gap * w
         lines[row, 3], lines[row, 4], lines[row, 5] = (1 - gap) * u, (1 - gap) * v, (1 - gap) * w
     return lines

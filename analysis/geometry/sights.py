@@ -45,10 +45,13 @@ class Sight(NamedTuple):
         angles.fill(0)
         _write_solid_angles(self.clusters, self.eye, self.lit, self.words, angles)
 
-    def visible(self) -> Bools:
+    def solid_angles(self) -> Floats:
         angles = np.empty(len(self.clusters.vertex), np.float32)
         self.write_solid_angles(angles)
-        return angles > 0
+        return angles
+
+    def visible(self) -> Bools:
+        return self.solid_angles() > 0
 
 
 def sights_in_cones(
@@ -78,15 +81,19 @@ def sights_in_cones(
     ]
 
 
+def whole_sight(mesh: Mesh, viewpoint: Viewpoint) -> Sight:
+    """With far fewer rays than `visible_vertices` takes. A shadow smaller than a cluster may be missed."""
+    return cache.remembered(
+        ("sight", mesh, viewpoint),
+        lambda: sights_in_cones(mesh, np.array([viewpoint]), np.eye(3)[:1], math.pi, math.pi)[0],
+        len(mesh) // 4,
+    )
+
+
 def visible_by_clusters(mesh: Mesh, viewpoint: Viewpoint) -> Bools:
-    """As `visible_vertices`, with far fewer rays on a large mesh. A shadow smaller than a cluster may be missed."""
-
-    def cast() -> Array:
-        return np.packbits(
-            sights_in_cones(mesh, np.array([viewpoint]), np.eye(3)[:1], math.pi, math.pi)[0].visible()
-        )
-
-    packed = cache.remembered(("visible by clusters", mesh, viewpoint), cast)
+    packed = cache.remembered(
+        ("visible by clusters", mesh, viewpoint), lambda: np.packbits(whole_sight(mesh, viewpoint).visible())
+    )
     return np.unpackbits(packed, count=len(mesh)).view(bool)
 
 

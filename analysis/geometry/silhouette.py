@@ -6,6 +6,7 @@ import numpy as np
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Floats, angle_deg, divide, frame_towards, unit
+from gazecast.analysis.core.cache import cached_property
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
 from gazecast.analysis.geometry.visibility import Viewpoint
@@ -28,7 +29,7 @@ class Silhouette:
     covered: Floats
     """Solid angle of the object in each sector and ring."""
 
-    @property
+    @cached_property
     def spread_deg(self) -> float:
         """The silhouette's standard deviation along one axis."""
         radii = (np.arange(_RINGS) + 0.5) * self.reach_rad / _RINGS
@@ -40,13 +41,13 @@ class Silhouette:
         radius = np.minimum(np.arctan2(np.hypot(x, y), z) / self.reach_rad, 1 - 1e-9)
         rows = self.covered[sector.astype(int) % _SECTORS]
         inward = (rows * np.clip(radius[:, None] * _RINGS - np.arange(_RINGS), 0, 1)).sum(axis=1)
-        around = np.interp(sector % _SECTORS + along_sector, np.arange(_SECTORS + 1), self._before_sector())
+        around = np.interp(sector % _SECTORS + along_sector, np.arange(_SECTORS + 1), self._before_sector)
         return np.column_stack([around, divide(inward, rows.sum(axis=1), 0.5)])
 
     def directions(self, coordinates: Floats) -> Floats:
         """Unit rays from the eye to the places with these coordinates."""
         around, outward = np.clip(coordinates, 1e-9, 1 - 1e-9).T
-        sector = np.interp(around, self._before_sector(), np.arange(_SECTORS + 1))
+        sector = np.interp(around, self._before_sector, np.arange(_SECTORS + 1))
         rows = self.covered[sector.astype(int)]
         wanted = (outward * rows.sum(axis=1))[:, None] - (rows.cumsum(axis=1) - rows)
         rings = np.where(rows > 0, np.clip(divide(wanted, rows), 0, 1), wanted > 0).sum(axis=1)
@@ -62,6 +63,7 @@ class Silhouette:
         slopes = np.tan(np.radians(np.clip(offsets * self.spread_deg, -89, 89)))
         return unit(slopes @ self.frame[:2] + self.frame[2])
 
+    @cached_property
     def _before_sector(self) -> Floats:
         return np.asarray(np.append(0, self.covered.sum(axis=1).cumsum()) / self.covered.sum())
 
@@ -74,18 +76,15 @@ def silhouette(mesh: Mesh, viewpoint: Viewpoint, up: Floats) -> Silhouette:
         frame = frame_towards(aim, up)
         some = mesh.vertices[:: len(mesh) // 3000 + 1]
         reach_rad = min(1.08 * np.radians(angle_deg(some - eye, aim).max()), np.pi)
-        around, radius = np.meshgrid(
-            (np.arange(sectors) + 0.5) * 2 * np.pi / sectors,
-            (np.arange(rings) + 0.5) * reach_rad / rings,
-            indexing="ij",
-        )
-        rays = _rays(frame, around.ravel(), radius.ravel())
+        around = (np.arange(sectors)[:, None] + 0.5) * 2 * np.pi / sectors
+        radius = (np.arange(rings) + 0.5) * reach_rad / rings
+        rays = _rays(frame, around, radius)
         met = ray_caster(mesh).meets(eye, rays)
         if viewpoint.surroundings.meshes:
             met[met] = ~viewpoint.surroundings.hide(ray_caster(mesh).cast(eye, rays[met]).point, eye)
         if not met.any():  # It is seen edge-on, or wholly hidden.
             met[:] = True
-        return frame, reach_rad, rays, np.sin(radius) * met.reshape(around.shape)
+        return frame, reach_rad, rays, np.sin(radius) * met.reshape(sectors, rings)
 
     def compute() -> Silhouette:
         _, _, rays, covered = raster(mesh.centre - eye + 1e-12, _SECTORS // 3, _RINGS // 3)
@@ -96,7 +95,7 @@ def silhouette(mesh: Mesh, viewpoint: Viewpoint, up: Floats) -> Silhouette:
 
 
 def _rays(frame: Floats, around: Floats, radius: Floats) -> Floats:
-    local = np.column_stack(
-        [np.sin(radius) * np.cos(around), np.sin(radius) * np.sin(around), np.cos(radius)]
-    )
-    return np.asarray(local @ frame)
+    """A row for each pair of angles, which may broadcast."""
+    sine = np.sin(radius)
+    local = np.array(np.broadcast_arrays(sine * np.cos(around), sine * np.sin(around), np.cos(radius)))
+    return np.asarray(local.reshape(3, -1).T @ frame)

@@ -17,6 +17,21 @@ def solid_angles(mesh: Mesh, eye: Floats, visible: Bools) -> Floats:
     return _solid_angles(mesh.vertices, mesh.triangles, mesh.triangle_vectors, np.array(eye, float), visible)
 
 
+def directions_from(mesh: Mesh, eye: Floats) -> Floats:
+    """Unit vectors from an eye to the vertices, as columns: shape (3, n)."""
+    return _directions(mesh.vertices, np.array(eye, float))
+
+
+@kernel
+def _directions(vertices: Floats, eye: Floats) -> Floats:
+    directions = np.empty((3, len(vertices)))
+    for vertex in range(len(vertices)):
+        x, y, z = vertices[vertex, 0] - eye[0], vertices[vertex, 1] - eye[1], vertices[vertex, 2] - eye[2]
+        scale = 1 / math.sqrt(x * x + y * y + z * z + 1e-300)
+        directions[0, vertex], directions[1, vertex], directions[2, vertex] = scale * x, scale * y, scale * z
+    return directions
+
+
 @kernel
 def _solid_angles(vertices: Floats, triangles: Ints, vectors: Floats, eye: Floats, visible: Bools) -> Floats:
     front, back = np.zeros(len(vertices)), np.zeros(len(vertices))

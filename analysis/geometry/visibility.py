@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gazecast.analysis.geometry.shadows import has_picture, unshadowed
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints, dot, groups, length, unit
 from gazecast.analysis.geometry.mesh import Mesh
@@ -53,7 +54,10 @@ class Viewpoint:
 
     def sees(self, mesh: Mesh, points: Floats) -> Bools:
         """Which of these points of the mesh are in plain sight."""
-        visible = ray_caster(mesh).visible(points, self.eye)
+        return self.past_neighbours(points, ray_caster(mesh).visible(points, self.eye))
+
+    def past_neighbours(self, points: Floats, visible: Bools) -> Bools:
+        """Takes from `visible` the points that another object hides."""
         if self.surroundings.meshes:
             visible[visible] = ~self.surroundings.hide(points[visible], self.eye)
         return visible
@@ -61,6 +65,8 @@ class Viewpoint:
 
 def visible_vertices(mesh: Mesh, viewpoint: Viewpoint) -> Bools:
     def cast() -> Floats:
+        if has_picture(mesh, viewpoint.eye):
+            return np.packbits(viewpoint.past_neighbours(mesh.vertices, unshadowed(mesh, viewpoint.eye)))
         return np.packbits(viewpoint.sees(mesh, mesh.vertices))
 
     packed = cache.remembered(("visible", mesh, viewpoint), cast)

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from gazecast.analysis.core.arrays import Floats, angle_deg
+from gazecast.analysis.core import cache
+from gazecast.analysis.core.arrays import Floats, unit
 from gazecast.analysis.gaze.viewing import Viewing
 from gazecast.analysis.geometry.curvature import mean_curvature
 from gazecast.analysis.geometry.gaussian import gaussian_mean
-from gazecast.analysis.geometry.silhouette import silhouette
+from gazecast.analysis.geometry.solid_angle import directions_from
 
 _FLOOR = 0.01  # A baseline rules no place out, so that information gain against it is finite.
 _CURVATURE_SIGMA = 0.01  # In diagonals.
@@ -16,11 +17,15 @@ TOUR_EYES, TOUR_ELEVATION_DEG, TOUR_DISTANCE = 12, 12.0, 1.1
 
 def centre_bias(viewing: Viewing) -> Floats:
     """A Gaussian in visual angle about the silhouette's centroid, as wide as the silhouette."""
-    values = np.zeros(len(viewing.mesh))
-    for viewpoint, share in _with_an_eye(viewing).weighted():
-        shape = silhouette(viewing.mesh, viewpoint, viewing.up)
-        off_centre_deg = angle_deg(viewing.mesh.vertices - viewpoint.eye, shape.frame[2])
-        values += share * np.exp(-0.5 * (off_centre_deg / shape.spread_deg) ** 2)
+    mesh, viewing = viewing.mesh, _with_an_eye(viewing)
+    values = np.zeros(len(mesh))
+    for viewpoint, share in viewing.weighted():
+        directions, picture = directions_from(mesh, viewpoint.eye), viewing.picture(viewpoint).astype(float)
+        if not picture.any():  # It is seen edge-on, or wholly hidden.
+            picture = mesh.vertex_areas / mesh.vertex_areas.sum()
+        squared_angles = np.arccos((unit(directions @ picture) @ directions).clip(-1, 1)) ** 2
+        # Their mean is twice the variance along one axis.
+        values += share * np.exp(squared_angles / -(squared_angles @ picture + 1e-30))
     return values + _FLOOR
 
 
@@ -37,9 +42,13 @@ def facing_viewer(viewing: Viewing) -> Floats:
 def curvature(viewing: Viewing) -> Floats:
     """How strongly the surface bends either way, on average nearby, times the diagonal."""
     mesh = viewing.mesh
-    bend, areas = mean_curvature(mesh)
-    nearby = gaussian_mean(mesh.vertices, np.abs(bend), areas, _CURVATURE_SIGMA * mesh.diagonal)
-    return np.round(np.maximum(nearby * mesh.diagonal, 0), 3) + _FLOOR  # Rounding noise is no curvature.
+
+    def compute() -> Floats:
+        bend, areas = mean_curvature(mesh)
+        nearby = gaussian_mean(mesh.vertices, np.abs(bend), areas, _CURVATURE_SIGMA * mesh.diagonal)
+        return np.round(np.maximum(nearby * mesh.diagonal, 0), 3) + _FLOOR  # Rounding noise is no curvature.
+
+    return cache.remembered(("curvature nearby", mesh), compute).copy()
 
 
 def visibility(viewing: Viewing) -> Floats:

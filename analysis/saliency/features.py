@@ -1,7 +1,6 @@
 """The learned model's features, by family, and their values for an object as it is seen."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -104,10 +103,6 @@ class Sight:
     projection: Floats
     glimpse_counts: Ints
     view_shares: Floats
-
-    @cached_property
-    def glimpse_areas(self) -> Floats:
-        return self.patches.areas[self.patch].astype(np.float32)
 
 
 @single_threaded_blas()

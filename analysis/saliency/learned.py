@@ -13,54 +13,18 @@ from gazecast.analysis.core.arrays import Floats
 from gazecast.analysis.core.parallel import single_threaded_blas
 from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.gaze.viewing import Viewing
-from gazecast.analysis.saliency.features import FAMILIES, FAMILY_OF, KIND_OF, Sight, sight_of
+from gazecast.analysis.saliency.features import FAMILIES, FAMILY_OF, Sight, sight_of
+from gazecast.analysis.saliency.prediction import STRAY_SHARE, predicted_density
 from gazecast.analysis.saliency.weights import Weights
 
 VISIBILITY = "visibility"
 """The part of a prediction that needs no weights: how much of the pictures a place takes up."""
 PART_TITLES = {VISIBILITY: "Visibility", **{key: family.title for key, family in FAMILIES.items()}}
-STRAY_SHARE = 0.02  # Of gaze, spread evenly, so that no place is ruled out.
-
-_OF_SHAPE, _OF_PICTURE, _OF_VIEWPOINT = (kind == KIND_OF for kind in ("shape", "picture", "viewpoint"))
-
-
-class Prediction:
-    """`density` on the patches, in no particular unit, for one set of weights."""
-
-    def __init__(self, sight: Sight, weights: Floats) -> None:
-        self._sight, weights = sight, weights.astype(np.float32)
-        self._starts = sight.glimpse_counts.cumsum() - sight.glimpse_counts
-        pull = (sight.shape @ weights[_OF_SHAPE])[sight.patch] + sight.picture @ weights[_OF_PICTURE]
-        glimpsed = np.exp(pull.clip(-30, 30)) * sight.projection
-        self._in_view = glimpsed / self._per_glimpse(self._per_view(glimpsed * sight.glimpse_areas))
-        stay = sight.view_shares * np.exp((sight.viewpoint @ weights[_OF_VIEWPOINT]).clip(-30, 30))
-        self._added = self._in_view * self._per_glimpse(stay / stay.sum())
-        self.density = self._per_patch(self._added)
-
-    def gradient(self, by_density: Floats) -> Floats:
-        """From the gradient by `density` of a loss that ignores its scale, that by the weights."""
-        sight, by_weights = self._sight, np.empty(len(KIND_OF))
-        by_pull = by_density[sight.patch] * self._added
-        by_view = self._per_view(by_pull)
-        by_pull -= self._in_view * sight.glimpse_areas * self._per_glimpse(by_view)
-        by_weights[_OF_SHAPE] = self._per_patch(by_pull) @ sight.shape
-        by_weights[_OF_PICTURE] = by_pull @ sight.picture
-        by_weights[_OF_VIEWPOINT] = by_view @ sight.viewpoint
-        return by_weights
-
-    def _per_view(self, values: Floats) -> Floats:
-        return np.asarray(np.add.reduceat(values, self._starts))
-
-    def _per_glimpse(self, values: Floats) -> Floats:
-        return np.repeat(values, self._sight.glimpse_counts)
-
-    def _per_patch(self, values: Floats) -> Floats:
-        return np.bincount(self._sight.patch, values, len(self._sight.patches)).astype(np.float32)
 
 
 def relative_density(sight: Sight, weights: Floats) -> Floats:
     """On the patches, as a multiple of the mean."""
-    density = Prediction(sight, weights).density.astype(float)
+    density = predicted_density(sight, weights)
     return np.asarray((1 - STRAY_SHARE) * density * sight.patches.areas.sum() + STRAY_SHARE)
 
 
@@ -70,6 +34,8 @@ def learned_map(viewing: Viewing, model: Weights, part: str = "", progress: Prog
 
     A contribution is log₂ of the prediction over the prediction without that part.
     """
+    if viewing.viewpoints:  # The front plays no part, so models that differ only in that share their map.
+        model = model.without_front()
     weights, _ = model.for_mesh(viewing.mesh)
 
     def compute() -> cache.Arrays:
@@ -80,7 +46,7 @@ def learned_map(viewing: Viewing, model: Weights, part: str = "", progress: Prog
         return {"map": np.log2(with_it / without)}
 
     seen = viewing.mesh.digest, viewing.up, viewing.eyes, viewing.shares
-    return cache.stored(("learned", *seen, weights, part), compute)["map"]
+    return cache.stored(("learned", *seen, weights + 0.0, part), compute)["map"]
 
 
 @dataclass(frozen=True, eq=False)

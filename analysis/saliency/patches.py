@@ -4,14 +4,15 @@ Rays on a lattice find the surface, so all that follows takes the same time for 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import scipy
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Bools, Floats, Ints, divide, length, sum_by, unit
+from gazecast.analysis.core.cache import cached_property
 from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.core.parallel import kernel
 from gazecast.analysis.geometry.gaussian import gaussian_mean
 from gazecast.analysis.geometry.mesh import Mesh, bounds_of
 from gazecast.analysis.geometry.raycast import ray_caster
@@ -61,6 +62,12 @@ class Stance:
         triangle, point = ray_caster(self.mesh).cast(self.to_mesh(origins), directions @ self.axes)
         met = triangle >= 0
         return met, self.from_mesh(point[met]), unit(self.mesh.triangle_vectors[triangle[met]]) @ self.axes.T
+
+    def distances(self, origins: Floats, directions: Floats) -> Floats:
+        """How far each unit ray goes until it meets the surface, or infinity."""
+        return (
+            ray_caster(self.mesh).distances(self.to_mesh(origins), directions @ self.axes) / self._placed[1]
+        )
 
     def escapes(self, origins: Floats, directions: Floats) -> Bools:
         return ~ray_caster(self.mesh).meets(self.to_mesh(origins), directions @ self.axes)
@@ -128,10 +135,30 @@ class Neighbourhood:
 
 def gaussian_weights(targets: Floats, sources: Floats, sigma: float) -> "scipy.sparse.csr_array":
     """A Gaussian of distance, lowered so that it ends at zero."""
-    tree = scipy.spatial.cKDTree
-    near = tree(targets).sparse_distance_matrix(tree(sources), _REACH_SIGMAS * sigma, output_type="ndarray")
-    weights = np.exp(-0.5 * (near["v"] / sigma) ** 2) - np.exp(-0.5 * _REACH_SIGMAS**2)
-    return scipy.sparse.csr_array((weights, (near["i"], near["j"])), shape=(len(targets), len(sources)))
+    axis = int(np.ptp(sources, axis=0).argmax())
+    order, reach = np.argsort(sources[:, axis]), _REACH_SIGMAS * sigma
+    slabs = np.searchsorted(sources[order, axis], targets[:, axis, None] + [-reach, reach])
+    first, near, squares = _near(
+        np.array(targets / sigma, order="C"), (sources[order] / sigma).T.copy(), slabs
+    )
+    weights = np.exp(-0.5 * squares) - np.exp(-0.5 * _REACH_SIGMAS**2)
+    return scipy.sparse.csr_array((weights, order[near], first), shape=(len(targets), len(sources)))
+
+
+@kernel
+def _near(targets: Floats, sources: Floats, slabs: Ints) -> tuple[Ints, Ints, Floats]:
+    """Among each target's span of the sources (columns), those within reach: as sparse rows of squared distances."""
+    most = (slabs[:, 1] - slabs[:, 0]).sum() + 1  # Only the part in use takes memory.
+    first, near, squares = np.zeros(len(targets) + 1, np.int64), np.empty(most, np.int32), np.empty(most)
+    count = np.uint64(0)
+    for row in range(len(targets)):
+        x, y, z = targets[row, 0], targets[row, 1], targets[row, 2]
+        for at in range(np.uint64(slabs[row, 0]), np.uint64(slabs[row, 1])):
+            square = (sources[0, at] - x) ** 2 + (sources[1, at] - y) ** 2 + (sources[2, at] - z) ** 2
+            near[count], squares[count] = at, square
+            count += np.uint64(square < _REACH_SIGMAS**2)
+        first[row + 1] = count
+    return first, near[: first[-1]], squares[: first[-1]]
 
 
 def grid_cells(points: Floats, size: float, kinds: Ints | int = 0) -> Ints:

@@ -10,7 +10,7 @@ import scipy
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Floats, Ints, dot, length
 from gazecast.analysis.core.errors import NotComputable
-from gazecast.analysis.core.parallel import in_threads, single_threaded_blas
+from gazecast.analysis.core.parallel import in_threads, kernel, single_threaded_blas
 from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.geometry.gaussian import gaussian_mean
 from gazecast.analysis.geometry.mesh import Mesh
@@ -20,11 +20,11 @@ from gazecast.analysis.geometry.welding import weld
 EPSILON = 0.002  # In diagonals. The scales are variances of 1 to 5 times its square.
 _SCALES = (1, 2, 3, 4, 5)
 _TREND_WIDTH = 9
+_LOWEST_FREQUENCY = 1e-7  # Less is rounding.
 _SPECTRUM_VERTICES, _COLLAPSED_VERTICES, _DENSE_VERTICES = 700, 12_000, 30_000
 _SMOOTHING = 0.02  # In diagonals.
 
 
-@single_threaded_blas()
 def spectral_saliency(mesh: Mesh, progress: Progress = silent) -> Floats:
     """Saliency at each vertex of a welded mesh, from zero upwards."""
     return cache.stored(("song", mesh.digest), lambda: {"saliency": _compute(mesh, progress)})["saliency"]
@@ -32,19 +32,29 @@ def spectral_saliency(mesh: Mesh, progress: Progress = silent) -> Floats:
 
 def irregularity(points: Floats, edges: Ints) -> Floats:
     """Saliency at one scale, for points that are joined by these edges."""
-    weights = np.zeros((len(points), len(points)))
-    weights[*edges.T] = 1 / (length(np.subtract(*points[edges.T])) ** 2 + 1e-10)
-    weights = np.maximum(weights, weights.T)
-    degrees = weights.sum(axis=1)
+    edges = np.unique(np.vstack([edges, edges[:, ::-1]]) @ [len(points), 1])
+    tails, heads = np.divmod(edges, len(points))
+    weights = 1 / (length(points[tails] - points[heads]) ** 2 + 1e-10)
+    degrees = np.bincount(tails, weights)
+    steps = scipy.sparse.csr_array(((weights / degrees[tails]).astype(np.float32), (tails, heads)))
     # The symmetric form has the spectrum of the Laplacian with normalised rows, and an orthogonal basis.
-    laplacian = np.eye(len(points)) - weights / np.sqrt(np.outer(degrees, degrees))
-    frequencies, basis = np.linalg.eigh(laplacian)
-    varying = frequencies > 1e-9  # Each body has a constant mode, which has no logarithm.
-    log_spectrum, basis = np.log(frequencies[varying]), basis[:, varying]
+    laplacian = np.eye(len(points), dtype=np.float32)
+    laplacian[tails, heads] -= weights / np.sqrt(degrees[tails] * degrees[heads])
+    frequencies, basis = _spectrum(laplacian)
+    bodies = scipy.sparse.csgraph.connected_components(steps)[
+        0
+    ]  # Each has a constant mode, without a logarithm.
+    log_spectrum, basis = np.log(frequencies[bodies:].clip(_LOWEST_FREQUENCY), dtype=float), basis[:, bodies:]
     trend = scipy.ndimage.uniform_filter1d(log_spectrum, _TREND_WIDTH, mode="nearest")
     # The row sums of (B exp(R) Bᵀ) ∘ W. Taking 1 from exp(R) changes only the diagonal, where W is zero.
-    neighbours = scipy.sparse.csr_array(weights / degrees[:, None]) @ basis
-    return np.asarray((basis * neighbours) @ np.expm1(np.abs(log_spectrum - trend)))
+    basis = np.ascontiguousarray(basis)
+    return np.asarray((basis * (steps @ basis)) @ np.expm1(np.abs(log_spectrum - trend)))
+
+
+@kernel
+def _spectrum(matrix: Floats) -> tuple[Floats, Floats]:
+    """In single precision, which halves the time. NumPy's own `eigh` always works in double."""
+    return np.linalg.eigh(matrix)
 
 
 def _compute(mesh: Mesh, progress: Progress) -> Floats:
@@ -71,7 +81,8 @@ def _compute(mesh: Mesh, progress: Progress) -> Floats:
         return irregularity(coarse.vertices + shifts[:, None] * normals, edges)
 
     variances = [scale * EPSILON**2 * k for scale in _SCALES for k in (np.ones(len(coarse)), widening)]
-    maps = np.array(in_threads(at_scale, variances, portion(progress, 0.2, 0.9), "Spectral saliency"))
+    with single_threaded_blas():
+        maps = np.array(in_threads(at_scale, variances, portion(progress, 0.2, 0.9), "Spectral saliency"))
     summed = np.abs(maps[1::2] - maps[::2]).sum(axis=0)
     points = (mesh.vertices - mesh.centre) / mesh.diagonal
     values = summed[scipy.spatial.cKDTree(coarse.vertices).query(points)[1]]

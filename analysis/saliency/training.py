@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -14,13 +14,15 @@ from gazecast.analysis.core.progress import Progress, portion
 from gazecast.analysis.geometry.gaussian import gaussian_mean
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.saliency.features import FAMILY_OF, KIND_OF, Sight
-from gazecast.analysis.saliency.learned import STRAY_SHARE, Prediction
 from gazecast.analysis.saliency.patches import gaussian_weights
+from gazecast.analysis.saliency.prediction import Glimpses, Sparse, loss_and_gradient
 
 _PROBES = 1500
 _GAZE_SIGMA, _PATCH_SIGMAS = 0.015, 0.75  # In diagonals, and in patch sizes.
-_LIKELIHOOD_SHARE = 0.5  # Correlation alone heeds only the peaks.
 _BLOCKS = 5
+_MOST_FOLDS = (
+    6 * _BLOCKS
+)  # More shapes are left out several at a time, or the work would grow with their square.
 
 FEATURE_SETS = {
     "all": np.ones(len(KIND_OF), bool),
@@ -44,9 +46,9 @@ _UNVALIDATED = Setting("all", 2.5)
 class Example:
     """One object in one view, with its gaze density at probes that are spread evenly over it."""
 
-    sight: Sight
-    to_probes: Any
-    """A sparse matrix that smooths values on the patches as the gaze was smoothed."""
+    glimpses: Glimpses
+    to_probes: Sparse
+    """It smooths values on their patches as the gaze was smoothed."""
     gaze: Floats
 
     @staticmethod
@@ -67,23 +69,22 @@ class Example:
             gaussian_weights(probes[kept], patches.centres, _PATCH_SIGMAS * float(patches.size))
             * patches.areas
         )
-        to_probes = scipy.sparse.diags_array(divide(1.0, weights.sum(axis=1))) @ weights
-        return Example(sight, to_probes.tocsr().astype(np.float32), gaze / gaze.sum())
+        glimpses = Glimpses.of(sight)
+        matrix = (scipy.sparse.diags_array(divide(1.0, weights.sum(axis=1))) @ weights).tocsr()[
+            :, glimpses.patches
+        ]
+        to_probes = (
+            matrix.indptr.astype(np.uint32),
+            matrix.indices.astype(np.uint32),
+            matrix.data.astype(np.float32),
+        )
+        return Example(glimpses, to_probes, gaze / gaze.sum())
 
     def loss(self, weights: Floats) -> tuple[float, Floats]:
-        """Minus the correlation and a share of the log likelihood, with its gradient."""
-        prediction = Prediction(self.sight, weights)
-        values = (self.to_probes @ prediction.density).astype(float) + 1e-12
-        centred, gaze = values - values.mean(), self.gaze - self.gaze.mean()
-        size, gaze = np.linalg.norm(centred) + 1e-4 * values.mean(), gaze / np.linalg.norm(gaze)
-        correlation = centred @ gaze / size
-        floored = values + STRAY_SHARE * values.mean()
-        likelihood = self.gaze @ np.log(floored / floored.mean())
-        by_floored = self.gaze / floored - 1 / floored.sum()
-        by_values = (gaze - correlation * centred / size) / size
-        by_values += _LIKELIHOOD_SHARE * (by_floored + STRAY_SHARE * by_floored.mean())
-        gradient = prediction.gradient(by_values.astype(np.float32) @ self.to_probes)
-        return -float(correlation + _LIKELIHOOD_SHARE * likelihood), -gradient
+        """With its gradient."""
+        return loss_and_gradient(
+            self.glimpses, self.to_probes, self.gaze, weights.astype(np.float32, copy=False)
+        )
 
 
 Shape = Sequence[Example]
@@ -101,13 +102,17 @@ def train(shapes: Sequence[Shape], start: Floats, progress: Progress) -> Trained
     block = np.arange(len(shapes)) % _BLOCKS
     blocks = list(range(block.max() + 1))
 
+    fitted: dict[tuple[tuple[int, ...], Setting], Floats] = {}
+
     def validate(held_out: tuple[int, ...]) -> Floats:
         """For each setting and held-out shape, the loss of a fit to the other blocks."""
         losses, held = np.zeros((len(SETTINGS), len(shapes))), np.isin(block, held_out)
         rest, weights = [shapes[index] for index in np.flatnonzero(~held).tolist()], start
         for row, setting in enumerate(SETTINGS):
-            weights = fit_weights(rest, start, setting, weights)
-            losses[row, held] = [_loss(shapes[index], weights)[0] for index in np.flatnonzero(held).tolist()]
+            weights = fitted[held_out, setting] = fit_weights(rest, start, setting, weights)
+            losses[row, held] = [
+                _loss([shapes[index]], weights)[0] for index in np.flatnonzero(held).tolist()
+            ]
         return losses
 
     splits = [held for size in (1, 2) if size < len(blocks) for held in combinations(blocks, size)]
@@ -124,17 +129,21 @@ def train(shapes: Sequence[Shape], start: Floats, progress: Progress) -> Trained
         ]
         return SETTINGS[int(np.argmin(sum(inner)))] if inner else _UNVALIDATED
 
-    fits = [(shapes, choose(()))] + [
-        ([*shapes[:index], *shapes[index + 1 :]], choose((int(block[index]),)))
-        for index in range(len(shapes))
-    ]
-    overall, *left_out = in_threads(
-        lambda fit: fit_weights(fit[0], start, fit[1], start),
-        fits,
-        portion(progress, 0.85, 1),
-        "Fitting without each object",
+    fold = np.arange(len(shapes)) % _MOST_FOLDS
+
+    def without(left_out: int | None) -> Floats:
+        """The search begins at the fit without this fold's whole block, which saw none of its gaze either."""
+        held_out = () if left_out is None else (left_out % _BLOCKS,)
+        rest, setting = (
+            [shapes[index] for index in np.flatnonzero(fold != left_out).tolist()],
+            choose(held_out),
+        )
+        return fit_weights(rest, start, setting, fitted.get((held_out, setting), start))
+
+    overall, *by_fold = in_threads(
+        without, [None, *range(fold.max() + 1)], portion(progress, 0.85, 1), "Fitting without each object"
     )
-    return Trained(overall, fits[0][1], np.array(left_out))
+    return Trained(overall, choose(()), np.array(by_fold)[fold])
 
 
 def fit_weights(shapes: Sequence[Shape], start: Floats, setting: Setting, guess: Floats) -> Floats:
@@ -145,7 +154,7 @@ def fit_weights(shapes: Sequence[Shape], start: Floats, setting: Setting, guess:
 
     def objective(change: Floats) -> tuple[float, Floats]:
         weights[free] = start[free] + change
-        loss, gradient = _mean([_loss(shape, weights) for shape in shapes])
+        loss, gradient = _loss(shapes, weights)
         penalty = setting.penalty / len(shapes)
         return float(loss + penalty * change @ change), gradient[free] + 2 * penalty * change
 
@@ -157,10 +166,9 @@ def fit_weights(shapes: Sequence[Shape], start: Floats, setting: Setting, guess:
     return weights
 
 
-def _loss(shape: Shape, weights: Floats) -> tuple[float, Floats]:
-    return _mean([example.loss(weights) for example in shape])
-
-
-def _mean(parts: list[tuple[float, Floats]]) -> tuple[float, Floats]:
-    losses, gradients = zip(*parts, strict=True)
-    return float(np.mean(losses)), np.mean(gradients, axis=0)
+def _loss(shapes: Sequence[Shape], weights: Floats) -> tuple[float, Floats]:
+    """The mean over the shapes, with its gradient."""
+    weights = weights.astype(np.float32)
+    losses, gradients = zip(*(example.loss(weights) for shape in shapes for example in shape), strict=True)
+    shares = np.array([1 / (len(shapes) * len(shape)) for shape in shapes for _ in shape])
+    return float(shares @ losses), shares @ gradients

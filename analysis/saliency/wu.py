@@ -74,9 +74,7 @@ def _describe(patches: Patches, radius: float) -> Floats:
     frames = frame_towards(patches.normals, np.array([0.0, 1.0, 0.0]))
     above = (patches.anchors[:, None] + radius * (disc @ frames[:, :2] + frames[:, 2:])).reshape(-1, 3)
     down = np.repeat(-patches.normals, len(disc), axis=0)
-    met, points, _ = patches.stance.cast(above, down)
-    heights = np.full(len(above), -1.0)
-    heights[met] = np.maximum(1 - dot(points - above[met], down[met]) / radius, -1)
+    heights = np.maximum(1 - patches.stance.distances(above, down).astype(float) / radius, -1)
     return np.asarray(np.abs(heights.reshape(len(patches), -1) @ to_moments))
 
 

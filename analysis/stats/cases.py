@@ -1,29 +1,31 @@
 """What a row of every test stands for: one object in one view, alone or in one scene."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 import polars as pl
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Array
+from gazecast.analysis.core.cache import cached_property
 from gazecast.analysis.core.errors import NotComputable, joined
 from gazecast.analysis.core.parameters import Several, parameter
-from gazecast.analysis.core.progress import Progress, silent, steps
+from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.gaze.mapping import ObjectGaze, mapped_gaze
 from gazecast.analysis.gaze.viewing import Viewing, typical, viewing_of
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.stats.pvalues import Row, table_of
 from gazecast.analysis.stats.sampling import viewing_during
+from gazecast.analysis.study.by_object import each_object
 from gazecast.analysis.study.hit_table import with_shared_factors
 from gazecast.analysis.study.hits import MappingParameters
 from gazecast.analysis.study.ids import distinct
 from gazecast.analysis.study.selection import WHERE_HELP, Selection, Where
 from gazecast.analysis.study.study import Study
 
+Found = TypeVar("Found")
 ByObserver = Mapping[str, Array]
 """One case's observers under 'observer', and equally long columns about them. Empty if it has none."""
 
@@ -65,6 +67,8 @@ class WindowParameters(CaseParameters):
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    """It leaves its mesh to the cache, so that a list of cases stays small."""
+
     study: Study
     object_name: str
     view: str
@@ -75,7 +79,7 @@ class Case:
     gaze: ObjectGaze | None
     """Those that land on the object or on nothing. None for a pooled map."""
 
-    @cached_property
+    @property
     def mesh(self) -> Mesh:
         return self.study.surface(self.object_name).mesh
 
@@ -89,11 +93,15 @@ class Case:
         assert self.gaze is not None
         return self.gaze[self.gaze.points.landed]
 
-    @cached_property
+    @property
     def in_view(self) -> Viewing:
         """During `landed`, whereas `viewing` is during the whole trials."""
-        up = typical(self.landed.up) if len(self.landed) else self.viewing.up
-        return viewing_during(self.mesh, up, self.landed)
+        if len(self.landed) == 0:
+            return Viewing(self.mesh, self.viewing.up)
+        key = ("in view", self.study.fingerprint, self.object_name, self.landed.rows)
+        return cache.remembered(
+            key, lambda: viewing_during(self.mesh, typical(self.landed.up), self.landed), 10_000
+        )
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -117,17 +125,41 @@ def cases_of(
     progress: Progress = silent,
 ) -> list[Case]:
     """Every view and scene in which these objects were shown, and one case for an object with pooled gaze only."""
-    selection, cases = selection.resolved(study.fixations), []
-    for name, _ in steps(objects, progress, "Mapping {}"):
+    selection = selection.resolved(study.fixations)
+
+    def of_object(name: str, _: Progress) -> list[Case]:
         if len(study.rows_of(name)):
-            cases += _cases_with_fixations(study, name, selection, mapped_gaze(study, name, mapping))
-        elif name in study.files.gaze_maps and not selection.chosen:
-            cases.append(Case(study, name, "", "", Selection(), None))
+            return _cases_with_fixations(study, name, selection, mapped_gaze(study, name, mapping))
+        if name in study.files.gaze_maps and not selection.chosen:
+            return [Case(study, name, "", "", Selection(), None)]
+        return []
+
+    cases = [case for own in each_object(study, objects, of_object, progress, "Mapping {}") for case in own]
     if not cases and selection.chosen:
         raise NotComputable(f"No trial is in the selection ({selection.whole_trials.caption()}).")
     if not cases:
         raise NotComputable(f"{study.path}: there is no gaze to analyse, in fixations.csv or in gaze_maps/.")
     return cases
+
+
+def each_case(
+    cases: Sequence[Case], work: Callable[[Case, Progress], Found], progress: Progress, message: str
+) -> list[Found]:
+    """`work` for each case, on several objects at once. `{}` in the message stands for the case's label."""
+    by_object: dict[str, list[Case]] = {}
+    for case in cases:
+        by_object.setdefault(case.object_name, []).append(case)
+    found: dict[Case, Found] = {}
+
+    def of_object(name: str, whole: Progress) -> None:
+        for case, share in steps(by_object[name], whole):
+            share = portion(share, 0, 1, message.format(case.label))
+            share(0.0, "")
+            found[case] = work(case, share)
+
+    if cases:
+        each_object(cases[0].study, list(by_object), of_object, progress)
+    return [found[case] for case in cases]
 
 
 def case_table(cases: Sequence[Case], rows: Sequence[Row], **kinds: type[pl.DataType]) -> pl.DataFrame:

@@ -1,11 +1,11 @@
 """Gaze as it might have been: anywhere on the object's picture, or measured by a worse tracker."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from gazecast.analysis.core.arrays import Bools, Floats, Ints, groups, unit
+from gazecast.analysis.core.cache import cached_property
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.gaze.viewing import Viewing
 from gazecast.analysis.geometry.mesh import Mesh

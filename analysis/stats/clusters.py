@@ -33,9 +33,9 @@ def patches_of(mesh: Mesh) -> Patches:
         reduction = reduce(mesh, cell_size_for(mesh, _PATCHES))
         triangles = reduction.coarse.triangles
         sides = np.sort(np.stack([triangles, np.roll(triangles, 1, axis=1)], axis=-1))
-        return Patches(
-            reduction, reduction.gather(mesh.vertex_areas), np.unique(sides.reshape(-1, 2), axis=0)
-        )
+        count = len(reduction.coarse)
+        edges = np.column_stack(np.divmod(np.unique(sides @ [count, 1]), count))
+        return Patches(reduction, reduction.gather(mesh.vertex_areas), edges)
 
     return cache.remembered(("compared patches", mesh), assemble)
 

@@ -11,7 +11,7 @@ from gazecast.analysis.core.arrays import Bools, Floats, Texts, divide
 from gazecast.analysis.core.errors import GazecastError, NotComputable, listed
 from gazecast.analysis.core.parallel import single_threaded_blas
 from gazecast.analysis.core.parameters import Several, parameter
-from gazecast.analysis.core.progress import Progress, portion, silent, steps
+from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.files.names import column_key
 from gazecast.analysis.gaze.heatmap import HeatMapParameters, fixation_weights
 from gazecast.analysis.gaze.mapping import selected_gaze
@@ -22,6 +22,7 @@ from gazecast.analysis.stats.cases import CaseParameters
 from gazecast.analysis.stats.clusters import patches_of
 from gazecast.analysis.stats.contrasts import differing_clusters, dissimilarity, side_maps
 from gazecast.analysis.stats.pvalues import ALPHA, Row, finding_in, holm, table_of
+from gazecast.analysis.study.by_object import each_object
 from gazecast.analysis.study.hit_table import free_name, with_shared_factors
 from gazecast.analysis.study.ids import distinct
 from gazecast.analysis.study.selection import Selection, column_of
@@ -282,13 +283,18 @@ def _tests(
     study: Study, objects: list[str], parameters: ComparisonParameters, progress: Progress
 ) -> tuple[dict[str, _Tested], dict[str, str]]:
     """Of the objects that can be tested, and why the others cannot."""
-    tests, notes = {}, {}
-    for name, share in steps(objects, progress, "Comparing on {}"):
+
+    def test(name: str, share: Progress) -> _Tested | str:
         try:
-            tests[name] = _test(study, name, parameters, share)
+            return _test(study, name, parameters, share)
         except NotComputable as reason:
-            notes[name] = str(reason)
-    return tests, notes
+            return str(reason)
+
+    found = dict(zip(objects, each_object(study, objects, test, progress, "Comparing on {}"), strict=True))
+    return (
+        {name: one for name, one in found.items() if isinstance(one, _Tested)},
+        {name: one for name, one in found.items() if isinstance(one, str)},
+    )
 
 
 def _sides(study: Study, object_name: str, parameters: ComparisonParameters) -> list[Side]:

@@ -11,7 +11,7 @@ from gazecast.analysis.core.arrays import Floats, Ints, divide
 from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.core.parallel import kernel, single_threaded_blas, spans
 from gazecast.analysis.core.parameters import parameter
-from gazecast.analysis.core.progress import Progress, portion, silent, steps
+from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.stats.analysis import Analysis, Plot, Result, obstacle_in
 from gazecast.analysis.stats.cases import (
     ByObserver,
@@ -19,6 +19,7 @@ from gazecast.analysis.stats.cases import (
     WindowParameters,
     case_table,
     cases_of,
+    each_case,
     observer_table,
 )
 from gazecast.analysis.stats.matching import count_matches
@@ -87,22 +88,21 @@ def consistency_test(
     >>> consistency_test(study, ConsistencyParameters(delta_deg=1.5, where="trial=1")).verdict
     """
     parameters = study.resolve(ConsistencyParameters, parameters)
-    cases = cases_of(study, study.objects, parameters.selection, parameters, portion(progress, 0, 0.3))
+    cases = cases_of(study, study.objects, parameters.selection, parameters, portion(progress, 0, 0.2))
     source = MockSource(study, [case for case in cases if case.gaze is not None], parameters)
     reported = [case for case in cases if case.object_name in parameters.objects_of(study)]
     if not reported:
         raise NotComputable("The chosen objects have no gaze.")
-    rows: list[Row] = []
-    pairs: list[Pairs | None] = []
-    parts: list[ByObserver] = []
-    for case, _ in steps(reported, portion(progress, 0.3, 1, "Comparing observers")):
+    source.measure_silhouettes(portion(progress, 0.2, 0.4))
+
+    def test(case: Case, _: Progress) -> tuple[Row, Pairs | None, ByObserver]:
         try:
-            numbers, found, part = _test(case, source, parameters)
+            return _test(case, source, parameters)
         except NotComputable as reason:
-            numbers, found, part = {"note": str(reason)}, None, {}
-        rows.append(numbers)
-        pairs.append(found)
-        parts.append(part)
+            return {"note": str(reason)}, None, {}
+
+    found = each_case(reported, test, portion(progress, 0.4, 1), "Comparing observers")
+    rows, pairs, parts = zip(*found, strict=True)
     table = case_table(
         reported,
         rows,
@@ -127,7 +127,7 @@ def consistency_test(
         caption=parameters.describe(*shown),
         methods=_methods(parameters),
         obstacle=obstacle_in(table, "p"),
-        pairs=pairs,
+        pairs=list(pairs),
         cases=[case.names for case in reported],
         sources=[case.names for case in source.cases],
         by_observer=observer_table(reported, parts, value=pl.Float64, chance=pl.Float64),
@@ -260,13 +260,11 @@ def _paper_trials(null: _Sequences, names: list[str], rng: np.random.Generator) 
 
 def _relabelled(null: _Sequences, draws: int, rng: np.random.Generator) -> Floats:
     """The agreement when objects are exchanged within each observer: each contributes any one of their sequences."""
-    sizes = [(part.stop - part.start, len(null.first)) for part in spans(draws, _DRAWS_AT_ONCE)]
-    return np.concatenate(
-        [
-            _agreements(null.matches, null.lengths, null.first + rng.integers(null.choices, size=size))
-            for size in sizes
-        ]
-    )
+    both_ways, agreements = null.matches + null.matches.T, np.empty(draws)
+    for part in spans(draws, _DRAWS_AT_ONCE):
+        lots = rng.random((len(agreements[part]), len(null.first)), np.float32)
+        agreements[part] = _agreements(both_ways, null.lengths, null.first, null.choices, lots)
+    return agreements
 
 
 class _Agreement(NamedTuple):
@@ -304,15 +302,17 @@ def _chance_agreement(null: _Sequences) -> _Agreement:
 
 
 @kernel
-def _agreements(matches: Ints, lengths: Ints, chosen: Ints) -> Floats:
-    """For each row of chosen sequences: matches per pair of fixations of different observers."""
-    agreements = np.empty(len(chosen))
-    for draw in range(len(chosen)):
+def _agreements(both_ways: Ints, lengths: Ints, first: Ints, choices: Ints, lots: Floats) -> Floats:
+    """Matches per pair of fixations of different observers. A row of `lots`, from 0 to 1, chooses their sequences."""
+    agreements, chosen = np.empty(len(lots)), np.empty(len(first), np.uint32)
+    for draw in range(len(lots)):
         matched = fixations = same_observer = 0
-        for one in chosen[draw]:
-            for other in chosen[draw]:
-                matched += matches[one, other]
-            matched -= matches[one, one]
+        for observer in range(len(first)):
+            one = chosen[observer] = np.uint32(
+                first[observer] + int(lots[draw, observer] * choices[observer])
+            )
+            for earlier in range(observer):
+                matched += both_ways[one, chosen[earlier]]
             fixations += lengths[one]
             same_observer += lengths[one] ** 2
         agreements[draw] = matched / (fixations**2 - same_observer)

@@ -28,7 +28,8 @@ def _count(
 ) -> Ints:
     matches = np.zeros((sequences, sequences), np.int32)
     xs, ys, zs, us, vs, ws = columns[0], columns[1], columns[2], columns[3], columns[4], columns[5]
-    close = np.empty(len(xs), np.bool_)
+    words = np.zeros(len(xs) // 8 + 1, np.uint64)  # Few pairs match, so they are sought eight at a time.
+    close = words.view(np.bool_)
     for one in range(len(eyes)):
         px, py, pz, u, v, w = xs[one], ys[one], zs[one], us[one], vs[one], ws[one]
         distance = (px - eyes[one, 0]) * u + (py - eyes[one, 1]) * v + (pz - eyes[one, 2]) * w
@@ -40,7 +41,8 @@ def _count(
             if u * us[other] + v * vs[other] + w * ws[other] > same_side:
                 apart2 -= depth * depth
             close[other] = apart2 < tangent2 * along * abs(along)
-        for other in range(len(xs)):
-            if close[other]:
-                matches[sequence[one], sequence[other]] += 1
+        for word in range(len(words)):
+            if words[word]:
+                for other in range(8 * word, min(8 * word + 8, len(xs))):
+                    matches[sequence[one], sequence[other]] += close[other]
     return matches

@@ -3,29 +3,31 @@
 With equal areas these are the definitions of the MIT benchmark and of pysaliency.
 """
 
-from typing import Literal
-
 import numpy as np
 
-from gazecast.analysis.core.arrays import Floats, sum_by
+from gazecast.analysis.core.arrays import Floats
+from gazecast.analysis.core.parallel import kernel
 
 # The benchmark guards each pixel's mass by 2e-16. As a multiple of the mean, a guard is the same on every mesh.
 _LEAST_DENSITY = 1e-12
-_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
+
+
+def mean(values: Floats, areas: Floats) -> float:
+    return float(values @ areas / areas.sum())
 
 
 def standardised(values: Floats, areas: Floats) -> Floats:
-    centred = values - np.average(values, weights=areas)
-    return np.asarray(centred / np.sqrt(np.average(centred**2, weights=areas)))
+    centred = values - mean(values, areas)
+    return np.asarray(centred * (1 / np.sqrt(mean(centred**2, areas))))
 
 
 def masses(density: Floats, areas: Floats) -> Floats:
     """Each vertex's share of a density that is nowhere negative."""
-    return np.asarray(density * areas / (density @ areas))
+    return np.asarray(density * areas * (1 / (density @ areas)))
 
 
 def correlation(model: Floats, human: Floats, areas: Floats) -> float:
-    return float(np.average(standardised(model, areas) * standardised(human, areas), weights=areas))
+    return mean(standardised(model, areas) * standardised(human, areas), areas)
 
 
 def similarity(model: Floats, human: Floats, areas: Floats) -> float:
@@ -49,11 +51,24 @@ def ranks(model: Floats, values: Floats, negatives: Floats) -> Floats:
     """
     levels, level = np.unique(values, return_inverse=True)
     drawn = np.flatnonzero(negatives)
-    below = sum(
-        sum_by(np.searchsorted(levels, model[drawn], side), negatives[drawn], len(levels) + 1).cumsum()
-        for side in _SIDES
-    )
-    return np.asarray(np.asarray(below)[level] / (2 * negatives.sum()))
+    below = _weights_below(levels.astype(float), model[drawn].astype(float), negatives[drawn].astype(float))
+    return np.asarray(below[level] / negatives.sum())
+
+
+@kernel
+def _weights_below(levels: Floats, values: Floats, weights: Floats) -> Floats:
+    """For each of the ascending levels, the weight of the values below it, and half that of those at it."""
+    steps = np.zeros(len(levels) + 1)
+    for at in range(len(values) if len(levels) else 0):
+        # A bisection without branches, for the last level that is not above the value.
+        low, size = 0, len(levels)
+        while size > 1:
+            half = size // 2
+            low += half * (levels[low + half] <= values[at])
+            size -= half
+        steps[low + (levels[low] < values[at])] += weights[at] / 2
+        steps[low + (levels[low] <= values[at])] += weights[at] / 2
+    return np.cumsum(steps)
 
 
 def auc(model: Floats, gaze: Floats, negatives: Floats) -> float:
@@ -65,7 +80,7 @@ def auc(model: Floats, gaze: Floats, negatives: Floats) -> float:
 def bits_gained(model: Floats, baseline: Floats, areas: Floats) -> Floats:
     """At each place, the bits that the model saves over the baseline on a fixation there."""
     ours, theirs = (
-        values / np.average(values, weights=areas) + _LEAST_DENSITY for values in (model, baseline)
+        values * (areas.sum() / (values @ areas)) + _LEAST_DENSITY for values in (model, baseline)
     )
     return np.asarray(np.log2(ours / theirs))
 

@@ -6,16 +6,17 @@ the same stage of their sequence. So mocks see the sides that the real gaze saw,
 
 import dataclasses
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Bools, Floats, Ints, frame_towards, groups
+from gazecast.analysis.core.cache import cached_property
+from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.geometry.silhouette import Silhouette, silhouette
-from gazecast.analysis.stats.cases import Case, CaseParameters
+from gazecast.analysis.stats.cases import Case, CaseParameters, each_case
 from gazecast.analysis.stats.sampling import hits_in_scene
 from gazecast.analysis.study.hits import Hits, MappingParameters
 from gazecast.analysis.study.study import Study
@@ -55,6 +56,10 @@ class MockSource:
 
     def observer_index(self, gaze: ObjectGaze) -> Ints:
         return np.searchsorted(self.observers, gaze.fixations.observer)
+
+    def measure_silhouettes(self, progress: Progress) -> None:
+        """Do now, on all cores, what the first scaled or fitted mocks would otherwise wait for."""
+        each_case(self.cases, lambda case, _: self._places_on(case), progress, "Measuring the outline of {}")
 
     def onto(self, case: Case, transfer: Transfer) -> Mocks:
         return self.all_onto(case, (transfer,))[transfer]
@@ -98,11 +103,14 @@ class MockSource:
     @cached_property
     def _pool(self) -> cache.Arrays:
         """Every fixation in the terms in which it is carried."""
+        return cache.remembered(("pool", self._digest), self._pooled)
+
+    def _pooled(self) -> cache.Arrays:
         parts = []
         for index, case in enumerate(self.cases):
             gaze = _gaze(case)
             rays, observer = gaze.fixations, self.observer_index(gaze)
-            aim = frame_towards(case.mesh.centre - rays.eye, gaze.up)
+            aim = frame_towards(gaze.to_centre, gaze.up)
             order, lengths = _in_sequence(gaze, observer), np.bincount(observer)
             stage = np.empty(len(gaze))
             stage[order] = np.arange(len(gaze)) - (lengths.cumsum() - lengths)[observer[order]] + 0.5
@@ -121,14 +129,18 @@ class MockSource:
     @cached_property
     def _places(self) -> Floats:
         """Each fixation's coordinates and offsets in the silhouette that it was made on."""
-        places = []
-        for case in self.cases:
-            places.append(np.full((len(_gaze(case)), 4), np.nan))
-            landed = np.flatnonzero(_gaze(case).points.landed)
+        return np.concatenate([self._places_on(case) for case in self.cases])
+
+    def _places_on(self, case: Case) -> Floats:
+        def compute() -> cache.Arrays:
+            places, landed = np.full((len(_gaze(case)), 4), np.nan), np.flatnonzero(_gaze(case).points.landed)
             for shape, rows in _silhouettes(case, np.arange(len(landed))):
                 points = case.landed.points.point[rows]
-                places[-1][landed[rows]] = np.hstack([shape.coordinates(points), shape.offsets(points)])
-        return np.concatenate(places)
+                places[landed[rows]] = np.hstack([shape.coordinates(points), shape.offsets(points)])
+            return {"places": places}
+
+        key = ("places", self.study.fingerprint, case.object_name, _gaze(case).rows, self._mapping)
+        return cache.stored(key, compute)["places"]
 
     def _land(self, case: Case, transfers: tuple[Transfer, ...]) -> cache.Arrays:
         pool, carried, parts = self._pool, self._carried(case), []
@@ -180,7 +192,7 @@ class MockSource:
                 eyes = poses.to_object(self.study.fixations.eye[in_study])
             return eyes, poses.directions_to_object(self.study.fixations.direction[in_study])
         if transfer == "aimed":
-            aim = frame_towards(case.mesh.centre - eyes, case.landed.up[hosts])
+            aim = frame_towards(case.landed.to_centre, case.landed.up)[hosts]
             return eyes, np.einsum("nij,ni->nj", aim, self._pool["aimed"][rows])
         directions = np.zeros_like(eyes)
         for shape, there in _silhouettes(case, hosts):

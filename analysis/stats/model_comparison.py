@@ -23,7 +23,8 @@ from gazecast.analysis.stats.effects import object_estimates
 from gazecast.analysis.stats.map_test import CHANCE_ERROR, POOLED_CHANCE_ERROR, sample_of
 from gazecast.analysis.stats.pvalues import ALPHA, Row
 from gazecast.analysis.stats.sampling import interpolation
-from gazecast.analysis.stats.scores import SCORES, Scorer, ScoringParameters, scorers_of
+from gazecast.analysis.stats.scorer import Scorer, ScoringParameters, scorers_of
+from gazecast.analysis.stats.scores import SCORES
 from gazecast.analysis.study.hits import DIRECT
 from gazecast.analysis.study.study import Study
 
@@ -91,11 +92,9 @@ def compare_models(
     if used.a == used.b:
         raise GazecastError(f"Choose two different models; both are '{used.a}'.")
     scorers = scorers_of(study, used, portion(progress, 0, 0.1))
-    rows, parts = zip(
-        *(_score_both(scorer, used, share) for scorer, share in steps(scorers, portion(progress, 0.1, 1))),
-        strict=True,
-    )
-    cases, kinds = [scorer.case for scorer in scorers], dict.fromkeys(_BOTH, pl.Float64)
+    both = scorers.each(lambda scorer, share: _score_both(scorer, used, share), portion(progress, 0.1, 1))
+    rows, parts = zip(*both, strict=True)
+    cases, kinds = scorers.cases, dict.fromkeys(_BOTH, pl.Float64)
     scored, each = case_table(cases, rows, **kinds), observer_table(cases, parts, **kinds)
     found = {score: _paired(study, scored, each, score) for score in _COMPARED}
     if not found[used.score]:
@@ -137,12 +136,7 @@ def _score_both(
     row: dict[str, object] = {}
     part, models = {}, {"a": used.a, "b": used.b}
     try:
-        maps = [
-            scorer.map_of(model, share)
-            for model, share in steps(
-                [used.a, used.b], portion(progress, 0, 1, f"Scoring {scorer.case.label}")
-            )
-        ]
+        maps = [scorer.map_of(model, share) for model, share in steps([used.a, used.b], progress)]
         known = np.isfinite(maps[0]) & np.isfinite(maps[1])
         for side, values in zip(models, maps, strict=True):
             row |= {f"{side}_{name}": value for name, value in scorer.scores(values, known).items()}

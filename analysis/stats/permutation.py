@@ -11,7 +11,7 @@ from gazecast.analysis.core.arrays import Floats, Ints
 from gazecast.analysis.core.errors import NotComputable, joined
 from gazecast.analysis.core.parallel import single_threaded_blas
 from gazecast.analysis.core.parameters import parameter
-from gazecast.analysis.core.progress import Progress, portion, silent, steps
+from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.gaze.heatmap import SmoothingParameters, count_density
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.gaze.viewing import COSINE_FLOOR
@@ -29,6 +29,7 @@ from gazecast.analysis.stats.cases import (
     WindowParameters,
     case_table,
     cases_of,
+    each_case,
     observer_table,
 )
 from gazecast.analysis.stats.map_test import Sample, observer_scores, sample_of, surrogate_test
@@ -113,19 +114,15 @@ def permutation_test(
     cases = cases_of(
         study, parameters.objects_of(study), parameters.selection, parameters, portion(progress, 0, 0.1)
     )
-    rows: list[Row] = []
-    nulls: list[tuple[Null, Null] | None] = []
-    parts: list[ByObserver] = []
-    for case, share in steps(cases, portion(progress, 0.1, 1)):
+
+    def test(case: Case, share: Progress) -> tuple[Row, tuple[Null, Null] | None, ByObserver]:
         try:
-            numbers, found, part = _test(
-                study, case, parameters, portion(share, 0, 1, f"Testing {case.label}")
-            )
+            numbers, nulls, part = _test(study, case, parameters, share)
         except NotComputable as reason:
-            numbers, found, part = {"note": str(reason)}, None, {}
-        rows.append({"note": model_note(study, case.object_name, parameters.model) or None, **numbers})
-        nulls.append(found)
-        parts.append(part)
+            return {"note": str(reason)}, None, {}
+        return {"note": model_note(study, case.object_name, parameters.model) or None, **numbers}, nulls, part
+
+    rows, nulls, parts = zip(*each_case(cases, test, portion(progress, 0.1, 1), "Testing {}"), strict=True)
     numbers_named = [
         "p",
         "p_adjusted",
@@ -155,7 +152,7 @@ def permutation_test(
         methods=_methods(parameters, title, has_rays, has_pooled),
         obstacle=obstacle_in(table, "p"),
         model_title=title,
-        nulls=nulls,
+        nulls=list(nulls),
         by_observer=observer_table(cases, parts, value=pl.Float64, chance=pl.Float64),
     )
 

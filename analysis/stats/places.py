@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Bools, Floats, Ints, divide, sum_by, unit
+from gazecast.analysis.core.cache import cached_property
 from gazecast.analysis.core.errors import NotComputable, joined
 from gazecast.analysis.core.parameters import Several, parameter
 from gazecast.analysis.core.progress import Progress, steps
 from gazecast.analysis.gaze.mapping import mapped_gaze
-from gazecast.analysis.geometry.solid_angle import solid_angles
 from gazecast.analysis.stats import shares
 from gazecast.analysis.stats.answers import chosen_rows, sample_of
 from gazecast.analysis.stats.chance_gaze import DRAWS, ViewedGaze
@@ -162,9 +161,9 @@ class Places:
         for viewed, masks in self.parts:
             inside, whole = [], []
             for viewpoint in viewed.viewing.viewpoints:
-                angles = solid_angles(viewed.mesh, viewpoint.eye, viewed.viewing.visible_from(viewpoint))
-                inside.append([angles[mask].sum() for mask in masks])
-                whole.append(angles.sum())
+                angles = viewed.viewing.solid_angles(viewpoint)
+                inside.append([angles[mask].sum(dtype=float) for mask in masks])
+                whole.append(angles.sum(dtype=float))
             stands_for = viewed.viewing.stands_for
             found.append(Landing(np.array(inside)[stands_for].T, np.array(whole)[stands_for]))
         return found

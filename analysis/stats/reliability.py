@@ -11,14 +11,14 @@ from gazecast.analysis.core.arrays import Floats, Ints, divide, groups
 from gazecast.analysis.core.errors import NotComputable, counted, joined
 from gazecast.analysis.core.parallel import single_threaded_blas
 from gazecast.analysis.core.parameters import parameter
-from gazecast.analysis.core.progress import Progress, portion, silent, steps
+from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.gaze.heatmap import HeatMapParameters, fixation_weights
 from gazecast.analysis.gaze.preference import chance_density
 from gazecast.analysis.gaze.spreading import densities_by
 from gazecast.analysis.geometry.reduction import cell_size_for, reduce
 from gazecast.analysis.stats.analysis import Analysis, Plot, Result, Sheet, obstacle_in
 from gazecast.analysis.stats.answers import answer_table, sample_of
-from gazecast.analysis.stats.cases import Case, CaseParameters, cases_of, label_of
+from gazecast.analysis.stats.cases import Case, CaseParameters, cases_of, each_case, label_of
 from gazecast.analysis.stats.crossed import Estimate, Interval, averaged, over_both, sampled
 from gazecast.analysis.stats.pvalues import Row
 from gazecast.analysis.stats.sampling import viewing_during
@@ -94,18 +94,18 @@ def reliability(
     """
     used = study.resolve(ReliabilityParameters, parameters)
     cases = cases_of(study, used.objects_of(study), used.selection, used, portion(progress, 0, 0.2))
-    rows: list[Row] = []
-    found: list[_Agreement] = []
-    for case, _ in steps(cases, portion(progress, 0.2, 1, "Splitting observers")):
+
+    def measure(case: Case, _: Progress) -> tuple[Row, _Agreement | None]:
         row: dict[str, object] = {"object": case.object_name, "view": case.view, "scene": case.scene or None}
         try:
-            found.append(one := _agreement(case, used))
+            one = _agreement(case, used)
         except NotComputable as reason:
-            row["note"] = str(reason)
-        else:
-            row |= {"observers": one.observers, "split_half": one.split_halves[max(one.split_halves)]}
-            row |= _needs(one.single.interval, one.observers, used.target)
-        rows.append(row)
+            return row | {"note": str(reason)}, None
+        row |= {"observers": one.observers, "split_half": one.split_halves[max(one.split_halves)]}
+        return row | _needs(one.single.interval, one.observers, used.target), one
+
+    measured = each_case(cases, measure, portion(progress, 0.2, 1), "Splitting observers")
+    rows, found = [row for row, _ in measured], [one for _, one in measured if one]
     members = [np.zeros(0, int) if case.gaze is None else case.gaze.rows for case in cases]
     table = answer_table(study, f"object view scene observers split_half {_NEEDS} note", rows, members)
     if obstacle := obstacle_in(table, "reliability"):

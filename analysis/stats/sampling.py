@@ -12,8 +12,7 @@ from gazecast.analysis.study.hits import Hits, MappingParameters, map_rays
 
 def viewing_during(mesh: Mesh, up: Floats, gaze: ObjectGaze) -> Viewing:
     """From the eyes of just these fixations, each counted once."""
-    surroundings = np.array([viewpoint.surroundings for viewpoint in gaze.viewpoint])
-    return Viewing.of(mesh, up, gaze.fixations.eye, surroundings)
+    return Viewing.among(mesh, up, gaze.vantage)
 
 
 def hits_in_scene(
@@ -21,7 +20,7 @@ def hits_in_scene(
 ) -> Hits:
     """Land made-up rays. One that is stopped by a neighbour in its `Viewpoint`'s surroundings is a miss."""
     hits, hidden = map_rays(mesh, eyes, directions, mapping), np.zeros(len(eyes), bool)
-    if any(viewpoint.surroundings.meshes for viewpoint in viewpoints):
+    if any(viewpoint.surroundings.meshes for viewpoint in set(viewpoints.tolist())):
         digests = [viewpoint.surroundings.digest for viewpoint in viewpoints]
         for rows in groups(np.unique(digests, return_inverse=True)[1]):
             surroundings = viewpoints[rows[0]].surroundings

@@ -8,7 +8,6 @@ Distances are taken through space, so holes, separate parts and bad triangles do
 
 import itertools
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,12 +15,14 @@ import scipy
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Floats, Ints, sum_by
+from gazecast.analysis.core.cache import cached_property
 from gazecast.analysis.core.parallel import kernel, spans
 
 PATCHES = 400
 _BAND_GROWTH = 1.3
 _BLENDED_PATCHES = 6
 _POINTS_FOR_EXTENT = 200
+_DRAWS_AT_ONCE = 2500
 # No real surface makes a map quite stationary. Without this margin, clustered gaze gave 6.8% false positives.
 NULL_WIDENING = 1.15
 
@@ -76,10 +77,10 @@ class Surrogates:
         starts = [band.start for band in basis.bands]
         sizes = np.diff(starts, append=len(gaze))
         reaches = np.sqrt(np.add.reduceat(self._amplitudes**2, starts) * np.add.reduceat(gaze**2, starts))
-        null = _along_sphere(sizes, count, rng) @ reaches
-        for part in spans(count, 2000):
-            coins = rng.integers(256, size=(len(null[part]), len(details) // 8 + 1), dtype=np.uint8)
-            null[part] += np.unpackbits(coins, axis=1, count=len(details)) @ (2 * details) - details.sum()
+        null = np.empty(count)
+        for part in spans(count, _DRAWS_AT_ONCE):
+            size = part.stop - part.start
+            null[part] = reaches @ _along_sphere(sizes, size, rng) + _with_random_signs(details, size, rng)
         # Waves swing widest at an object's tips, but a mean of normal scores cannot vary more than one of them does.
         spread = np.sqrt(reaches**2 @ (1 / sizes) + details @ details)
         return float(contrast @ self.scores), NULL_WIDENING * null / max(spread, 1)
@@ -97,14 +98,23 @@ class Surrogates:
 
 
 def _along_sphere(dimensions: Ints, count: int, rng: np.random.Generator) -> Floats:
-    """One coordinate of `count` random points on a unit sphere in each of these numbers of dimensions.
+    """A row for each of these numbers of dimensions: one coordinate of `count` random points on the unit sphere.
 
-    Of a turned band, only its component along the gaze matters.
+    Of a turned band, only its component along the gaze matters. The formula is Ulrich's (1984).
     """
-    along = rng.standard_normal((count, len(dimensions)), np.float32)
-    return np.asarray(
-        along / np.sqrt(along**2 + 2 * rng.standard_gamma((dimensions - 1) / 2, along.shape, np.float32))
-    )
+    radial, around = rng.random((2, len(dimensions), count), np.float32)
+    exponents = (2 / np.maximum(dimensions[:, None] - 1, 1)).astype(np.float32)
+    along = np.sqrt(1 - radial**exponents) * np.cos(np.float32(2 * np.pi) * around)
+    along[dimensions == 1] = np.copysign(1, along[dimensions == 1])
+    return np.asarray(along)
+
+
+def _with_random_signs(terms: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """`count` sums of the terms. A random byte gives the signs of eight, whose 256 sums are worked out beforehand."""
+    signs = 2.0 * np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0) - 1
+    sums = np.append(terms, np.zeros(-len(terms) % 8)).reshape(-1, 8) @ signs
+    coins = rng.integers(256, size=(len(sums), count), dtype=np.uint8)
+    return np.asarray(sums.take(coins + 256 * np.arange(len(sums))[:, None]).sum(axis=0))
 
 
 def _normal_scores(basis: Basis, values: Floats) -> Floats:
@@ -143,7 +153,7 @@ def _basis(points: Floats, areas: Floats) -> Basis:
     moran -= patch_areas @ moran
     moran = root[:, None] * (moran - (moran @ patch_areas)[:, None] + 1) * root
     waves = np.linalg.eigh(moran)[1][:, ::-1] / root[:, None]
-    apart, nearest = scipy.spatial.cKDTree(centres).query(points, min(_BLENDED_PATCHES, count), workers=-1)
+    apart, nearest = scipy.spatial.cKDTree(centres).query(points, min(_BLENDED_PATCHES, count))
     shares = np.maximum(1 - apart / (1.001 * apart[:, -1:]), 0) ** 2
     shares /= shares.sum(axis=1, keepdims=True)
     starts = np.arange(0, shares.size + 1, shares.shape[1])

@@ -73,7 +73,7 @@ def sweep(study: Study, parameters: SweepParameters | None = None, progress: Pro
     settings = [(name, value) for name in values for value in sorted(set(values[name]))]
     if not settings:
         raise NotComputable("There are no values to sweep over.")
-    tables = []
+    tables, tested = [], dict[tuple[str, str], pl.DataFrame]()
     for (name, value), share in steps(settings, progress):
         share = portion(share, 0, 1, f"Testing with {AXES[name]} = {value:g}")
         if name in _PAPER_DETECTOR:
@@ -85,7 +85,10 @@ def sweep(study: Study, parameters: SweepParameters | None = None, progress: Pro
         else:
             varied, given = study, chosen.changed(**{name: value})
         test = consistency_test if chosen.test == "consistency" else permutation_test
-        table = test(varied, given, share).table
+        # Each parameter's list usually holds the setting that all start from.
+        if (key := (varied.fingerprint, given.model_dump_json())) not in tested:
+            tested[key] = test(varied, given, share).table
+        table = tested[key]
         factors = table.columns[table.columns.index("note") + 1 :]
         tables.append(
             table.select(

@@ -1,5 +1,6 @@
 """Agreement, a model's score and each region's share of gaze over the course of the trial."""
 
+import functools
 import itertools
 import math
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from gazecast.analysis.files.names import column_key
 from gazecast.analysis.saliency.models import check_model, model_titles, saliency_field
 from gazecast.analysis.stats.analysis import Analysis, Plot, Result, Sheet
 from gazecast.analysis.stats.answers import answer_table, chosen_rows, in_words, interval_in, sample_of
-from gazecast.analysis.stats.cases import Case, cases_of
+from gazecast.analysis.stats.cases import Case, cases_of, each_case
 from gazecast.analysis.stats.chance_gaze import ViewedGaze
 from gazecast.analysis.stats.crossed import Estimate, averaged, observer_mean, over_both, sampled
 from gazecast.analysis.stats.places import NOT_IN_DIALOGS, PlaceParameters, places_in
@@ -118,8 +119,10 @@ def time_course(
     for side, share in steps(list(sides), progress):
         own, courses = sides[side], dict[str, list[_Course]](agreement=[], auc=[])
         cases = cases_of(study, own.objects_of(study), own.selection, own, portion(share, 0, 0.1))
-        for case, part in steps(cases, portion(share, 0.1, 0.8, "Following the trial")):
-            for measure, course in _courses(case, own, spans_s, notes, part).items():
+        follow = functools.partial(_courses, own, spans_s)
+        for of_case, note in each_case(cases, follow, portion(share, 0.1, 0.8), "Following the trial"):
+            notes.append(note)
+            for measure, course in of_case.items():
                 courses[measure].append(course)
         for measure, found in courses.items():
             _summarise(found, {"measure": measure, "side": side}, spans_s, points, of_objects, changes)
@@ -213,10 +216,11 @@ def _dwell_s(fixations: Fixations, spans_s: Floats) -> Floats:
 
 
 def _courses(
-    case: Case, used: TimeCourseParameters, spans_s: Floats, notes: list[str], progress: Progress
-) -> dict[str, _Course]:
+    used: TimeCourseParameters, spans_s: Floats, case: Case, progress: Progress
+) -> tuple[dict[str, _Course], str]:
+    """By measure, and why the AUC is missing if it is."""
     if case.gaze is None or not case.gaze.points.landed.any():
-        return {}
+        return {}, ""
     gaze = case.gaze[case.gaze.points.landed]
     sample, dwell_s = sample_of(case.study, gaze.rows), _dwell_s(gaze.fixations, spans_s)
     anywhere = ViewedGaze(case.mesh, gaze).anywhere(used.generator(case.label), 4 * _CHANCE_DRAWS)
@@ -235,8 +239,7 @@ def _courses(
         if is_constant(model[np.isfinite(model)]):
             raise NotComputable("A constant map has no AUC.")
     except NotComputable as reason:
-        notes.append(str(reason).rstrip("."))
-        return found
+        return found, str(reason).rstrip(".")
     leads = np.sign(model[gaze.points.vertex, None] - model[anywhere])
     known = np.isfinite(leads).sum(axis=1)
     beyond = divide(np.nansum(leads, axis=1) / 2, known)
@@ -244,7 +247,7 @@ def _courses(
         [sample.mean(level + beyond, sample.equally(one * (known > 0))) for one in dwell_s.T]
         for level in (0.5, 0)
     )
-    return found | {"auc": _Course(case.object_name, gaze.rows, *aucs)}
+    return found | {"auc": _Course(case.object_name, gaze.rows, *aucs)}, ""
 
 
 def _by_object(named: list[tuple[str, Estimate]]) -> dict[str, Estimate]:

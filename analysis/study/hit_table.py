@@ -5,11 +5,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import polars as pl
 
-from gazecast.analysis.core.arrays import Ints
+from gazecast.analysis.core.arrays import Bools, Floats, Ints
 from gazecast.analysis.core.errors import FileError
-from gazecast.analysis.core.progress import Progress, silent, steps
+from gazecast.analysis.core.progress import Progress, silent
+from gazecast.analysis.study.by_object import each_object
 from gazecast.analysis.study.fixations import TRIAL_IDS, Fixations
-from gazecast.analysis.study.hits import HIT_NAMES, MISS, MappingParameters, hits_on
+from gazecast.analysis.study.hits import HIT_NAMES, MISS, Hits, MappingParameters, hits_on
 from gazecast.analysis.study.ids import spelled_as, typed_column
 from gazecast.analysis.study.regions import load_regions
 from gazecast.analysis.study.selection import Selection
@@ -43,18 +44,15 @@ def map_fixations(
     target, region = np.where(in_scene, "", fixations.object).astype(object), np.full(count, "", object)
     hit, vertex = np.full(count, MISS), np.full(count, -1)
     point, offset_deg = np.full((count, 3), np.nan), np.full(count, np.nan)
-    for name, _ in steps(
-        [name for name in study.objects if len(study.rows_of(name))], progress, "Mapping {}"
-    ):
-        surface, (hits, _) = study.surface(name), hits_on(study, name, mapping)
-        rows, hits = study.rows_of(name)[hits.landed], hits[hits.landed]
+    names = [name for name in study.objects if len(study.rows_of(name))]
+    found = each_object(
+        study, names, lambda name, _: _landed_on(study, name, mapping), progress, "Mapping {}"
+    )
+    for name, (rows, hits, points, vertices, regions) in zip(names, found, strict=True):
         target[rows], hit[rows], offset_deg[rows] = name, hits.hit, hits.offset_deg
-        point[rows], vertex[rows] = (
-            hits.point / surface.scale,
-            surface.nearest_file_vertex(hits.triangle, hits.point),
-        )
-        for title, mask in load_regions(study, name).items():
-            region[rows[mask[hits.vertex]]] += REGION_SEPARATOR + title
+        point[rows], vertex[rows] = points, vertices
+        for title, inside in regions.items():
+            region[rows[inside]] += REGION_SEPARATOR + title
     table = (
         fixations.to_table()
         .select(pl.col("^(observer|object|view|condition|onset_s|duration_s)$"))
@@ -75,6 +73,17 @@ def map_fixations(
     if named and not any(spelled_as(name, study.scenes) for name in named):
         taken &= np.isin(target, [spelled_as(name, study.objects, loose=True) or "" for name in named])
     return with_factors(table, fixations, np.arange(count)).filter(taken)
+
+
+def _landed_on(
+    study: Study, name: str, mapping: MappingParameters
+) -> tuple[Ints, Hits, Floats, Ints, dict[str, Bools]]:
+    """The rows that land on the object, their hits, points and vertices in the file, and those in each region."""
+    surface, (hits, _) = study.surface(name), hits_on(study, name, mapping)
+    rows, hits = study.rows_of(name)[hits.landed], hits[hits.landed]
+    regions = {title: mask[hits.vertex] for title, mask in load_regions(study, name).items()}
+    vertices = surface.nearest_file_vertex(hits.triangle, hits.point)
+    return rows, hits, hits.point / surface.scale, vertices, regions
 
 
 def trial_ids(fixations: Fixations, rows: Ints) -> pl.DataFrame:
