@@ -13,23 +13,38 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
 
+# By size, the inputs that it has. In a study, heads sway by 20 mm unless it says otherwise.
 INPUTS = {
-    "usual": {"study": {}, "recordings": {"trial_s": 3.0}, "images": {}},
+    "usual": {
+        "study": {},
+        "recordings": {"trial_s": 3.0},
+        "images": {},
+        "motion": {"objects": 3, "scenario": "turntable", "sway_mm": 0},
+        "scene": {"objects": 3, "scenario": "shelf", "sway_mm": 0},
+        "scan": {"vertex_count": 50_000},
+        "video": {"trial_s": 5.0},
+    },
+    "small": {"study": {"objects": 3, "observers": 18}},
+    "still": {"study": {"sway_mm": 0}},
+    "walking": {"study": {"scenario": "walk", "sway_mm": 0}},
     "observers": {"study": {"observers": 300}},
     "objects": {"study": {"objects": 150}},
-    "vertices": {"study": {"vertex_count": 500_000}},
-    "length": {"recordings": {"trial_s": 30.0}},
+    "vertices": {"study": {"vertex_count": 500_000}, "scan": {"vertex_count": 500_000}},
+    "length": {"recordings": {"trial_s": 30.0}, "video": {"trial_s": 50.0}},
 }
-OBJECT = "owl-5"
+OBJECT = "cat-1"
 
 
 class Feature(NamedTuple):
-    call: Callable
+    call: Callable | None
     """Of the public names and the opened input."""
     command: str
-    clicks: Callable
+    clicks: Callable | None
     """Of a `User`."""
     input: str = "study"
+
+    def has(self, route):
+        return {"python": self.call, "command": self.command, "window": self.clicks}[route] is not None
 
 
 def analysis(function, command, title):
@@ -38,12 +53,23 @@ def analysis(function, command, title):
     )
 
 
+def figure(name):
+    return Feature(
+        lambda api, study: api.write_figure(
+            study, api.FigureSpec(objects=(name,), look=api.Look.first(study)), "out.png"
+        ),
+        f"figure study --object {name} -o out.png",
+        lambda user: user.menu("Export figure…"),
+    )
+
+
+HEAT_MAP = Feature(
+    lambda api, study: api.heat_map(study, OBJECT),
+    f"heatmap study --object {OBJECT} -o out.csv",
+    lambda user: user.window.session.show(OBJECT),
+)
 FEATURES = {
-    "heatmap": Feature(
-        lambda api, study: api.heat_map(study, OBJECT),
-        f"heatmap study --object {OBJECT} -o out.csv",
-        lambda user: user.window.session.show(OBJECT),
-    ),
+    "heatmap": HEAT_MAP,
     "saliency": Feature(
         lambda api, study: api.saliency_map(study, OBJECT, "learned"),
         f"saliency study/meshes/{OBJECT}.ply --model learned -o out.csv",
@@ -62,13 +88,19 @@ FEATURES = {
     "sweep": analysis("sweep", "sweep", "Sweep…"),
     "leaderboard": analysis("leaderboard", "leaderboard", "Leaderboard…"),
     "fit": analysis("fit_model", "fit", "Fit a model…"),
-    "figure": Feature(
-        lambda api, study: api.write_figure(
-            study, api.FigureSpec(objects=(OBJECT,), look=api.Look.first(study)), "out.png"
-        ),
-        f"figure study --object {OBJECT} -o out.png",
-        lambda user: user.menu("Export figure…"),
-    ),
+    "overall": analysis("whole_study", "overall", "Whole study…"),
+    "reliability": analysis("reliability", "reliability", "Reliability…"),
+    "time-course": analysis("time_course", "time-course", "Time course…"),
+    "region-preference": analysis("region_preference", "region-preference", "Regions against chance…"),
+    "compare-regions": analysis("compare_regions", "compare-regions", "Compare regions…"),
+    "first-look": analysis("first_look", "first-look", "Time to first look…"),
+    "compare-models": analysis("compare_models", "compare-models", "Compare models…"),
+    "motion-heatmap": HEAT_MAP._replace(input="motion"),
+    "motion-scores": analysis("score_model", "score", "Scores…")._replace(input="motion"),
+    "scene-heatmap": HEAT_MAP._replace(input="scene"),
+    "scene-dwell": analysis("object_dwell", "dwell", "Dwell on objects…")._replace(input="scene"),
+    "figure": figure(OBJECT),
+    "scan-figure": figure("bust-0")._replace(input="scan"),
     "video": Feature(
         lambda api, study: api.write_video(study, OBJECT, api.Look(), api.Film(), "out.mp4"),
         f"replay study --object {OBJECT} -o out.mp4",
@@ -92,6 +124,13 @@ FEATURES = {
         "recordings",
     ),
     "import": analysis("import_study", "import", "Import again")._replace(input="recordings"),
+    "track": Feature(
+        None,
+        "track study/meshes/cat.ply study/recordings/p01/world.mp4 --camera study/recordings/p01/world.intrinsics "
+        "-o out.csv",
+        None,
+        "video",
+    ),
     "detect": Feature(
         lambda api, _: api.detect(
             model := api.load_model("cat-plain"), api.picture_for(model, api.read_image("study/photo.png"))
@@ -113,12 +152,18 @@ def make(size, kind, folder):
     import inputs
     import numpy as np
     from PIL import Image
+    from scan import scan_study
 
+    from gazecast.analysis.simulator.hand_held import write_hand_held_study
     from gazecast.analysis.simulator.raw import write_raw_study
     from gazecast.analysis.study.regions import save_regions
 
     if kind == "recordings":
         write_raw_study(Path(folder), observers=2, **INPUTS[size][kind])
+    elif kind == "video":
+        write_hand_held_study(Path(folder), observers=1, prints=[("cat", "grey")], **INPUTS[size][kind])
+    elif kind == "scan":
+        scan_study(Path(folder), **INPUTS[size][kind])
     elif kind == "images":
         inputs.study(Path(folder), 1, 5000, 2)
         grain = np.random.default_rng(0).integers(0, 255, (90, 120, 3), np.uint8)
@@ -131,13 +176,12 @@ def make(size, kind, folder):
 
 def python(name):
     more = {
-        "study": [],
         "recordings": ["analysis.tracking.api"],
         "images": ["analysis.dpm.api", "viewer.export.dpm"],
     }
     modules = [
         import_module(f"gazecast.{own}")
-        for own in ("analysis.api", "viewer.api", *more[FEATURES[name].input])
+        for own in ("analysis.api", "viewer.api", *more.get(FEATURES[name].input, []))
     ]
     api = SimpleNamespace(**ChainMap(*map(vars, modules)))
     started = time.perf_counter()

@@ -39,10 +39,12 @@ def empty_cache():
         entry.unlink()
 
 
-def process(*arguments):
+def process(*arguments, environment=None):
     """A program's seconds, peak megabytes and output. The peak is never below this process's own size."""
     start = time.perf_counter()
-    with subprocess.Popen(list(map(str, arguments)), stdout=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(
+        list(map(str, arguments)), stdout=subprocess.PIPE, text=True, env=environment
+    ) as child:
         printed = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)

@@ -104,7 +104,7 @@ def side_by_side(
 
     if cores == 1 and stop_signals.get():  # A worker with a single core needs no further thread.
         return [work(item, share) for item, share in steps(items, progress)]
-    pool, results = ThreadPoolExecutor(threads), []
+    pool, results = ThreadPoolExecutor(threads), list[Result]()
     try:
         for at, future in enumerate([pool.submit(copy_context().run, run, at) for at in range(len(items))]):
             while len(results) == at:

@@ -7,13 +7,22 @@ import math
 
 import numpy as np
 
+from gazecast.analysis.geometry.raycast import Crossings
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Floats, Ints
 from gazecast.analysis.core.parallel import in_threads, kernel, spans
 from gazecast.analysis.geometry.mesh import Mesh
 
 _LEAF_TRIANGLES = 8
+_ON_EDGE = 1e-9  # Of a triangle. A ray this near to an edge cannot slip between the two triangles that share it.
 Vector = tuple[float, float, float]
+
+
+def first_crossings(mesh: Mesh, eyes: Floats, axes: Floats) -> Crossings:
+    """As `RayCaster.cast`, for a few rays. Each takes ten times as long, but the tree is built ten times as fast."""
+    found = Crossings(np.full(len(eyes), -1), np.full((len(eyes), 3), np.nan))
+    _pierce(mesh.vertices, mesh.triangles, _tree(mesh, mesh.triangles), np.hstack([eyes, axes]), *found)
+    return found
 
 
 def nearest_in_angle(mesh: Mesh, eyes: Floats, axes: Floats, half_angle_deg: float) -> tuple[Ints, Floats]:
@@ -40,9 +49,7 @@ def _search(
         ):  # Vertices in threes serve as triangles, and each is then visited once and not six times.
             triangles = np.resize(np.arange(len(mesh), dtype=np.int32), (len(mesh) // 3 + 1, 3))
             triangles.flags.writeable = False  # As a mesh's are, so that the kernels are compiled once.
-        tree = cache.remembered(
-            ("sphere tree", mesh.digest, by_angle), lambda: _sphere_tree(vertices, triangles)
-        )
+        tree = _tree(mesh, triangles)
         rays, half_angle = np.hstack([eyes, axes]), math.radians(half_angle_deg)
         in_threads(
             lambda part: _descend(
@@ -51,6 +58,11 @@ def _search(
             spans(len(rays), 512),
         )
     return found, points
+
+
+def _tree(mesh: Mesh, triangles: Ints) -> Floats:
+    key = ("sphere tree", mesh.digest, triangles is mesh.triangles)
+    return cache.remembered(key, lambda: _sphere_tree(mesh.vertices, triangles))
 
 
 @kernel
@@ -90,6 +102,44 @@ def _dot(a: Vector, b: Vector) -> float:
 
 
 @kernel
+def _volume(a: Vector, b: Vector, c: Vector) -> float:
+    return _dot(a, (b[1] * c[2] - b[2] * c[1], b[2] * c[0] - b[0] * c[2], b[0] * c[1] - b[1] * c[0]))
+
+
+@kernel
+def _pierce(vertices: Floats, triangles: Ints, tree: Floats, rays: Floats, found: Ints, points: Floats) -> None:
+    leaves, stack = len(tree) // 2, np.empty(128, np.int64)
+    for index in range(len(rays)):
+        eye, axis = (rays[index, 0], rays[index, 1], rays[index, 2]), (rays[index, 3], rays[index, 4], rays[index, 5])
+        stack[0], depth, reach = 1, 1, np.inf
+        while depth:
+            depth -= 1
+            node = stack[depth]
+            centre, radius = _from_eye(tree, node, eye), tree[node, 3] * 1.001
+            ahead = _dot(centre, axis)
+            if radius < 0 or _dot(centre, centre) - ahead**2 / _dot(axis, axis) > radius**2:
+                continue
+            if node < leaves:
+                stack[depth], stack[depth + 1] = 2 * node, 2 * node + 1
+                depth += 2
+                continue
+            first = (node - leaves) * _LEAF_TRIANGLES
+            for triangle in range(first, min(first + _LEAF_TRIANGLES, len(triangles))):
+                a = _from_eye(vertices, triangles[triangle, 0], eye)
+                b = _from_eye(vertices, triangles[triangle, 1], eye)
+                c = _from_eye(vertices, triangles[triangle, 2], eye)
+                to_b, to_c = (b[0] - a[0], b[1] - a[1], b[2] - a[2]), (c[0] - a[0], c[1] - a[1], c[2] - a[2])
+                whole = _volume(axis, to_b, to_c)
+                u, v = _volume(axis, to_c, a) / whole, _volume(axis, a, to_b) / whole
+                distance = _volume(a, to_b, to_c) / whole
+                if u >= -_ON_EDGE and v >= -_ON_EDGE and u + v <= 1 + _ON_EDGE and 0 < distance < reach:
+                    found[index], reach = triangle, distance
+                    for coordinate in range(3):
+                        corner = vertices[triangles[triangle, 0], coordinate]
+                        points[index, coordinate] = corner + u * to_b[coordinate] + v * to_c[coordinate]
+
+
+@kernel
 def _nearest_on_edge(a: Vector, b: Vector, axis: Vector) -> Vector:
     """The point of the edge from a up to, but without, b that is nearest in angle to the axis."""
     edge = b[0] - a[0], b[1] - a[1], b[2] - a[2]
@@ -106,7 +156,11 @@ def _tangent_plane(point: Vector, axis: Vector, cosine: float, sine: float) -> V
     ahead = _dot(point, axis)
     aside = point[0] - ahead * axis[0], point[1] - ahead * axis[1], point[2] - ahead * axis[2]
     scale = cosine / (math.sqrt(_dot(aside, aside)) + 1e-9 * abs(ahead) + 1e-300)
-    return scale * aside[0] - sine * axis[0], scale * aside[1] - sine * axis[1], scale * aside[2] - sine * axis[2]
+    return (
+        scale * aside[0] - sine * axis[0],
+        scale * aside[1] - sine * axis[1],
+        scale * aside[2] - sine * axis[2],
+    )
 
 
 @kernel
@@ -123,7 +177,10 @@ def _descend(
     leaves = len(tree) // 2
     stack = np.empty(128, np.int64)
     for index in range(len(rays)):
-        eye, axis = (rays[index, 0], rays[index, 1], rays[index, 2]), (rays[index, 3], rays[index, 4], rays[index, 5])
+        eye, axis = (
+            (rays[index, 0], rays[index, 1], rays[index, 2]),
+            (rays[index, 3], rays[index, 4], rays[index, 5]),
+        )
         # A search by angle narrows the cone as it goes. A search by distance shortens it.
         cosine, sine, reach = math.cos(half_angle), math.sin(half_angle), np.inf
         stack[0], depth = 1, 1
@@ -150,7 +207,9 @@ def _descend(
             for triangle in range(first, min(first + _LEAF_TRIANGLES, len(triangles))):
                 is_outside = True
                 for corner in range(3):
-                    is_outside &= _dot(_from_eye(vertices, np.uint32(triangles[triangle, corner]), eye), outward) > 0
+                    is_outside &= (
+                        _dot(_from_eye(vertices, np.uint32(triangles[triangle, corner]), eye), outward) > 0
+                    )
                 if is_outside:
                     continue
                 for corner in range(3):

@@ -51,14 +51,19 @@ def _turned_to_eye(places: Floats, triangles: Ints, is_solid: bool) -> tuple[Int
     for triangle in range(len(triangles)):
         a, b, c = _corners(triangles, triangle)
         shown[count] = triangle
-        if not is_solid or _turn(places[a, 0], places[a, 1], places[b, 0], places[b, 1], places[c, 0], places[c, 1]) > 0:
+        if (
+            not is_solid
+            or _turn(places[a, 0], places[a, 1], places[b, 0], places[b, 1], places[c, 0], places[c, 1]) > 0
+        ):
             is_corner[a] = is_corner[b] = is_corner[c] = True
             count += np.uint32(1)
     return shown[:count], np.flatnonzero(is_corner)
 
 
 @kernel
-def _uncover(places: Floats, triangles: Ints, shown: Ints, candidates: Ints, gap: float, visible: Bools) -> None:
+def _uncover(
+    places: Floats, triangles: Ints, shown: Ints, candidates: Ints, gap: float, visible: Bools
+) -> None:
     """Mark the candidates that none of the shown triangles covers. A grid on the picture finds those near each."""
     left = right = places[candidates[0], 0]
     low = high = places[candidates[0], 1]
@@ -83,10 +88,20 @@ def _uncover(places: Floats, triangles: Ints, shown: Ints, candidates: Ints, gap
     is_covered, width = np.zeros(len(candidates), np.bool_), np.uint64(side)
     for triangle in shown:
         a, b, c = _corners(triangles, triangle)
-        ax, ay, bx, by, cx, cy = places[a, 0], places[a, 1], places[b, 0], places[b, 1], places[c, 0], places[c, 1]
+        ax, ay, bx, by, cx, cy = (
+            places[a, 0],
+            places[a, 1],
+            places[b, 0],
+            places[b, 1],
+            places[c, 0],
+            places[c, 1],
+        )
         near_a, near_b, near_c = places[a, 2], places[b, 2], places[c, 2]
         sign = np.sign(_turn(ax, ay, bx, by, cx, cy))
-        start, stop = min(columns[a], columns[b], columns[c]), max(columns[a], columns[b], columns[c]) + np.uint32(1)
+        start, stop = (
+            min(columns[a], columns[b], columns[c]),
+            max(columns[a], columns[b], columns[c]) + np.uint32(1),
+        )
         for row in range(min(rows[a], rows[b], rows[c]), max(rows[a], rows[b], rows[c]) + np.uint32(1)):
             for at in range(first[row * width + start], first[row * width + stop]):
                 x, y, nearness = tested[at, 0], tested[at, 1], tested[at, 2]
@@ -101,7 +116,11 @@ def _uncover(places: Floats, triangles: Ints, shown: Ints, candidates: Ints, gap
 @kernel
 def _corners(triangles: Ints, triangle: int) -> tuple[np.uint32, np.uint32, np.uint32]:
     """Unsigned, which spares a test for negative indices at each use."""
-    return np.uint32(triangles[triangle, 0]), np.uint32(triangles[triangle, 1]), np.uint32(triangles[triangle, 2])
+    return (
+        np.uint32(triangles[triangle, 0]),
+        np.uint32(triangles[triangle, 1]),
+        np.uint32(triangles[triangle, 2]),
+    )
 
 
 @kernel

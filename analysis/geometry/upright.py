@@ -82,7 +82,8 @@ def _base_shares(mesh: Mesh) -> Floats:
             continue
         height = mesh.vertices @ axis_vector(axis)
         is_low = height <= height.min() + _BASE_THICKNESS * mesh.diagonal
-        resting = mesh.triangle_vectors[is_low[mesh.triangles].all(axis=1)]
+        touching = np.flatnonzero(is_low.take(mesh.triangles[:, 0]))
+        resting = mesh.triangle_vectors[touching[is_low[mesh.triangles[touching]].all(axis=1)]]
         # A gently curved side, such as the back of a car, is as low but not level.
         is_level = np.abs(unit(resting)[:, along]) > np.cos(_BASE_TILT_RAD)
         shares[at] = np.abs(resting[is_level, along]).sum() / np.delete(sides, along).prod()

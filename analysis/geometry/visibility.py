@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from gazecast.analysis.geometry.shadows import has_picture, unshadowed
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints, dot, groups, length, unit
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
+from gazecast.analysis.geometry.shadows import has_picture, unshadowed
 
 # Eyes this close, in radians seen from the object, see the same surface: 0.2°, or 2.5 mm at 70 cm.
 SAME_VIEWPOINT = 0.0035

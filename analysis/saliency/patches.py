@@ -104,13 +104,14 @@ class Patches:
 
     def at_vertices(self, values: Floats) -> Floats:
         """Values on the patches as a smooth function of position, at the mesh's vertices."""
-        nothing = np.zeros(len(self.stance.mesh))
-        return gaussian_mean(
-            np.vstack([self.samples, self.stance.from_mesh(self.stance.mesh.vertices)]),
-            np.concatenate([values[self.sample_patch], nothing + values.min()]),
-            np.concatenate([self.sample_areas, nothing]),
-            _BLEND_SIGMA * _coarseness(self.stance),
-        )[len(self.samples) :].clip(values.min(), values.max())
+        stance = self.stance
+        sigma, vertices = _BLEND_SIGMA * _coarseness(stance), stance.from_mesh(stance.mesh.vertices)
+        blended = gaussian_mean(
+            self.samples, values[self.sample_patch], self.sample_areas, sigma, at=vertices
+        )
+        return np.fmin(
+            np.fmax(blended, values.min()), values.max()
+        )  # Far from every sample, it is the lowest.
 
     def spaced(self, count: int) -> Ints:
         """This many patches, spread evenly by area. A large one may come twice."""

@@ -48,6 +48,12 @@ class Glimpses(NamedTuple):
             sight.view_shares.astype(np.float32),
         )
 
+    def covariance(self) -> Floats:
+        """Of all features, under gaze that is uniform over the pictures."""
+        view = np.repeat(np.arange(len(self.view_shares)), np.diff(self.starts))
+        table = np.vstack([self.shape[:, self.place], self.picture, self.viewpoint[:, view]])
+        return np.cov(table, bias=True, aweights=self.projection * self.areas * self.view_shares[view])
+
 
 def predicted_density(sight: Sight, weights: Floats) -> Floats:
     """On the patches, with an integral of one."""

@@ -19,6 +19,8 @@ from gazecast.analysis.saliency.prediction import Glimpses, Sparse, loss_and_gra
 
 _PROBES = 1500
 _GAZE_SIGMA, _PATCH_SIGMAS = 0.015, 0.75  # In diagonals, and in patch sizes.
+_CURVATURE = 1.5  # The loss curves about this many times as the features' covariance. It only guides the search.
+_FLAT = 0.01  # A search ends at this slope, from which the loss could fall by about 0.00005 more.
 _BLOCKS = 5
 _MOST_FOLDS = (
     6 * _BLOCKS
@@ -50,17 +52,18 @@ class Example:
     to_probes: Sparse
     """It smooths values on their patches as the gaze was smoothed."""
     gaze: Floats
+    covariance: Floats
+    """Of the features. It knows nothing of the gaze."""
 
     @staticmethod
     def of(sight: Sight, mesh: Mesh, density: Floats) -> "Example | None":
         """From a density at the vertices of a fine mesh, NaN where unknown. None if there is nothing to learn."""
         patches, known = sight.patches, np.isfinite(density)
         probes = patches.centres[patches.spaced(_PROBES)]
-        points, nothing = np.vstack([patches.stance.from_mesh(mesh.vertices), probes]), np.zeros(_PROBES)
-        areas = np.append(mesh.vertex_areas, nothing)
+        points = patches.stance.from_mesh(mesh.vertices)
         amount, coverage = (
-            gaussian_mean(points, np.append(values, nothing), areas, _GAZE_SIGMA)[-_PROBES:]
-            for values in (np.where(known, density, 0), known)
+            gaussian_mean(points, values, mesh.vertex_areas, _GAZE_SIGMA, at=probes)
+            for values in (np.where(known, density, 0), 1.0 * known)
         )
         kept = coverage > 0.5
         if is_constant(gaze := (amount[kept] / coverage[kept]).clip(0)):
@@ -78,7 +81,7 @@ class Example:
             matrix.indices.astype(np.uint32),
             matrix.data.astype(np.float32),
         )
-        return Example(glimpses, to_probes, gaze / gaze.sum())
+        return Example(glimpses, to_probes, gaze / gaze.sum(), glimpses.covariance())
 
     def loss(self, weights: Floats) -> tuple[float, Floats]:
         """With its gradient."""
@@ -150,20 +153,22 @@ def fit_weights(shapes: Sequence[Shape], start: Floats, setting: Setting, guess:
     """The weights near `start` with the least loss. The search begins at `guess`."""
     if not shapes:
         return start
-    free, weights = FEATURE_SETS[setting.features], start.copy()
+    free, penalty = FEATURE_SETS[setting.features], setting.penalty / len(shapes)
+    # Along these directions the loss curves about equally, which halves the steps of the search.
+    covariance = np.mean([example.covariance for shape in shapes for example in shape], axis=0)
+    curvature = _CURVATURE * covariance[np.ix_(free, free)] + 2 * penalty * np.eye(free.sum())
+    directions = np.zeros((free.sum(), len(start)))
+    directions[:, free] = np.linalg.inv(np.linalg.cholesky(curvature))
+    origin = np.where(free, guess, start)
 
-    def objective(change: Floats) -> tuple[float, Floats]:
-        weights[free] = start[free] + change
-        loss, gradient = _loss(shapes, weights)
-        penalty = setting.penalty / len(shapes)
-        return float(loss + penalty * change @ change), gradient[free] + 2 * penalty * change
+    def objective(steps: Floats) -> tuple[float, Floats]:
+        weights = origin + steps @ directions
+        (loss, gradient), change = _loss(shapes, weights), weights - start
+        return float(loss + penalty * change @ change), directions @ (gradient + 2 * penalty * change)
 
-    options = {"maxiter": 60, "ftol": 5e-5}
-    found = scipy.optimize.minimize(
-        objective, (guess - start)[free], jac=True, method="L-BFGS-B", options=options
-    )
-    weights[free] = start[free] + found.x
-    return weights
+    options = {"maxiter": 60, "gtol": _FLAT, "norm": 2}
+    found = scipy.optimize.minimize(objective, np.zeros(len(directions)), jac=True, method="BFGS", options=options)
+    return np.asarray(origin + found.x @ directions)
 
 
 def _loss(shapes: Sequence[Shape], weights: Floats) -> tuple[float, Floats]:

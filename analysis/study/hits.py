@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from gazecast.analysis.geometry.cones import first_crossings
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Bools, Floats, Ints, angle_deg, divide, dot, length, sum_by
 from gazecast.analysis.core.parameters import Parameters, parameter
@@ -15,6 +16,7 @@ from gazecast.analysis.study.study import Study
 
 DIRECT, CONE, MISS = range(3)
 HIT_NAMES = np.array(["direct", "cone", "miss"])
+_VERTICES_PER_RAY = 40  # With fewer rays than this gives, loading Open3D and building its index is not worth it.
 
 
 class MappingParameters(Parameters):
@@ -84,8 +86,8 @@ class Hits:
 
 def map_rays(mesh: Mesh, eyes: Floats, directions: Floats, parameters: MappingParameters) -> Hits:
     """Land unit rays, given in the mesh's frame, on it."""
-    caster = ray_caster(mesh)
-    triangle, point = caster.cast(eyes, directions)
+    are_few = len(eyes) * _VERTICES_PER_RAY < len(mesh)
+    triangle, point = first_crossings(mesh, eyes, directions) if are_few else ray_caster(mesh).cast(eyes, directions)
     hit = np.where(triangle >= 0, DIRECT, CONE)
     beside = np.flatnonzero(triangle < 0)
     triangle[beside], point[beside] = nearest_in_angle(
@@ -99,7 +101,7 @@ def map_rays(mesh: Mesh, eyes: Floats, directions: Floats, parameters: MappingPa
         # Inside one large triangle the cone holds no vertex, or only hidden ones: the first hit stands.
         chosen = nearest_vertex_to_eye(mesh, eyes, directions, parameters.cone_deg)
         rows = np.flatnonzero(chosen >= 0)
-        rows = rows[caster.visible(mesh.vertices[chosen[rows]], eyes[rows])]
+        rows = rows[ray_caster(mesh).visible(mesh.vertices[chosen[rows]], eyes[rows])]
         vertex[rows], point[rows] = chosen[rows], mesh.vertices[chosen[rows]]
         triangle[rows] = mesh.a_triangle_at[chosen[rows]]
     on_ray = (hit == DIRECT) & (parameters.rule != "paper")

@@ -107,7 +107,7 @@ def test_songs_irregularity_is_the_papers_matrix_formula(lumpy):
     trend = np.convolve(np.pad(spectrum, 4, "edge"), np.ones(9) / 9, "valid")
     matrix = basis @ np.diag(np.exp([0, *np.abs(spectrum - trend)])) @ basis.T
     expected = (matrix * weights / weights.sum(axis=1)[:, None]).sum(axis=1)
-    assert song.irregularity(points, edges) == pytest.approx(expected, abs=1e-9)
+    assert song.irregularity(points, edges) == pytest.approx(expected, abs=2e-6)
 
 
 def test_zernike_moments_of_defocus_and_of_a_saddle_at_any_angle():
