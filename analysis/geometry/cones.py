@@ -7,14 +7,16 @@ import math
 
 import numpy as np
 
-from gazecast.analysis.geometry.raycast import Crossings
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Floats, Ints
 from gazecast.analysis.core.parallel import in_threads, kernel, spans
 from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.geometry.raycast import Crossings
 
 _LEAF_TRIANGLES = 8
-_ON_EDGE = 1e-9  # Of a triangle. A ray this near to an edge cannot slip between the two triangles that share it.
+_ON_EDGE = (
+    1e-9  # Of a triangle. A ray this near to an edge cannot slip between the two triangles that share it.
+)
 Vector = tuple[float, float, float]
 
 
@@ -107,10 +109,15 @@ def _volume(a: Vector, b: Vector, c: Vector) -> float:
 
 
 @kernel
-def _pierce(vertices: Floats, triangles: Ints, tree: Floats, rays: Floats, found: Ints, points: Floats) -> None:
+def _pierce(
+    vertices: Floats, triangles: Ints, tree: Floats, rays: Floats, found: Ints, points: Floats
+) -> None:
     leaves, stack = len(tree) // 2, np.empty(128, np.int64)
     for index in range(len(rays)):
-        eye, axis = (rays[index, 0], rays[index, 1], rays[index, 2]), (rays[index, 3], rays[index, 4], rays[index, 5])
+        eye, axis = (
+            (rays[index, 0], rays[index, 1], rays[index, 2]),
+            (rays[index, 3], rays[index, 4], rays[index, 5]),
+        )
         stack[0], depth, reach = 1, 1, np.inf
         while depth:
             depth -= 1

@@ -109,9 +109,8 @@ class Patches:
         blended = gaussian_mean(
             self.samples, values[self.sample_patch], self.sample_areas, sigma, at=vertices
         )
-        return np.fmin(
-            np.fmax(blended, values.min()), values.max()
-        )  # Far from every sample, it is the lowest.
+        # Far from every sample it is NaN, which becomes the lowest value.
+        return np.asarray(np.fmax(blended, values.min()).clip(max=values.max()))
 
     def spaced(self, count: int) -> Ints:
         """This many patches, spread evenly by area. A large one may come twice."""

@@ -19,7 +19,9 @@ from gazecast.analysis.saliency.prediction import Glimpses, Sparse, loss_and_gra
 
 _PROBES = 1500
 _GAZE_SIGMA, _PATCH_SIGMAS = 0.015, 0.75  # In diagonals, and in patch sizes.
-_CURVATURE = 1.5  # The loss curves about this many times as the features' covariance. It only guides the search.
+_CURVATURE = (
+    1.5  # The loss curves about this many times as the features' covariance. It only guides the search.
+)
 _FLAT = 0.01  # A search ends at this slope, from which the loss could fall by about 0.00005 more.
 _BLOCKS = 5
 _MOST_FOLDS = (
@@ -167,7 +169,9 @@ def fit_weights(shapes: Sequence[Shape], start: Floats, setting: Setting, guess:
         return float(loss + penalty * change @ change), directions @ (gradient + 2 * penalty * change)
 
     options = {"maxiter": 60, "gtol": _FLAT, "norm": 2}
-    found = scipy.optimize.minimize(objective, np.zeros(len(directions)), jac=True, method="BFGS", options=options)
+    found = scipy.optimize.minimize(
+        objective, np.zeros(len(directions)), jac=True, method="BFGS", options=options
+    )
     return np.asarray(origin + found.x @ directions)
 
 
