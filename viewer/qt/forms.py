@@ -86,6 +86,8 @@ class ParameterForm(QWidget, Generic[Chosen]):
                 self._layout.addRow(self.more)
             title = fields[name].title or name
             title = title[0].upper() + title[1:] if title[0].isascii() else title
+            if isinstance(editor.widget, QLineEdit) and (unit := unit_of(fields[name]).strip()):
+                title += f" ({unit})"
             editor.widget.setObjectName(name)
             editor.widget.setToolTip(tip(_help_of(fields[name])))
             if isinstance(editor.widget, QCheckBox):
@@ -221,7 +223,7 @@ def _editor(field: FieldInfo, choices: Mapping[str, Any] | None) -> _Editor:
         items = QLineEdit(placeholderText="a list, with commas")
         return _Editor(
             items,
-            lambda: [item.strip() for item in items.text().split(",") if item.strip()],
+            lambda: _items_in(items.text()),
             lambda values: items.setText(
                 ", ".join(f"{v:g}" if isinstance(v, float) else str(v) for v in values)
             ),
@@ -236,6 +238,14 @@ def _editor(field: FieldInfo, choices: Mapping[str, Any] | None) -> _Editor:
         lambda value: line.setText(str(value or "")),
         line.textChanged,
     )
+
+
+def _items_in(text: str) -> list[str]:
+    """Commas part them, except in '0,5; 1,5' or '0,5 1,5', where they mark decimals."""
+    parts = [part.rstrip(",") for part in text.replace(";", " ").split()]
+    if len(parts) > 1 and all(re.fullmatch(r"\d+(,\d+)?", part) for part in parts):
+        return [part.replace(",", ".") for part in parts]
+    return [item.strip() for item in re.split("[,;]", text) if item.strip()]
 
 
 class _Number(QDoubleSpinBox):

@@ -35,7 +35,7 @@ from gazecast.viewer.state.roster import (
 
 KEY = "roster"
 _HINT = "Choose rows to see their gaze."
-_NO_GAZE = "This study has no fixations, so it has no participants or trials. See Recordings › Import wizard."
+_NO_GAZE = "This study has no fixations, so it has no participants or trials. The import wizard makes them."
 _CHOOSING_MS = 60  # A drag over many rows is one choice.
 
 
@@ -124,10 +124,12 @@ class Roster(QWidget):
         )
         if view is self.trials and (shown := view.table[chosen]["object"].n_unique() if chosen else 0) > 1:
             hint = f"They are on {shown} objects, and the views show those on one."
+        elif chosen and view.table[chosen][INCLUDED].max() == 0:
+            hint = "Excluded gaze is not shown. Include takes it back in."
         elif view.roster.editable:
-            hint = f"{_HINT} Double-click a value to edit it."
+            hint = "Double-click a value to edit it." if chosen else _HINT
         else:
-            hint = f"{_HINT} New column… adds one such as {'light' if view is self.trials else 'group'}."
+            hint = f"{_HINT} New column… adds a factor."
         self.status.setText(f"{counts}. {hint}" if len(view.table) else "")
 
     def _follow_rows(self) -> None:

@@ -45,6 +45,7 @@ class SelectionEditor(QWidget):
         with QSignalBlocker(self.observers):
             self.observers.clear()
             self.observers.addItems([everyone, *columns.pop("observer")])
+        self._mark_excluded(study)
         self.columns.offer(columns)
         self._trials = study.fixations[trial_rows(study)[0]]
 
@@ -62,6 +63,15 @@ class SelectionEditor(QWidget):
                 item = self.observers.item(at)
                 item.setHidden(at > 0 and item.text() not in listed)
                 item.setSelected(item.text() in selection.observer if at else not selection.observer)
+
+    def _mark_excluded(self, study: Study) -> None:
+        with_gaze = set(study.fixations.observer[study.included].tolist())
+        for item in map(self.observers.item, range(1, self.observers.count())):
+            if item.text() not in with_gaze:
+                font = item.font()
+                font.setStrikeOut(True)
+                item.setFont(font)
+                item.setToolTip("Excluded. View › Participants and trials takes them back in.")
 
     def _choose_values(self) -> None:
         values = {name: one.values for name, one in self.columns.pickers.items()}

@@ -18,7 +18,7 @@ _OWN_TERMS = {
     INCLUDED: Term("Used", "Untick a row to exclude it from every map and analysis."),
     TRIALS: Term("Trials", "With excluded ones."),
     FIXATIONS: Term("Fixations", "With excluded ones."),
-    REASON: Term("Excluded because"),
+    REASON: Term("Reason", "Why it is excluded."),
 }
 
 

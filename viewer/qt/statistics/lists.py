@@ -47,6 +47,8 @@ def choices_for(study: Study, analysis: Analysis) -> Choices:
             choices[name] = titles
     if field := analysis.parameters.model_fields.get("score"):
         choices["score"] = {score: SCORE_WORDS[score] for score in get_args(field.annotation)}
+    if "test" in analysis.parameters.model_fields:
+        choices["test"] = {test: TEST_WORDS[test] for test in ("consistency", "permutation")}
     return choices
 
 
