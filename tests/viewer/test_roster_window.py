@@ -48,10 +48,8 @@ def test_participants_are_edited_sorted_and_excluded_with_undo(ui, roster):
     ui.qtbot.keyClick(view, Qt.Key.Key_F2)
     editor = view.findChild(QComboBox)
     ui.qtbot.keyClicks(editor, "old")
-    print("DBG", editor.currentText(), view.state(), len(view.findChildren(QComboBox)))
     ui.qtbot.keyClick(editor, Qt.Key.Key_Return)
     ui.wait()
-    print("DBG", ui.window.banner.message, view.state(), view.table.tail(1))
     assert (folder / "participants.csv").read_text().endswith(f"{last},old\n")
     assert cell(view, 0, "age_group").data() == "old" and view.chosen_rows() == [len(view.table) - 1]
 

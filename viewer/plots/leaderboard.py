@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gazecast.analysis.evaluation.leaderboard import Leaderboard
+from gazecast.viewer.plots.rows import shortened
 from gazecast.viewer.plots.statistics import SCORE_TITLES
 from gazecast.viewer.state.colours import BLUE, GREEN, GREY, ORANGE, SKY
 
@@ -48,7 +49,7 @@ def draw_by_object(figure: Figure, board: Leaderboard) -> None:
     image = axes.imshow(np.array(scores), aspect="auto", cmap="viridis_r" if by == "kl" else "viridis")
     every = len(board.objects) // 30 + 1
     axes.set_xticks(
-        range(0, len(board.objects), every), [n[:16] for n in board.objects[::every]], rotation=90
+        range(0, len(board.objects), every), [shortened(name, 18) for name in board.objects[::every]], rotation=90
     )
     _label_models(axes, board.table)
     figure.colorbar(image, label=SCORE_TITLES[by], location="top", aspect=30)
@@ -57,7 +58,7 @@ def draw_by_object(figure: Figure, board: Leaderboard) -> None:
 def _label_models(axes: Axes, table: pl.DataFrame) -> None:
     """A model without a rank says on how many objects it was scored."""
     names = [
-        f"{title[:26]} (n = {count})" if rank is None and 0 < count < max(table["objects"]) else title[:30]
+        f"{shortened(title)} (on {count})" if rank is None and 0 < count < max(table["objects"]) else shortened(title, 36)
         for rank, title, count in table["rank", "title", "objects"].rows()
     ]
     axes.set_yticks(range(len(table)), names)

@@ -128,7 +128,7 @@ def draw_reliability(figure: Figure, result: Reliability) -> None:
     axes.axhline(target, color=GREY, linewidth=0.8, linestyle="--")
     if (needed := result.summary["needed"][0]) is not None and needed <= np.max(count):
         axes.vlines(needed, 0, target, color=GREY, linewidth=0.8, linestyle="--")
-        axes.annotate(f"{needed} for {target:g}", (needed, target / 2), (4, 0), textcoords="offset points")
+        axes.annotate(f"{needed} reach {target:g}", (needed, target / 2), (4, 0), textcoords="offset points")
     axes.set(xlabel="Observers of each object and view", ylabel="Reliability", ylim=(0, 1))
     axes.set_xlim(left=0)
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))

@@ -53,5 +53,6 @@ def say(axes: Axes, text: str) -> None:
     axes.text(0.5, 0.5, textwrap.fill(text, 45), ha="center", va="center")
 
 
-def shortened(name: str) -> str:
-    return name if len(name) <= 26 else f"{name[:15]}…{name[-10:]}"
+def shortened(name: str, most: int = 26) -> str:
+    """It keeps its end, by which long names often differ."""
+    return name if len(name) <= most else f"{name[: most - 11]}…{name[-10:]}"

@@ -66,8 +66,10 @@ def draw_pairs(figure: Figure, result: ConsistencyResult, row: int) -> None:
     every, count = len(pairs.observers) // 30 + 1, len(pairs.observers)
     axes.set_xticks(range(0, count, every), map(shortened, pairs.observers[::every]), rotation=90)
     axes.set_yticks(range(0, count, every), map(shortened, pairs.observers[::every]))
-    axes.set(xlabel="Compared with (numbers: matching pairs of fixations)", ylabel="Observer")
-    for n, m in np.argwhere(~np.eye(count, dtype=bool)) if count <= 15 else ():
+    has_numbers = count <= 15
+    across = "Compared with (numbers: matching pairs of fixations)" if has_numbers else "Compared with"
+    axes.set(xlabel=across, ylabel="Observer")
+    for n, m in np.argwhere(~np.eye(count, dtype=bool)) if has_numbers else ():
         colour = "#1d2330" if np.isfinite(lead[n, m]) else GREY
         axes.text(m, n, str(pairs.matches[n, m]), ha="center", va="center", color=colour, size="small")
     figure.colorbar(

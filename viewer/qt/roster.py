@@ -54,8 +54,8 @@ class Roster(QWidget):
         self.new_button = button("New column…", self._ask_column)
         self.set_button = button("Set a value…", self._ask_value)
         self.set_button.setToolTip("Give all chosen rows the same value")
-        self.exclude_button = button("Exclude", lambda: self._use(self.view.chosen_rows(), False))
-        self.include_button = button("Include", lambda: self._use(self.view.chosen_rows(), True))
+        self.exclude_button = button("Exclude", lambda: self._use(self.view, self.view.chosen_rows(), False))
+        self.include_button = button("Include", lambda: self._use(self.view, self.view.chosen_rows(), True))
         self.status = label(role="muted", wrap=True)
         self.setLayout(
             column(
@@ -71,7 +71,7 @@ class Roster(QWidget):
         self._choosing.timeout.connect(self._show_gaze)
         for view in (self.people, self.trials):
             view.empty_text = "Reading the trials…"
-            view.roster.edited.connect(self._edited, Qt.ConnectionType.QueuedConnection)
+            view.roster.edited.connect(partial(self._edited, view))
             view.selectionModel().selectionChanged.connect(self._follow_rows)
         self.tabs.currentChanged.connect(self._describe)
         self.search.textChanged.connect(self._fill)
@@ -106,9 +106,6 @@ class Roster(QWidget):
         self._is_filling = False
         self._describe()
 
-    def _counted(self, count: int) -> str:
-        return counted(count, "trial" if self.view is self.trials else "participant")
-
     def _describe(self) -> None:
         view, chosen = self.view, self.view.chosen_rows()
         for widget in (self.exclude_button, self.include_button, self.reason):
@@ -117,7 +114,7 @@ class Roster(QWidget):
         self.new_button.setEnabled(len(view.table) > 0)
         excluded = int((view.table[INCLUDED] == 0).sum()) if len(view.table) else 0
         counts = joined(
-            self._counted(len(view.table)),
+            _counted(view.table),
             f"{excluded:,} excluded" if excluded else "",
             f"{len(chosen):,} chosen" if chosen else "",
             by=", ",
@@ -158,34 +155,24 @@ class Roster(QWidget):
                 session.object_name = shown
                 session.select(**dict(selection.changed(start_s=window.start_s, end_s=window.end_s)))
 
-    def _edited(self, at: int, name: str, value: str | bool) -> None:
-        if at >= len(self.view.table):
-            return
+    def _edited(self, view: RosterView, at: int, name: str, value: str | bool) -> None:
         if isinstance(value, bool):
-            self._use([at], value)
+            self._use(view, [at], value)
         else:
-            self._set([at], name, value)
+            self._save(f"Set {name} of {_title_of(view.table[at])}", view.table[at], name, value)
+            view.show_early([at], name, value)
 
-    def _title_of(self, rows: pl.DataFrame) -> str:
-        ids = [name for name in ("observer", "object") if name in rows]
-        return joined(*rows.select(ids).row(0)) if len(rows) == 1 else self._counted(len(rows))
-
-    def _use(self, chosen: list[int], is_used: bool) -> None:
-        rows, reason = self.view.table[chosen], self.reason.text().strip()
+    def _use(self, view: RosterView, chosen: list[int], is_used: bool) -> None:
+        rows, reason = view.table[chosen], self.reason.text().strip()
         ids = (
             [key._asdict() for key in trial_keys(rows)] if "object" in rows else rows[["observer"]].to_dicts()
         )
         change = including if is_used else excluding
         self._edits.save_settings(
-            f"{'Include' if is_used else 'Exclude'} {self._title_of(rows)}",
+            f"{'Include' if is_used else 'Exclude'} {_title_of(rows)}",
             lambda study: change(study, [Exclusion(**named, reason=reason) for named in ids]),
         )
-        self.view.show_early(chosen, INCLUDED, float(is_used))
-
-    def _set(self, chosen: list[int], name: str, value: str) -> None:
-        rows = self.view.table[chosen]
-        self._save(f"Set {name} of {self._title_of(rows)}", rows, name, value)
-        self.view.show_early(chosen, name, value)
+        view.show_early(chosen, INCLUDED, float(is_used))
 
     def _save(self, title: str, rows: pl.DataFrame, name: str, value: str) -> None:
         if "object" in rows:
@@ -216,11 +203,20 @@ class Roster(QWidget):
 
         def save() -> None:
             name = names.currentText()
-            self._save(f"Set {name} of {self._title_of(rows)}", rows, name, value.currentText())
+            self._save(f"Set {name} of {_title_of(rows)}", rows, name, value.currentText())
 
-        about = f"For {self._title_of(rows)}. Pick a value, or type a new one."
+        about = f"For {_title_of(rows)}. Pick a value, or type a new one."
         _Question(self, "Set a value", about, {"Column": names, "Value": value}, "Set", save)
         value.setFocus()
+
+
+def _counted(rows: pl.DataFrame) -> str:
+    return counted(len(rows), "trial" if "object" in rows else "participant")
+
+
+def _title_of(rows: pl.DataFrame) -> str:
+    ids = [name for name in ("observer", "object") if name in rows]
+    return joined(*rows.select(ids).row(0)) if len(rows) == 1 else _counted(rows)
 
 
 class _Question(QDialog):

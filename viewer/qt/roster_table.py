@@ -23,8 +23,6 @@ from gazecast.viewer.state.roster import INCLUDED, RosterWording
 _MOST_SUGGESTIONS = 200
 _TICKS = {0.0: Qt.CheckState.Unchecked, 1.0: Qt.CheckState.Checked}
 _EDITABLE_PX = 84
-# The usual empty box cannot be seen in the dark theme.
-_STYLE = "QTableView::indicator:unchecked { width: 12px; height: 12px; border: 1px solid #8b919c; }"
 
 
 def suggest(combo: QComboBox, values: pl.Series) -> None:
@@ -93,7 +91,6 @@ class RosterView(TableView):
         self.roster = _RosterModel()
         super().__init__(RosterWording(), self.roster)
         self.setItemDelegate(_ValueEditor(self))
-        self.setStyleSheet(_STYLE)
         triggers = QTableView.EditTrigger
         self.setEditTriggers(triggers.DoubleClicked | triggers.EditKeyPressed | triggers.AnyKeyPressed)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)

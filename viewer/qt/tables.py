@@ -1,6 +1,5 @@
 """The table that every dock shows: headings in words, sorted by a click, and never empty without a reason."""
 
-import textwrap
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,11 @@ Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 _HEADING_LETTERS = 13
 _LONG_CELL_LETTERS = 40
+# The usual empty box cannot be seen in the dark theme.
+_STYLE = """
+QTableView::item { padding: 0 3px; }
+QTableView::indicator:unchecked { width: 12px; height: 12px; border: 1px solid #8b919c; border-radius: 2px; }
+"""
 
 
 class FrameModel(QAbstractTableModel):
@@ -65,8 +69,7 @@ class FrameModel(QAbstractTableModel):
             return None
         term = self.terms[section]
         if role == Role.DisplayRole:
-            width = max(_HEADING_LETTERS, len(term.title) // 2 + 5)
-            return textwrap.fill(term.title, width, break_long_words=False)
+            return _in_two_lines(term.title)
         if role == Role.ToolTipRole:
             exported = f"In exported files: {self.table.columns[section]}"
             return tip(
@@ -110,6 +113,15 @@ class FrameModel(QAbstractTableModel):
         return np.argsort(-keys if self._descending else keys, kind="stable")
 
 
+def _in_two_lines(title: str) -> str:
+    """A long heading breaks before its unit, or else near its middle."""
+    if len(title) <= _HEADING_LETTERS or " " not in title:
+        return title
+    spaces = [at for at, letter in enumerate(title) if letter == " "]
+    at = title.rindex(" (") if " (" in title else min(spaces, key=lambda at: abs(2 * at - len(title)))
+    return f"{title[:at]}\n{title[at + 1 :]}"
+
+
 class TableView(QTableView):
     """A table whose rows can be sorted, chosen and copied. Rows are numbered as in `table`, however it is sorted."""
 
@@ -122,6 +134,7 @@ class TableView(QTableView):
         self.frame.setParent(self)
         self.setModel(self.frame)
         self.setAlternatingRowColors(True)
+        self.setStyleSheet(_STYLE)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.verticalHeader().hide()

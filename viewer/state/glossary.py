@@ -51,10 +51,10 @@ SWEPT = {
 _MODELS = {name: model.title for name, model in BUILT_IN.items()} | {OTHER_OBSERVERS: "Human ceiling"}
 _CHANGE = Term("Difference", "{a} minus {b}.", "+z.3f")
 _VISITS = {
-    "count": Term("Fixations", "How many lay in it during a trial."),
+    "count": Term("Fixations", "How many lay in it during a trial.", _PLAIN),
     "dwell_s": Term("Dwell (s)", "The fixations' time in it during a trial, within the time window.", _PLAIN),
     "first_fixation_s": Term("First look (s)", "When the first fixation in it began. Blank if none did.", _PLAIN),
-    "revisits": Term("Revisits", "How often gaze came back after leaving."),
+    "revisits": Term("Revisits", "How often gaze came back after leaving.", _PLAIN),
     "looked": Term("Trials with a look", "The share of the trials in which it was fixated.", _SHARE),
     "visible_area_share": Term("Share of visible area", "Of the surface that this observer could see.", _SHARE),
     "dwell_share": Term("Share of dwell", "Of the pooled dwell on the object.", _SHARE),
@@ -162,7 +162,7 @@ BY_SUBJECT: dict[str, Terms] = {
         "measure": Term(
             "Measure", words={"agreement": "Agreement", "auc": "Model's AUC", "share": "Share of dwell"}
         ),
-        "time_s": Term("Time (s)", "The middle of the step."),
+        "time_s": Term("Time (s)", "The middle of the step.", _PLAIN),
         "value": Term("Value", "Of the measure during this step.", _FINE),
         "chance": Term("By chance", "For gaze that is spread evenly over the picture.", _FINE),
         "early": Term("First half", "The measure beyond chance in the first half of the trial.", _FINE),
@@ -187,7 +187,7 @@ BY_SUBJECT: dict[str, Terms] = {
         "value": Term("Observer's {measure}", "", _FINE),
     },
     "first-look": {
-        "median_s": Term("Median time (s)", "Until the first look. Blank if it lies beyond the trials' end.", _PLAIN),
+        "median_s": Term("Median time (s)", "Until the first look. Blank if it lies beyond the trials' end.", _FINE),
         "looked": _VISITS["looked"]._replace(form=_FINE),
         "difference": _CHANGE._replace(meaning="In the chance that the next fixation finds it: {a} minus {b}."),
     },
@@ -222,6 +222,13 @@ BY_SUBJECT: dict[str, Terms] = {
     "experiment": _DETECTION,
 }  # fmt: skip
 """By the name of an analysis or a dock."""
+
+DETAILS = {
+    "consistency": ("p_paper", "wins", "losses", "ties", "unmatched"),
+    "permutation": ("p_paper",),
+    "compare": ("x", "y", "z"),
+}
+"""Columns that few people need. They are shown last."""
 
 WHEN_EMPTY = {
     "over_objects": "No region has the same name on two objects. Give regions one name to pool them.",

@@ -10,7 +10,7 @@ from gazecast.analysis.core.parameters import Parameters
 from gazecast.analysis.files.tables import cell_text, filled_columns
 from gazecast.analysis.saliency.models import BUILT_IN
 from gazecast.analysis.stats.pvalues import P_COLUMNS, p_text
-from gazecast.viewer.state.glossary import BY_SUBJECT, COMMON, Term
+from gazecast.viewer.state.glossary import BY_SUBJECT, COMMON, DETAILS, Term
 
 _UNITS = {"s": "s", "ms": "ms", "deg": "°", "mm": "mm", "px": "px", "hz": "Hz", "percent": "%"}
 _MEASURES = {"share": "share of dwell", "dwell_s": "dwell (s)", "count": "number of fixations"}
@@ -45,13 +45,14 @@ class Wording:
         return Term(title, meaning, term.form, words)
 
     def shown(self, table: pl.DataFrame) -> pl.DataFrame:
-        """Without the columns that hold nothing, or that repeat another one as a code."""
+        """Without the columns that hold nothing, or that repeat another one as a code. Details come last."""
         if self._subject == "compare":
             by = getattr(self._parameters, "by", "")
             table = table.drop(f"{by}_factor" if f"{by}_factor" in table else by, strict=False)
         if self._subject == "leaderboard" and "title" in table:
             table = table.drop("model")
-        return filled_columns(table)
+        details = DETAILS.get(self._subject, ())
+        return filled_columns(table.select(sorted(table.columns, key=lambda name: name in details)))
 
 
 class VerbatimWording(Wording):
