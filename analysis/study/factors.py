@@ -49,15 +49,19 @@ class FactorTable:
         return [name for name in distinct(self.ids["observer"]) if not spelled_as(name, known, loose=True)]
 
     def _rows(self, trials: Fixations, *, reverse: bool) -> Ints:
-        own = []
+        # A trial's fixations mostly stand together, so only the first of each run is looked up.
+        starts_run = np.arange(len(trials)) == 0
+        for name in self.ids:
+            starts_run[1:] |= getattr(trials, name)[1:] != getattr(trials, name)[:-1]
+        wanted, own = {name: getattr(trials, name)[starts_run].tolist() for name in self.ids}, []
         for name, cells in self.ids.items():
-            known = set(getattr(trials, name).tolist())
+            known = set(wanted[name])
             spellings = {cell: spelled_as(cell, known, loose=True) or cell for cell in distinct(cells)}
             own.append(respelled(cells, spellings).tolist())
         numbered = list(enumerate(zip(*own, strict=True)))
         row_of = {key: row for row, key in (reversed(numbered) if reverse else numbered)}
-        keys = zip(*(getattr(trials, name).tolist() for name in self.ids), strict=True)
-        return np.array([row_of.get(key, -1) for key in keys], int)
+        rows = np.array([row_of.get(key, -1) for key in zip(*wanted.values(), strict=True)], int)
+        return rows[np.cumsum(starts_run) - 1]
 
 
 def read_participants(path: Path) -> FactorTable:

@@ -5,6 +5,7 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QListWidget, QWidget
 
 from gazecast.analysis.study.fixations import Fixations
+from gazecast.analysis.study.ids import folded
 from gazecast.analysis.study.selection import TRIAL_KEY, Selection
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.qt.forms import ParameterForm
@@ -65,9 +66,9 @@ class SelectionEditor(QWidget):
                 item.setSelected(item.text() in selection.observer if at else not selection.observer)
 
     def _mark_excluded(self, study: Study) -> None:
-        with_gaze = set(study.fixations.observer[study.included].tolist())
+        excluded = {folded(rule.observer) for rule in study.settings.exclusions if len(rule.named) == 1}
         for item in map(self.observers.item, range(1, self.observers.count())):
-            if item.text() not in with_gaze:
+            if folded(item.text()) in excluded:
                 font = item.font()
                 font.setStrikeOut(True)
                 item.setFont(font)

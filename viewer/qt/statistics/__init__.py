@@ -1,6 +1,7 @@
 """The Analysis menu: an entry for each analysis in the catalogue. Also the table of participants."""
 
 from functools import partial
+from typing import Any
 
 from gazecast.analysis.core.catalogue import CATALOGUE, Entry
 from gazecast.viewer.qt.commands import Command, has_fixations, has_gaze
@@ -15,6 +16,12 @@ def install(services: Services) -> None:
 
         runner_for(services, entry).ask()
 
+    def reopen(entry: Entry, state: dict[str, Any]) -> None:
+        from gazecast.viewer.qt.statistics.docks import runner_for
+
+        runner_for(services, entry).reopen(state)
+
+    services.docks.reopeners |= {entry.section: partial(reopen, entry) for entry in CATALOGUE}
     services.commands.add(
         Command(
             "View",
@@ -22,6 +29,7 @@ def install(services: Services) -> None:
             partial(open_roster, services),
             icon="table-account",
             needs=has_fixations,
+            dock="roster",
             starts_group=True,
         ),
         *(
