@@ -61,7 +61,7 @@ class FactorTable:
         numbered = list(enumerate(zip(*own, strict=True)))
         row_of = {key: row for row, key in (reversed(numbered) if reverse else numbered)}
         rows = np.array([row_of.get(key, -1) for key in zip(*wanted.values(), strict=True)], int)
-        return rows[np.cumsum(starts_run) - 1]
+        return np.asarray(rows[np.cumsum(starts_run) - 1])
 
 
 def read_participants(path: Path) -> FactorTable:

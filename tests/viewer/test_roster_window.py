@@ -10,6 +10,7 @@ from gazecast.analysis.core import cache
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.skin import Skin
 from gazecast.analysis.study.study import open_study
+from gazecast.viewer.qt.mesh_choices import MeshChoicesForm
 from gazecast.viewer.state.thumbnails import picture, thumbnail
 
 
@@ -85,6 +86,35 @@ def test_the_chosen_trials_and_no_others_are_shown(ui, roster):
     objects = ui.window.browser.objects
     pictures = [objects.item(at).icon().pixmap(50).toImage() for at in range(objects.count())]
     assert all(pictures[0] != other for other in pictures[1:])
+
+
+def test_the_up_axis_and_the_quality_docks_exclusions_are_undone(ui, roster):
+    ui.choose(ui.window.findChild(MeshChoicesForm).up, "z")
+    ui.menu("Recordings", "Data quality")
+    quality = ui.window.docks.widget("quality")
+    quality.observers.horizontalHeader().setSortIndicator(0, Qt.SortOrder.DescendingOrder)
+    click(ui, quality.observers, quality.observers.model().index(0, 0))
+    quality.exclude_button.click()
+    ui.wait()
+    saved = open_study(ui.session.study.path)
+    assert saved.choices_for("bust").up == "z"
+    assert [rule.observer for rule in saved.settings.exclusions] == [max(saved.fixations.observer)]
+    for _ in range(2):
+        ui.menu("Edit", "Undo")
+    saved = open_study(ui.session.study.path)
+    assert saved.choices_for("bust").up is None and not saved.settings.exclusions
+
+
+def test_a_result_comes_back_without_moving_the_views(ui, small_demo):
+    ui.open(small_demo.path)
+    look, parameters = ui.session.look, {"by": "view", "a": ["front"], "object": ["cat"], "permutations": 99}
+    ui.window.docks.reopeners["compare"]({"parameters": parameters, "row": 0, "tab": 0})
+    ui.wait()
+    dock = ui.window.docks.widget("compare")
+    assert (ui.session.look, ui.session.object_name) == (look, "bust")
+    assert dock.remembered()["parameters"].items() >= parameters.items()
+    titles = [term.title for term in dock.table.frame.terms]
+    assert "Adjusted p" in titles and not any("_" in title for title in titles)
 
 
 def test_a_thumbnail_shows_the_nearest_face_upright_in_its_colour():

@@ -49,7 +49,9 @@ def draw_by_object(figure: Figure, board: Leaderboard) -> None:
     image = axes.imshow(np.array(scores), aspect="auto", cmap="viridis_r" if by == "kl" else "viridis")
     every = len(board.objects) // 30 + 1
     axes.set_xticks(
-        range(0, len(board.objects), every), [shortened(name, 18) for name in board.objects[::every]], rotation=90
+        range(0, len(board.objects), every),
+        [shortened(name, 18) for name in board.objects[::every]],
+        rotation=90,
     )
     _label_models(axes, board.table)
     figure.colorbar(image, label=SCORE_TITLES[by], location="top", aspect=30)
@@ -58,7 +60,9 @@ def draw_by_object(figure: Figure, board: Leaderboard) -> None:
 def _label_models(axes: Axes, table: pl.DataFrame) -> None:
     """A model without a rank says on how many objects it was scored."""
     names = [
-        f"{shortened(title)} (on {count})" if rank is None and 0 < count < max(table["objects"]) else shortened(title, 36)
+        f"{shortened(title)} (on {count})"
+        if rank is None and 0 < count < max(table["objects"])
+        else shortened(title, 36)
         for rank, title, count in table["rank", "title", "objects"].rows()
     ]
     axes.set_yticks(range(len(table)), names)

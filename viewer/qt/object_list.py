@@ -1,7 +1,7 @@
 """The list of a study's objects, each with a small picture."""
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer
-from PySide6.QtGui import QIcon, QImage, QPixmap, QResizeEvent
+from PySide6.QtGui import QIcon, QImage, QPixmap, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from gazecast.analysis.core.arrays import Array
@@ -14,6 +14,7 @@ from gazecast.viewer.qt.widgets import tip
 _TILE_PICTURE_PX, _ROW_PICTURE_PX = 50, 34
 _NARROWEST_TILE_PX, _WIDEST_TILE_PX = 56, 90
 _PADDING_PX = 10
+_PAUSE_MS = 150
 
 
 class ObjectList(QListWidget):
@@ -32,7 +33,9 @@ class ObjectList(QListWidget):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.setStyleSheet("QListWidget::item { padding: 2px 0; border-radius: 4px; }")
-        self.verticalScrollBar().valueChanged.connect(self._draw_next)
+        self._soon = QTimer(self, singleShot=True, interval=_PAUSE_MS)
+        self._soon.timeout.connect(self._draw_next)
+        self.verticalScrollBar().valueChanged.connect(lambda _: self._soon.start())
         services.session.events.content.connect(self._draw_next)
 
     def set_study(self, study: Study) -> None:
@@ -51,11 +54,16 @@ class ObjectList(QListWidget):
                     QListWidgetItem(waiting, name, self).setToolTip(tip(name))
         self._name_px = max(map(self.fontMetrics().horizontalAdvance, study.objects)) + _PADDING_PX
         self._arrange()
+        self._soon.start()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._arrange()
-        QTimer.singleShot(0, self, self._draw_next)
+        self._soon.start()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._soon.start()
 
     def _arrange(self) -> None:
         room_px = self.width() - 2 * self.frameWidth() - self.verticalScrollBar().sizeHint().width() - 2
@@ -79,10 +87,11 @@ class ObjectList(QListWidget):
         self.setMaximumHeight(all_px if self._is_compact else max(all_px, self.screen().size().height()))
 
     def _draw_next(self) -> None:
-        jobs, study, content = self._services.jobs, self._study, self._services.session.content
-        if study is None or content is None or content.study is not study:
+        jobs, study = self._services.jobs, self._study
+        if study is None or not self._lacking or "thumbnail" in jobs.running or not self.isVisible():
             return
-        if {"thumbnail", "content"} & jobs.running.keys():
+        if "content" in jobs.running:
+            self._soon.start()
             return
         items = (self.item(at) for at in range(self.count()))
         in_sight = (

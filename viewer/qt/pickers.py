@@ -47,7 +47,7 @@ class Picker(QComboBox):
     picked = Signal(object)
 
     def __init__(self, nothing: str = "all", title: str = "") -> None:
-        super().__init__(maxVisibleItems=20)
+        super().__init__(maxVisibleItems=26)
         self._nothing, self._title = nothing, title
         self.values: Picked = ()
         self._titles: dict[str, str] = {}

@@ -24,6 +24,7 @@ from gazecast.viewer.qt.roster_table import RosterView, suggest
 from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.study_edits import StudyEdits
 from gazecast.viewer.qt.widgets import button, column, follow, label, row
+from gazecast.viewer.state.map_choice import EVIDENCE
 from gazecast.viewer.state.roster import (
     INCLUDED,
     RosterTable,
@@ -126,7 +127,7 @@ class Roster(QWidget):
         elif view.roster.editable:
             hint = "Double-click a value to edit it." if chosen else _HINT
         else:
-            hint = f"{_HINT} New column… adds a factor."
+            hint = "New column… adds one to fill in." if chosen else _HINT
         self.status.setText(f"{counts}. {hint}" if len(view.table) else "")
 
     def _follow_rows(self) -> None:
@@ -153,6 +154,8 @@ class Roster(QWidget):
             window = session.look.selection
             with session.events.paused():
                 session.object_name = shown
+                if len(chosen) and any(panel.name in EVIDENCE for panel in session.look.panels):
+                    session.show_first_maps()  # A test's views have trials of their own.
                 session.select(**dict(selection.changed(start_s=window.start_s, end_s=window.end_s)))
 
     def _edited(self, view: RosterView, at: int, name: str, value: str | bool) -> None:

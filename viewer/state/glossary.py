@@ -58,6 +58,7 @@ _VISITS = {
     "looked": Term("Trials with a look", "The share of the trials in which it was fixated.", _SHARE),
     "visible_area_share": Term("Share of visible area", "Of the surface that this observer could see.", _SHARE),
     "dwell_share": Term("Share of dwell", "Of the pooled dwell on the object.", _SHARE),
+    "density_ratio": Term("Gaze per area (× mean)", "Its share of dwell over its share of area.", _PLAIN),
     "area_share": Term("Share of area", "Of the surface on which gaze is known.", _SHARE),
 }  # fmt: skip
 _DETECTION = {

@@ -1,4 +1,4 @@
-"""The markers' dialog, and the file dialogs and placing of docks that the Recordings menu shares."""
+"""The markers' dialog, and the file dialogs that the Recordings menu shares."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from gazecast.analysis.core.parameters import Parameters, parameter
 from gazecast.analysis.tracking.pose.markers import SHEET_MARKER_MM, Family
-from gazecast.viewer.qt.docks import BOTTOM
 from gazecast.viewer.qt.forms import ParameterDialog
 from gazecast.viewer.qt.services import Services
 
@@ -52,14 +51,6 @@ def first_few(messages: Sequence[str], most: int = 2) -> str:
     """As many sentences as a banner holds."""
     more = [f"And {len(messages) - most:,} more."] if len(messages) > most else []
     return "\n".join([*(message.removesuffix(".") + "." for message in messages[:most]), *more])
-
-
-def show_below(services: Services, key: str, title: str, view: QWidget) -> None:
-    """Show a dock under the 3D views, at first with the height that its plots need."""
-    is_new = services.docks.get(key) is None
-    dock = services.docks.show(key, title, view, BOTTOM)
-    if is_new:
-        services.docks.set_height(dock, round(0.45 * services.dialog_parent.height()))
 
 
 def ask_markers(services: Services) -> None:

@@ -7,9 +7,9 @@ import polars as pl
 from gazecast.analysis.core.errors import counted
 from gazecast.analysis.tracking.importing.review import CalibrationReview, calibrations_in, study_calibrations
 from gazecast.viewer.plots.tracking import draw_calibrations, labelled
+from gazecast.viewer.qt.docks import CENTRE
 from gazecast.viewer.qt.results import ResultView
 from gazecast.viewer.qt.services import Services
-from gazecast.viewer.qt.tracking.actions import show_below
 from gazecast.viewer.qt.tracking.wording import in_wizard_words
 
 
@@ -73,4 +73,4 @@ def _show(services: Services, review: CalibrationReview) -> None:
     view = services.docks.widget("calibrations")
     view = view if isinstance(view, CalibrationView) else CalibrationView(services)
     view.present(review)
-    show_below(services, "calibrations", "Calibrations", view)
+    services.docks.show("calibrations", "Calibrations", view, CENTRE)

@@ -13,10 +13,10 @@ from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.eye.calibration import LIMIT_DEG
 from gazecast.analysis.tracking.importing import quality
 from gazecast.viewer.plots.tracking import draw_quality, labelled
+from gazecast.viewer.qt.docks import CENTRE
 from gazecast.viewer.qt.forms import ParameterDialog
 from gazecast.viewer.qt.results import ResultView, TableView
 from gazecast.viewer.qt.services import Services
-from gazecast.viewer.qt.tracking.actions import show_below
 from gazecast.viewer.qt.widgets import button, follow
 
 
@@ -125,5 +125,5 @@ class QualityView(ResultView):
 def show_quality(services: Services) -> None:
     view = services.docks.widget("quality")
     view = view if isinstance(view, QualityView) else QualityView(services)
-    show_below(services, "quality", "Data quality", view)
+    services.docks.show("quality", "Data quality", view, CENTRE)
     view.refresh()

@@ -20,10 +20,10 @@ from gazecast.analysis.tracking.readers.mapping import UnmappedColumns
 from gazecast.analysis.tracking.readers.options import Columns, ReadOptions
 from gazecast.analysis.tracking.recording.model import Recording, Samples
 from gazecast.viewer.plots.tracking import draw_fixations, labelled
+from gazecast.viewer.qt.docks import CENTRE
 from gazecast.viewer.qt.results import ResultView
 from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.tracking import actions, calibrations
-from gazecast.viewer.qt.tracking.actions import show_below
 from gazecast.viewer.qt.tracking.columns import ask_columns
 from gazecast.viewer.qt.tracking.importing import import_again
 from gazecast.viewer.qt.widgets import button, column, holding, label, row, tip
@@ -297,5 +297,5 @@ def _trials(study: Study, progress: Progress) -> list[Stretch]:
 def _dock(services: Services) -> SamplesView:
     view = services.docks.widget("samples")
     view = view if isinstance(view, SamplesView) else SamplesView(services)
-    show_below(services, "samples", "Samples and fixations", view)
+    services.docks.show("samples", "Samples and fixations", view, CENTRE)
     return view
