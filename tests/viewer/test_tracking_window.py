@@ -159,10 +159,17 @@ def test_unknown_columns_are_mapped_in_a_dialog_and_saved(ui, tmp_path, monkeypa
 
 
 def test_quality_dock_excludes_and_takes_back(ui, chin_rest):
+    def views_behind_the_dock():
+        ui.window.docks.show_views()
+        ui.wait()
+        pixels = ui.view_pixels(0)
+        ui.menu("Recordings", "Data quality")
+        return pixels
+
     ui.open(chin_rest)
     ui.menu("Recordings", "Import again")
     ui.menu("Recordings", "Data quality")
-    view, before = ui.window.docks.widget("quality"), ui.view_pixels(0)
+    view, before = ui.window.docks.widget("quality"), views_behind_the_dock()
     assert not view.exclude_button.isEnabled()
     press(ui, view, "Exclude by limits")
     ui.accept()
@@ -170,7 +177,7 @@ def test_quality_dock_excludes_and_takes_back(ui, chin_rest):
     view.observers.selectAll()
     press(ui, view, "Exclude")
     assert not open_study(chin_rest).included.any()
-    assert np.abs(ui.view_pixels(0) - before).mean() > 3
+    assert (np.abs(views_behind_the_dock() - before).max(axis=2) > 40).sum() > 200
     view.observers.selectAll()
     press(ui, view, "Include")
     assert open_study(chin_rest).included.all() and view.verdict.text().endswith("0 excluded")
