@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication
 
 from gazecast.analysis.core.progress import Progress
 from gazecast.viewer import qt
+from gazecast.viewer.qt import allocator
 
 if TYPE_CHECKING:
     from gazecast.viewer.qt.window import Window
@@ -26,6 +27,7 @@ def run(path: Path | None = None) -> None:
 
 def start(path: Path | None) -> tuple[QCoreApplication, "Window"]:
     gc.disable()  # Before the large imports, during which it would search again and again and find nothing.
+    allocator.share_pools()
     from gazecast.viewer.qt.jobs import message_for
     from gazecast.viewer.qt.window import Window
 

@@ -15,6 +15,7 @@ from gazecast.analysis.gaze.heatmap import HeatMapParameters
 from gazecast.analysis.simulator import demo_folder
 from gazecast.analysis.simulator.scenario_names import Scenario
 from gazecast.analysis.study.study import Study, open_study
+from gazecast.viewer.qt.allocator import return_free_memory
 from gazecast.viewer.qt.services import Services
 
 _RECENT_COUNT = 10
@@ -69,6 +70,9 @@ class Opener:
         self._preferences.setValue("recent", [str(study.path), *others][:_RECENT_COUNT])
         if services.session.study and services.session.study.path != study.path:
             cache.forget()
+            services.jobs.start(
+                "memory", "", lambda _: return_free_memory(), lambda _: None, owner=services, outlives_study=True, quiet=True
+            )
         show(study)
 
     def _look_for_changes(self) -> None:

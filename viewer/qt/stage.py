@@ -13,7 +13,7 @@ from gazecast.analysis.core.arrays import Floats
 from gazecast.viewer.qt.gizmo import Gizmo, ScaleBar
 from gazecast.viewer.qt.panel import PanelFrame
 from gazecast.viewer.qt.placard import Placard
-from gazecast.viewer.qt.widgets import column, label
+from gazecast.viewer.qt.widgets import label
 from gazecast.viewer.scene.view import View
 from gazecast.viewer.state.look import MOST_PANELS
 from gazecast.viewer.state.session import Session
@@ -36,7 +36,7 @@ class Stage(QWidget):
             self, multi_samples=0, shape=(1, MOST_PANELS), border=False, lighting="none"
         )
         self.plotter.setAcceptDrops(False)
-        self.setLayout(column(self.plotter))
+        self._awaits_fitting = False
         self.setMinimumSize(_SMALLEST)
         self.views: list[View] = []
         """The views in use, in reading order."""
@@ -101,9 +101,12 @@ class Stage(QWidget):
         self.plotter.close()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        if self.frames:
-            self.keep_moving()  # A dock that opens resizes the views several times.
-        self._arrange()
+        """The plotter draws a whole frame whenever it is resized, and a dock that opens resizes several times."""
+        if not self.isVisible():
+            self._fit_plotter()
+        elif not self._awaits_fitting:
+            self._awaits_fitting = True
+            QTimer.singleShot(0, self, self._fit_plotter)
 
     def show_content(self) -> None:
         if (content := self._session.content) is None:
@@ -124,6 +127,14 @@ class Stage(QWidget):
         self._mark_selected()
         self._arrange()
         self.drawn.emit()
+
+    def _fit_plotter(self) -> None:
+        self._awaits_fitting = False
+        if self.plotter.size() != self.size() and self.plotter.render_window is not None:
+            if self.frames:
+                self.keep_moving()
+            self._arrange()
+            self.plotter.setGeometry(self.rect())
 
     def _show_views(self, count: int) -> None:
         while len(self._spare_views) < count:
@@ -165,9 +176,8 @@ class Stage(QWidget):
     def _aim(self) -> None:
         if camera := self._session.camera:
             for view, rectangle in zip(self.views, self.rectangles, strict=False):
-                size = (
-                    rectangle.size() * self.devicePixelRatioF()
-                )  # Qt counts logical pixels, VTK physical ones.
+                # Qt counts logical pixels, VTK physical ones.
+                size = rectangle.size() * self.devicePixelRatioF()
                 view.look_through(camera, size.width(), size.height(), self.far_points)
         self.redraw()
 

@@ -33,6 +33,7 @@ def apply_theme(theme: Theme) -> None:
             palette.setColor(one, QColor(colour))
     for one in (role.WindowText, role.Text, role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, one, QColor("#8b919c"))
+    application.setStyleSheet("")  # Replacing one sheet by another styles each widget once per ancestor.
     application.setPalette(palette)
     sheet = resources.files("gazecast.assets").joinpath("window.qss").read_text("utf-8")
     application.setStyleSheet(string.Template(sheet).substitute(dataclasses.asdict(theme)))
