@@ -1,16 +1,15 @@
 """Makes each change of the views, the selection and the controls a step of undo."""
 
-import time
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QGuiApplication
 
 from gazecast.viewer.qt.undo import Step, UndoStack
 from gazecast.viewer.state.look import Look
 from gazecast.viewer.state.session import Session
 
-_SAME_GESTURE_S = 0.7  # Between two turns of a wheel, or two typed digits.
+_SAME_GESTURE_MS = 700  # Between two turns of a wheel, or two typed digits.
 
 
 class LookSteps:
@@ -18,7 +17,9 @@ class LookSteps:
         self._stack, self._session = stack, session
         self._study, self._object_name, self._look = session.study, session.object_name, session.look
         self._latest: Step | None = None
-        self._changed_at_s, self._was_dragging = 0.0, False
+        """The step that the present gesture goes on with."""
+        self._pause = QTimer(stack, singleShot=True, interval=_SAME_GESTURE_MS)
+        self._pause.timeout.connect(self._end_gesture)
         for signal in (session.events.study, session.events.object_name, session.events.look):
             signal.connect(self._follow)
 
@@ -35,16 +36,18 @@ class LookSteps:
             return
         title, is_gradual = _described(look, session.look)
         redo = partial(self._go_to, session.object_name, session.look)
-        is_dragging = QGuiApplication.mouseButtons() != Qt.MouseButton.NoButton
-        goes_on = (
-            is_dragging and self._was_dragging
-        ) or time.monotonic() < self._changed_at_s + _SAME_GESTURE_S
-        self._changed_at_s, self._was_dragging = time.monotonic(), is_dragging
+        self._pause.start()
         latest = self._latest if self._stack.command(self._stack.index() - 1) is self._latest else None
-        if latest and is_gradual and goes_on and latest.text() == title:
+        if latest and is_gradual and latest.text() == title:
             latest.do_again = redo
         else:
             self._latest = self._stack.add(title, partial(self._go_to, object_name, look), redo)
+
+    def _end_gesture(self) -> None:
+        if QGuiApplication.mouseButtons() == Qt.MouseButton.NoButton:
+            self._latest = None
+        else:  # A slider is being held still.
+            self._pause.start()
 
     def _go_to(self, object_name: str, look: Look) -> None:
         """The object too, since a scene or a pair of sequences holds for some objects only."""
@@ -67,4 +70,4 @@ def _described(before: Look, after: Look) -> tuple[str, bool]:
                 if part == "selection":
                     return "Change the selection", False
                 return f"Change {type(new).model_fields[name].title or name}", False
-    return "Change the views", False
+    return "Change the colour limits", True

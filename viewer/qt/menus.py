@@ -5,15 +5,16 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFileDialog, QMenu, QSizePolicy, QWidget
+from PySide6.QtWidgets import QFileDialog, QMenu, QSizePolicy, QToolButton, QWidget
 
 from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES
 from gazecast.analysis.simulator.scenario_names import SCENARIOS
 from gazecast.viewer.qt.commands import ICON_ONLY, Command, any_study, has_fixations
 from gazecast.viewer.qt.opener import Opener
 from gazecast.viewer.qt.services import Services
-from gazecast.viewer.qt.widgets import column, holding, label, tip
+from gazecast.viewer.qt.widgets import column, holding, icon_button, label, tip
 from gazecast.viewer.state.colours import DARK, LIGHT
 from gazecast.viewer.state.sides import Side, camera_along, direction_of
 
@@ -22,6 +23,8 @@ _MOUSE = {
     "Right-drag or Shift-drag": "Move it sideways",
     "Wheel": "Zoom",
     "Double-click": "Centre that point",
+    "Click an axis": "Look along it",
+    "Middle-click a dock's name": "Close that dock",
     "Click": "Select a fixation, or another object of the scene",
 }
 
@@ -149,6 +152,12 @@ def install_last(services: Services, cancel_job: Callable[[], object], close: Ca
         toggle, is_open = partial(docks.toggle, key), partial(docks.is_open, key)
         return Command("View", title, toggle, shortcut, icon, ICON_ONLY, is_on=is_open)
 
+    analyse = icon_button("chart-box-outline", "Tests, scores and comparisons")
+    analyse.setText("Analyse")
+    analyse.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    analyse.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    analyse.setMenu(commands.menus["Analysis"])
+    commands.toolbar.addWidget(analyse)
     spacer = QWidget()
     spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
     commands.toolbar.addWidget(spacer)

@@ -65,6 +65,11 @@ class PanelFrame:
         """Of the header and the footer together."""
         return self._header.sizeHint().height() + self.legend.height()
 
+    @property
+    def _is_current(self) -> bool:
+        """A frame stays on screen until the views are drawn anew, also when its view has been closed."""
+        return self._index < len(self._session.look.panels)
+
     def place(self, cell: QRect | None) -> QRect:
         """Take the top and the bottom of a cell, or hide. Returns what is left for the view."""
         for part in (self._header, self._footer):
@@ -107,6 +112,8 @@ class PanelFrame:
         self.maps.setCurrentIndex(self.maps.findData(name))
 
     def _choose_map(self) -> None:
+        if not self._is_current:
+            return
         look, name = self._session.look, self.maps.currentData()
         # A difference is taken against the model that stands beside it.
         beside = [panel.name for at, panel in enumerate(look.panels) if at != self._index] + [
@@ -121,7 +128,8 @@ class PanelFrame:
         )
 
     def _edit_selection(self) -> None:
-        assert self._session.study is not None
+        if self._session.study is None or not self._is_current:
+            return
         editor = SelectionEditor(for_one_view=True)
         editor.set_study(self._session.study)
         editor.set_selection(self._session.look.panels[self._index].selection)
@@ -135,6 +143,8 @@ class PanelFrame:
         menu.popup(self.filter.mapToGlobal(self.filter.rect().bottomLeft()))
 
     def _choose_selection(self, selection: Selection) -> None:
+        if not self._is_current:
+            return
         look = self._session.look
         self._session.look = look.with_panel(
             self._index, look.panels[self._index].changed(selection=selection)

@@ -7,9 +7,9 @@ from typing import Any
 from PySide6.QtCore import QRect, QSize, QTimer, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
-from pyvistaqt import QtInteractor
 
 from gazecast.analysis.core.arrays import Floats
+from gazecast.viewer.qt.canvas import Canvas
 from gazecast.viewer.qt.gizmo import Gizmo, ScaleBar
 from gazecast.viewer.qt.panel import PanelFrame
 from gazecast.viewer.qt.placard import Placard
@@ -18,7 +18,7 @@ from gazecast.viewer.scene.view import View
 from gazecast.viewer.state.look import MOST_PANELS
 from gazecast.viewer.state.session import Session
 
-_SMOOTH_FRAME_S = 1 / 40  # A machine that draws full detail this quickly needs no reduced mesh.
+_SMOOTH_FRAME_S = 1 / 100  # A machine that draws full detail this quickly needs no reduced mesh.
 _REST_MS = 180
 _SMALLEST = QSize(480, 340)
 _USUAL_ASPECT = 0.8  # Of an object. Its own would rearrange the views from one object to the next.
@@ -32,7 +32,7 @@ class Stage(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.plotter = QtInteractor(
+        self.plotter = Canvas(
             self, multi_samples=0, shape=(1, MOST_PANELS), border=False, lighting="none"
         )
         self.plotter.setAcceptDrops(False)

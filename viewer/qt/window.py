@@ -180,8 +180,7 @@ class Window(QMainWindow):
     def _show_content(self, content: Content, warning: str) -> None:
         earlier = self.session.content
         self.session.camera = camera_after(self.session.camera, earlier, content)
-        if earlier is not None and earlier.surface is content.surface:
-            self.stage.keep_moving()  # A control may still be moving: the new colours first, the detail after.
+        self.stage.keep_moving()  # A control may still be moving: the new colours first, the detail after.
         self.session.content = content
         self.setWindowTitle(f"{content.object_name} — {content.study.name} — Gazecast")
         self._simulated.setVisible(content.study.settings.simulated)

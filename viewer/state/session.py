@@ -77,7 +77,8 @@ class Session:
             self.look = self.look.changed(panels=(*panels, added))
 
     def remove_panel(self, index: int = -1) -> None:
-        if len(panels := list(self.look.panels)) > 1:
+        panels = list(self.look.panels)
+        if len(panels) > 1 and index < len(panels):
             del panels[index]
             self.look = self.look.changed(panels=tuple(panels))
 
