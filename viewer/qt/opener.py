@@ -71,7 +71,13 @@ class Opener:
         if services.session.study and services.session.study.path != study.path:
             cache.forget()
             services.jobs.start(
-                "memory", "", lambda _: return_free_memory(), lambda _: None, owner=services, outlives_study=True, quiet=True
+                "memory",
+                "",
+                lambda _: return_free_memory(),
+                lambda _: None,
+                owner=services,
+                outlives_study=True,
+                quiet=True,
             )
         show(study)
 

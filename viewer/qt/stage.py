@@ -32,9 +32,7 @@ class Stage(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.plotter = Canvas(
-            self, multi_samples=0, shape=(1, MOST_PANELS), border=False, lighting="none"
-        )
+        self.plotter = Canvas(self, multi_samples=0, shape=(1, MOST_PANELS), border=False, lighting="none")
         self.plotter.setAcceptDrops(False)
         self._awaits_fitting = False
         self.setMinimumSize(_SMALLEST)
