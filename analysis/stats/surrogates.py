@@ -103,8 +103,11 @@ def _along_sphere(dimensions: Ints, count: int, rng: np.random.Generator) -> Flo
     Of a turned band, only its component along the gaze matters. The formula is Ulrich's (1984).
     """
     radial, around = rng.random((2, len(dimensions), count), np.float32)
-    exponents = (2 / np.maximum(dimensions[:, None] - 1, 1)).astype(np.float32)
-    along = np.sqrt(1 - radial**exponents) * np.cos(np.float32(2 * np.pi) * around)
+    exponents = (2 / np.maximum(dimensions[:, None] - 2, 1)).astype(np.float32)
+    radii = np.where(
+        dimensions[:, None] > 2, np.sqrt(1 - radial**exponents), 1
+    )  # In the plane of two coordinates.
+    along = radii * np.cos(np.float32(2 * np.pi) * around)
     along[dimensions == 1] = np.copysign(1, along[dimensions == 1])
     return np.asarray(along)
 
