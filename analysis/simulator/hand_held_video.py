@@ -49,10 +49,7 @@ class SceneCamera:
         self.size_px = width, height
         self.matrix = raw_video.CAMERA_MATRIX * [[scale], [scale], [1]]
         self.distortion = raw_video.DISTORTION
-        pixels = np.dstack(np.meshgrid(*map(np.arange, self.size_px))).astype(np.float32)
-        stop = (cv2.TERM_CRITERIA_COUNT, 12, 0.0)
-        flat = cv2.undistortPoints(pixels.reshape(-1, 1, 2), self.matrix, self.distortion, criteria=stop)
-        self._rays = np.dstack([flat.reshape(pixels.shape), np.ones(pixels.shape[:2], np.float32)])
+        self._rays = raw_video.rays_of_pixels(self.size_px, self.matrix)
         self._coarse_rays = cv2.resize(self._rays, [side // _COARSE_PX for side in self.size_px])
         self._vignette = 1 / (1 + 0.2 * (self._rays[..., :2] ** 2).sum(axis=-1, keepdims=True))
         self._room = _panorama(scene.rng)

@@ -107,12 +107,18 @@ def _printed(size_mm: tuple[int, int], markers: dict[int, tuple[float, float]]) 
     )  # The lens's own blur, which also stops aliasing.
 
 
+def rays_of_pixels(size_px: tuple[int, int], matrix: Floats) -> Floats:
+    """Where each pixel's ray meets the plane z = 1, through the simulated lens."""
+    pixels = np.stack(np.meshgrid(*map(np.arange, size_px)), axis=-1).astype(np.float32)
+    stop = (cv2.TERM_CRITERIA_COUNT, 20, 0.0)
+    straight = cv2.undistortImagePoints(pixels.reshape(-1, 1, 2), matrix, DISTORTION, None, stop)
+    flat = (straight.reshape(pixels.shape) - matrix[:2, 2]) / matrix.diagonal()[:2]
+    return np.dstack([flat, np.ones(pixels.shape[:2])]).astype(np.float32)
+
+
 @functools.cache
 def _pixel_rays() -> Floats:
-    pixels = np.stack(np.meshgrid(*map(np.arange, SIZE_PX)), axis=-1).astype(np.float32)
-    stop = (cv2.TERM_CRITERIA_COUNT, 20, 0.0)
-    flat = cv2.undistortPoints(pixels.reshape(-1, 1, 2), CAMERA_MATRIX, DISTORTION, criteria=stop)
-    return np.dstack([flat.reshape(pixels.shape), np.ones(pixels.shape[:2], np.float32)])
+    return rays_of_pixels(SIZE_PX, CAMERA_MATRIX)
 
 
 @functools.cache

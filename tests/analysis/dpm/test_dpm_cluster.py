@@ -64,7 +64,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_numbers(
     monkeypatch.setattr("gazecast.analysis.dpm.experiments.jobs.train", None)  # Nothing trains here.
     experiment = read_experiment(key_experiment)
     assert run_experiment(keys, experiment, parameters, kill_one_at_work).table.equals(key_result.table)
-    assert killed_at[0] < 0.9 and client.scheduler_info()["n_workers"] == 1
+    assert killed_at[0] < 0.9 and len(client.nthreads()) == 1
     assert run_experiment(keys, experiment).table.equals(key_result.table)
 
     monkeypatch.setattr(jobs, "code_digest", lambda: "other code")

@@ -46,7 +46,8 @@ def corrected_gaze(x, y):
     samples = pupil_gaze()
     before = (np.array([sample["norm_pos"] for sample in samples]) - [x, y] - [0, 1]) * [1280, -720]
     stop = (cv2.TERM_CRITERIA_COUNT, 50, 0.0)
-    flat = cv2.undistortPoints(before[:, None], MATRIX, RATIONAL, criteria=stop)[:, 0]
+    straight = cv2.undistortImagePoints(before[:, None], MATRIX, RATIONAL, None, stop)[:, 0]
+    flat = (straight - MATRIX[:2, 2]) / MATRIX.diagonal()[:2]
     for sample, (across, down) in zip(samples, flat.tolist(), strict=True):
         sample["gaze_point_3d"] = [500 * across, 500 * down, 500]
     return samples
