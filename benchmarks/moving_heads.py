@@ -31,6 +31,7 @@ def timed(selection):
 api.heat_map(api.open_study(sys.argv[2]), "ball")
 study = api.open_study(sys.argv[1])
 api.map_fixations(study)
+api.map_fixations(study, api.MappingParameters(rule="paper"))  # This builds the ray index in both checkouts.
 print(json.dumps([timed(None), timed(api.Selection(end_s=2.5))]))
 """
 COMMAND = "import sys; from gazecast.cli.app import main; sys.exit(main())"

@@ -96,7 +96,7 @@ def side_by_side(
             stop_if_cancelled()
 
         _own_cores.set(cores // threads)
-        stop_signals.set((*stop_signals.get(), stop))
+        stop_signals.set((*stop_signals.get(), stop.is_set))
         stop_if_cancelled()
         result = work(items[at], note)
         fractions[at] = 1.0

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
-from threading import Event
 from typing import TypeAlias, TypeVar
 
 from gazecast.analysis.core.errors import Cancelled
@@ -15,13 +14,13 @@ Progress: TypeAlias = Callable[[float, str], None]
 POLL_S = 0.05
 """How often a thread that waits looks whether it is cancelled."""
 
-stop_signals: ContextVar[tuple[Event, ...]] = ContextVar("stop signals", default=())
-"""In a worker thread: one for each of the callers that wait for it, who sets it on giving up."""
+stop_signals: ContextVar[tuple[Callable[[], bool], ...]] = ContextVar("stop signals", default=())
+"""In a background thread: for each of those who wait for its work, whether they have given up."""
 
 
 def stop_if_cancelled() -> None:
     """Ends a worker whose result nobody waits for. Kernels and the cache call it, so other code seldom has to."""
-    if any(signal.is_set() for signal in stop_signals.get()):
+    if any(has_given_up() for has_given_up in stop_signals.get()):
         raise Cancelled
 
 

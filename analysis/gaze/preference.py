@@ -12,9 +12,11 @@ from gazecast.analysis.core.parallel import in_threads
 from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.gaze.heatmap import HeatMapParameters, fixation_weights, heat_map
 from gazecast.analysis.gaze.mapping import ObjectGaze, selected_gaze
+from gazecast.analysis.gaze.spreading import CUTOFF_SIGMAS
 from gazecast.analysis.gaze.viewing import Viewing, viewing_of
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
+from gazecast.analysis.geometry.solid_angle import directions_from
 from gazecast.analysis.geometry.surface import Field
 from gazecast.analysis.geometry.visibility import Viewpoint
 from gazecast.analysis.study.hits import CONE
@@ -104,18 +106,29 @@ def _chance_heat(viewing: Viewing, viewpoint: Viewpoint, parameters: HeatMapPara
     if len(seen) == 0:
         return heat
     frame = frame_towards(mesh.centre - viewpoint.eye + 1e-12, viewing.up)
-    places = _flattened(unit(mesh.vertices.take(seen, axis=0) - viewpoint.eye) @ frame.T)
+    places = _flattened(frame @ directions_from(mesh, viewpoint.eye).take(seen, axis=1))
     cone_rad = math.radians(parameters.cone_deg)
     reach_rad = 1.02 * np.abs(places).max() + cone_rad + 1e-9
     pixel_rad = 2 * reach_rad / _PIXELS
-    pixels = ((places + reach_rad) / pixel_rad).astype(int) @ [_PIXELS, 1]
+    rows, columns = ((places + reach_rad) / pixel_rad).astype(int)
+    pixels = rows * _PIXELS + columns
     picture = np.bincount(pixels, shares[seen], _PIXELS**2).reshape(_PIXELS, _PIXELS)
 
-    def smoothed(raster: Floats) -> Floats:
-        sigma = math.radians(parameters.sigma_deg) / pixel_rad
-        return np.asarray(scipy.ndimage.gaussian_filter(raster, min(sigma, _PIXELS), mode="constant"))
+    steps = (
+        np.subtract.outer(np.arange(_PIXELS), np.arange(_PIXELS))
+        * pixel_rad
+        / math.radians(parameters.sigma_deg)
+    )
+    gaussian = np.exp(-0.5 * np.minimum(steps**2, 100)) * (np.abs(steps) <= CUTOFF_SIGMAS)
 
-    covered = _covered(mesh, viewpoint.eye, frame, reach_rad) | (picture > 0)
+    def smoothed(raster: Floats) -> Floats:
+        """Up to a factor."""
+        return np.asarray(gaussian @ raster @ gaussian)
+
+    covered = picture > 0
+    covered[~covered] = _covered(
+        mesh, viewpoint.eye, frame, (np.argwhere(~covered) + 0.5) * pixel_rad - reach_rad
+    )
     # From a pixel's centre, the outline is half a pixel nearer than the next covered centre.
     gaps = scipy.ndimage.distance_transform_edt(~covered) - 0.5
     beside = ~covered * np.clip(cone_rad / pixel_rad - gaps + 0.5, 0, 1)
@@ -127,18 +140,17 @@ def _chance_heat(viewing: Viewing, viewpoint: Viewpoint, parameters: HeatMapPara
 
 
 def _flattened(directions: Floats) -> Floats:
-    """Lambert's equal-area projection about +z, in radians near the middle."""
-    return np.asarray(directions[:, :2] * np.sqrt(2 / np.maximum(1 + directions[:, 2:], 1e-9)))
+    """Lambert's equal-area projection about +z, in radians near the middle. Points are columns."""
+    return np.asarray(directions[:2] * np.sqrt(2 / np.maximum(1 + directions[2], 1e-9)))
 
 
-def _covered(mesh: Mesh, eye: Floats, frame: Floats, reach_rad: float) -> Bools:
-    """The pixels of that projection whose rays meet the mesh."""
-    centres = ((np.arange(_PIXELS) + 0.5) * 2 / _PIXELS - 1) * reach_rad
-    x, y = (axis.ravel() for axis in np.meshgrid(centres, centres, indexing="ij"))
+def _covered(mesh: Mesh, eye: Floats, frame: Floats, places: Floats) -> Bools:
+    """Whether the rays to these places in that projection meet the mesh."""
+    x, y = places.T
     squared = np.minimum(x * x + y * y, 4)
     stretch = np.sqrt(1 - squared / 4)
     rays = np.column_stack([x * stretch, y * stretch, 1 - squared / 2]) @ frame
-    return ray_caster(mesh).meets(eye, rays).reshape(_PIXELS, _PIXELS)
+    return ray_caster(mesh).meets(eye, rays)
 
 
 def _one_fixation(gaze: ObjectGaze, weights: Floats, sigma_deg: float) -> float:

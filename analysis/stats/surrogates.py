@@ -7,6 +7,7 @@ Distances are taken through space, so holes, separate parts and bad triangles do
 """
 
 import itertools
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -156,17 +157,55 @@ def _basis(points: Floats, areas: Floats) -> Basis:
     moran -= patch_areas @ moran
     moran = root[:, None] * (moran - (moran @ patch_areas)[:, None] + 1) * root
     waves = np.linalg.eigh(moran)[1][:, ::-1] / root[:, None]
-    apart, nearest = scipy.spatial.cKDTree(centres).query(points, min(_BLENDED_PATCHES, count))
-    shares = np.maximum(1 - apart / (1.001 * apart[:, -1:]), 0) ** 2
-    shares /= shares.sum(axis=1, keepdims=True)
+    nearest, shares, products = _blend(points, areas, patch, centres, distances, distances.argsort(axis=1))
     starts = np.arange(0, shares.size + 1, shares.shape[1])
     blend = scipy.sparse.csr_array((shares.ravel(), nearest.ravel(), starts), shape=(len(points), count))
     # Orthogonal as blended: else the detail would share variance with the waves, and the null would lack it.
-    overlaps = waves.T @ (blend.T @ blend.multiply(areas[:, None])).toarray() @ waves
+    overlaps = waves.T @ products @ waves
     waves = scipy.linalg.solve_triangular(
         np.linalg.cholesky(overlaps + 1e-9 * np.eye(count)), waves.T, lower=True
     ).T
     return Basis(areas, patch, waves[:, 1:], blend)
+
+
+@kernel
+def _blend(
+    points: Floats, areas: Floats, patch: Ints, centres: Floats, distances: Floats, by_distance: Ints
+) -> tuple[Ints, Floats, Floats]:
+    """Each point's nearest centres and their shares of it; and for every two centres, the area that they share."""
+    count = min(_BLENDED_PATCHES, len(centres))
+    nearest, shares = np.zeros((len(points), count), np.int32), np.empty((len(points), count))
+    products, apart = np.zeros((len(centres), len(centres))), np.empty(count)
+    for point in range(len(points)):
+        own, x, y, z = patch[point], points[point, 0], points[point, 1], points[point, 2]
+        apart[:] = np.inf
+        off_centre = math.sqrt(
+            (centres[own, 0] - x) ** 2 + (centres[own, 1] - y) ** 2 + (centres[own, 2] - z) ** 2
+        )
+        for rank in range(len(centres)):
+            other = by_distance[own, rank]
+            if distances[own, other] - off_centre > apart[count - 1]:  # No later centre can be nearer.
+                break
+            gap = math.sqrt(
+                (centres[other, 0] - x) ** 2 + (centres[other, 1] - y) ** 2 + (centres[other, 2] - z) ** 2
+            )
+            if gap < apart[count - 1]:
+                at = count - 1
+                while at > 0 and apart[at - 1] > gap:
+                    apart[at], nearest[point, at] = apart[at - 1], nearest[point, at - 1]
+                    at -= 1
+                apart[at], nearest[point, at] = gap, other
+        total = 0.0
+        for at in range(count):
+            shares[point, at] = (1 - apart[at] / (1.001 * apart[count - 1])) ** 2
+            total += shares[point, at]
+        for at in range(count):
+            shares[point, at] /= total
+        for one in range(count):
+            row, weight = np.uint32(nearest[point, one]), areas[point] * shares[point, one]
+            for at in range(count):
+                products[row, np.uint32(nearest[point, at])] += weight * shares[point, at]
+    return nearest, shares, products
 
 
 @kernel
