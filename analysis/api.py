@@ -48,7 +48,7 @@ from gazecast.analysis.stats.scores import ScoreParameters, ScoreResult
 from gazecast.analysis.stats.sweep import SweepParameters
 from gazecast.analysis.stats.time_course import TimeCourse, TimeCourseParameters
 from gazecast.analysis.stats.visit_results import VisitResult
-from gazecast.analysis.study import hit_table, study
+from gazecast.analysis.study import hit_table, region_exchange, study
 from gazecast.analysis.study import regions as region_files
 from gazecast.analysis.study.fixations import Fixations
 from gazecast.analysis.study.hits import MappingParameters
@@ -61,6 +61,8 @@ write_demo = checked(demo.write_demo)
 load_mesh = checked(mesh_file.load_mesh)
 load_regions = checked(region_files.load_regions)
 save_regions = checked(region_files.save_regions)
+import_regions = checked(region_exchange.import_regions)
+export_regions = checked(region_exchange.export_regions)
 
 map_fixations = checked(hit_table.map_fixations)
 heat_map = checked(heatmap.heat_map)
@@ -140,9 +142,11 @@ __all__ = [
     "compare_models",
     "compare_regions",
     "consistency_test",
+    "export_regions",
     "first_look",
     "fit_model",
     "heat_map",
+    "import_regions",
     "leaderboard",
     "lee_saliency",
     "load_mesh",

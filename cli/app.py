@@ -42,6 +42,8 @@ _COMMANDS = {
         "saliency": ("maps:saliency", "Compute a saliency model on a mesh."),
         "map": ("maps:map_", "Find where each fixation lands on its object."),
         "heatmap": ("maps:heatmap", "Compute an object's gaze density."),
+        "import-regions": ("regions:import_regions", "Add regions from a mesh's parts or a file of labels."),
+        "export-regions": ("regions:export_regions", "Write an object's regions as a table of labels."),
     },
     "Analyses": {entry.name: (f"analyses:{entry.name}", entry.summary) for entry in CATALOGUE},
     "Recordings": {
@@ -96,6 +98,7 @@ def main(arguments: list[str] | None = None) -> None:
     from gazecast.analysis.core.errors import GazecastError
     from gazecast.analysis.core.temporaries import remove_abandoned
 
+    gc.set_threshold(100_000)  # The libraries' imports would spend 0.1 s in searches for cycles.
     remove_abandoned()
     atexit.register(gc.freeze)  # Spares a last search for cycles, which takes 0.3 s.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A console without Greek letters must not end the command.

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from bs4 import UnicodeDammit
 
 from gazecast.analysis.core import limits
 from gazecast.analysis.core.arrays import Array
@@ -33,6 +32,8 @@ def read_text(path: Path) -> str:
 def decoded(content: bytes, legacy: str = "windows-1252") -> str:
     if not content:  # The library would log that it failed.
         return ""
+    from bs4 import UnicodeDammit
+
     return UnicodeDammit(content, user_encodings=["utf-8", legacy]).unicode_markup or ""
 
 

@@ -100,7 +100,7 @@ def observers_in(path: Path, options: "ReadOptions | None" = None, progress: Pro
     if not isinstance(own.reader, ReaderOfSeveral):
         return []
     with damage_named(path):
-        return own.reader.observers(own.main_file(path) or path, options or ReadOptions())
+        return own.reader.observers(own.main_file(entries(path)) or path, options or ReadOptions())
 
 
 def read_recording(
@@ -127,7 +127,7 @@ def read_recording(
     with damage_named(path):
         if own.reads_folder:
             return own.reader.read(path if path.is_dir() else path.parent, options, progress)
-        if file := own.main_file(path):
+        if file := own.main_file(entries(path)):
             return _with_folder(own.reader.read(file, options, progress), file, path)
         return own.reader.read(path, options, progress)
 

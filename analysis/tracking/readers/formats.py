@@ -44,8 +44,8 @@ class Format:
         """Loaded on demand, since telling a recording from a mesh must be quick."""
         return cast(Reader, importlib.import_module(f"{__package__}.{self.module}"))
 
-    def main_file(self, folder: Path) -> Path | None:
-        listing = entries(folder)
+    def main_file(self, listing: list[Path]) -> Path | None:
+        """The best sign of this format among a folder's entries."""
         for sign in self.in_folder:
             first, *further = sign.split("/")
             found = _named(listing, first)
@@ -85,7 +85,8 @@ FORMATS = (
 
 def format_of(path: Path) -> Format | None:
     if path.is_dir():
-        return next((own for own in FORMATS if own.main_file(path)), None)
+        listing = entries(path)
+        return next((own for own in FORMATS if own.main_file(listing)), None)
     name = path.name.lower()
     fitting = (
         own for own in FORMATS if any(fnmatchcase(name, sign) for sign in (*own.in_folder, *own.alone))
