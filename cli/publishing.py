@@ -22,9 +22,10 @@ from gazecast.cli.common import (
     say,
     warn,
 )
+from gazecast.viewer.state.appearance import Appearance
 from gazecast.viewer.state.content import subject_named
 from gazecast.viewer.state.figure_spec import FigureSpec, Film, Page, PlotChoice, Side, saved_figure
-from gazecast.viewer.state.look import Appearance, Look
+from gazecast.viewer.state.look import Look
 from gazecast.viewer.state.map_choice import MapChoice
 from gazecast.viewer.state.maps import map_titles
 

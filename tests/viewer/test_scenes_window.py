@@ -11,9 +11,10 @@ from gazecast.analysis.core.folders import user_folder
 from gazecast.analysis.simulator.demo import write_demo
 from gazecast.analysis.study.regions import load_regions
 from gazecast.analysis.study.selection import Selection
+from gazecast.viewer.state.appearance import Appearance
 from gazecast.viewer.state.colours import HIT_COLOURS, LIGHT, rgb
 from gazecast.viewer.state.content import prepare
-from gazecast.viewer.state.look import Appearance, Look
+from gazecast.viewer.state.look import Look
 from gazecast.viewer.state.playback import Playback
 
 WALL, CARD = plane(np.linspace(-80, 80, 42)), plane(np.linspace(-25, 25, 22))

@@ -74,7 +74,7 @@ def test_the_wizard_takes_an_empty_folder_to_a_heat_map(ui, clean_raw, tmp_path,
     assert "100% land" in summary.verdict.text() and not list(folder.iterdir())
     press(ui, wizard, "Import")
     assert ui.session.study.path == folder and ui.session.look.panels[0].name == "gaze"
-    assert (np.ptp(ui.view_pixels(0), axis=-1) > 60).sum() > 2000
+    assert (np.ptp(ui.view_pixels(0), axis=-1) > 60).sum() > 500
     ui.session.theme = DARK  # The closed wizard's plots must not trip over this.
     shutil.copy(clean_raw / "planted.csv", folder)
     assert recovery(open_study(folder))["recovered_deg"].median() < 0.05

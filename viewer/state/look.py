@@ -12,8 +12,6 @@ from gazecast.viewer.state.appearance import Appearance, Limits
 from gazecast.viewer.state.map_choice import MapChoice
 from gazecast.viewer.state.maps import map_titles
 
-__all__ = ["MOST_PANELS", "Appearance", "Look", "panel_grid"]
-
 MOST_PANELS = 6
 
 
