@@ -87,7 +87,7 @@ def _save(
         cause = f"the import wrote its column '{column}'; change it in the table of trials, and import again"
         raise FileError(path, cause)
     if kind == "trials" and not path.exists() and _has_recordings(study):
-        cause = "there is none, since the trials come from the recordings; a change in Recordings › Mark trials makes it"
+        cause = "there is none yet; any change in Recordings › Mark trials makes it from the recordings"
         raise FileError(path, cause)
     before = content_of(path)
     # The study is tried with a draft first, so that no edit can leave it unreadable or mean something else.

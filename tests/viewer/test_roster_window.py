@@ -43,6 +43,7 @@ def test_participants_are_edited_sorted_and_excluded_with_undo(ui, roster):
         ui.qtbot.mouseClick(header.viewport(), LEFT, pos=QPoint(header.sectionViewportPosition(1) + 15, 8))
     last = max(ui.session.study.fixations.observer)
     assert cell(view, 0, "observer").data() == last
+    assert view.model().headerData(1, Qt.Orientation.Horizontal) == "Observer ↓"
 
     click(ui, view, cell(view, 0, "age_group"))
     assert set(ui.session.content.gaze.fixations.observer) == {last}

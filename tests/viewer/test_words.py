@@ -40,8 +40,8 @@ def test_sides_are_called_by_what_they_are():
     terms, rows = readable(table, Wording("compare", sides))
     assert [term.title for term in terms] == [
         "More gaze in",
-        "Observers: only group expert",
         "Adjusted p",
         "Wait (s)",
+        "Observers: only group expert",
     ]
-    assert rows == [["group {novice}", "9", "<0.001", "2"]]
+    assert rows == [["group {novice}", "<0.001", "2", "9"]]

@@ -76,7 +76,9 @@ class FrameModel(QAbstractTableModel):
             return None
         term = self.terms[section]
         if role == Role.DisplayRole:
-            return _in_two_lines(term.title)
+            # Qt's own arrow would lie on the last letters of a heading at the right.
+            arrow = " ↓" if self._descending else " ↑"
+            return _in_two_lines(term.title) + (arrow if section == self.sorted_column else "")
         if role == Role.ToolTipRole:
             exported = f"In exported files: {self.table.columns[section]}"
             return tip(
@@ -95,6 +97,8 @@ class FrameModel(QAbstractTableModel):
         places, held = np.argsort(self.order)[earlier].tolist(), self.persistentIndexList()
         self.changePersistentIndexList(held, [self.createIndex(places[at.row()], at.column()) for at in held])
         self.layoutChanged.emit()
+        if self.table.width:
+            self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, self.table.width - 1)
 
     @property
     def sorted_column(self) -> int:
@@ -195,8 +199,6 @@ class TableView(QTableView):
                 painter.drawText(room, flags, self.empty_text or "There are no rows to show yet.")
 
     def _sort(self, column: int, order: Qt.SortOrder) -> None:
-        # Qt keeps room for the arrow in every heading, so it shows only when it is needed.
-        self.horizontalHeader().setSortIndicatorShown(column >= 0)
         self.frame.sort(column, order)
         if column >= 0:
             wanted_px = self.horizontalHeader().sectionSizeHint(column)

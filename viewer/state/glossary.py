@@ -227,7 +227,7 @@ BY_SUBJECT: dict[str, Terms] = {
 DETAILS = {
     "consistency": ("p_paper", "wins", "losses", "ties", "unmatched"),
     "permutation": ("p_paper",),
-    "compare": ("x", "y", "z"),
+    "compare": ("x", "y", "z", "only_a", "only_b", "paired"),
 }
 """Columns that few people need. They are shown last."""
 
