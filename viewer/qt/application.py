@@ -5,6 +5,7 @@ import importlib
 import pkgutil
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,8 +35,10 @@ def start(path: Path | None) -> tuple[QCoreApplication, "Window"]:
     application = QApplication.instance() or QApplication(["Gazecast"])
     QApplication.setStyle("Fusion")
     window = Window()
-    # An error in a slot would otherwise only reach the terminal.
-    sys.excepthook = lambda _, error, __: window.services.show_error(message_for(error))
+    # An error in a slot would otherwise only reach the terminal. Shown at once, amid a layout, it could crash Qt.
+    sys.excepthook = lambda _, error, __: QTimer.singleShot(
+        0, window, partial(window.services.show_error, message_for(error))
+    )
     signal.signal(signal.SIGINT, lambda *_: window.close())
     _collect_garbage_here(window)
     _load_features_later(window)

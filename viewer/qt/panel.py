@@ -3,8 +3,18 @@
 from typing import Any
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, Qt
-from PySide6.QtGui import QStandardItem, QStandardItemModel
-from PySide6.QtWidgets import QComboBox, QMenu, QSizePolicy, QStyledItemDelegate, QWidget, QWidgetAction
+from PySide6.QtGui import QPaintEvent, QStandardItem, QStandardItemModel
+from PySide6.QtWidgets import (
+    QComboBox,
+    QMenu,
+    QSizePolicy,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionComboBox,
+    QStylePainter,
+    QWidget,
+    QWidgetAction,
+)
 
 from gazecast.analysis.saliency.models import model_titles
 from gazecast.analysis.study.selection import Selection
@@ -28,19 +38,35 @@ class _UnderHeadings(QStyledItemDelegate):
         option.text = option.text if is_heading else _INDENT + option.text
 
 
+class _MapChooser(QComboBox):
+    """In a narrow view the title loses its middle, since titles differ most at their ends."""
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        option = QStyleOptionComboBox()
+        self.initStyleOption(option)
+        field = self.style().subControlRect(
+            QStyle.ComplexControl.CC_ComboBox, option, QStyle.SubControl.SC_ComboBoxEditField, self
+        )
+        option.currentText = self.fontMetrics().elidedText(
+            self.currentText(), Qt.TextElideMode.ElideMiddle, field.width() - 2
+        )
+        with QStylePainter(self) as painter:
+            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
+
+
 class PanelFrame:
     """A header and a footer that lie over the 3D widget, with the view between them."""
 
     def __init__(self, parent: QWidget, session: Session, index: int) -> None:
         self._session, self._index = session, index
-        self.maps = QComboBox(
+        self.maps = _MapChooser(
             maxVisibleItems=40, sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents
         )
         self._groups: dict[str, dict[str, str]] = {}
         self._model = QStandardItemModel(self.maps)
         self.maps.setModel(self._model)
         self.maps.setItemDelegate(_UnderHeadings(self.maps))
-        self.maps.setToolTip("The map in this view")
         self.maps.setMinimumWidth(90)
         self.maps.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.maps.setProperty("role", "map")
@@ -50,7 +76,9 @@ class PanelFrame:
         )
         self._close = icon_button("close", "Close this view", lambda: session.remove_panel(index))
         self._caption = ShortLabel("muted", Qt.AlignmentFlag.AlignHCenter)
-        layout = column(row(None, self.maps, self.filter, self._close, None), self._caption)
+        title = row(None, self.maps, self.filter, self._close, None)
+        title.setSpacing(1)
+        layout = column(title, self._caption)
         layout.setContentsMargins(6, 8, 6, 0)
         layout.setSpacing(2)
         self.legend = Legend()
@@ -87,6 +115,7 @@ class PanelFrame:
         self._list_maps(
             grouped_maps(content.study, map_titles(content.study) | {name: panel.map.title}), name
         )
+        self.maps.setToolTip(tip(f"{panel.map.title}. Click to choose another map."))
         self.filter.setVisible(
             len(content.study.fixations) > 0 and name in ("gaze", "difference", "preference")
         )
@@ -109,6 +138,7 @@ class PanelFrame:
                 self._model.appendRow(heading)
                 for key, text in titles.items():
                     self.maps.addItem(text, key)
+            self.maps.view().setMinimumWidth(self.maps.view().sizeHintForColumn(0) + 8)
         self.maps.setCurrentIndex(self.maps.findData(name))
 
     def _choose_map(self) -> None:

@@ -21,7 +21,6 @@ from gazecast.viewer.state.session import Session
 _SMOOTH_FRAME_S = 1 / 100  # A machine that draws full detail this quickly needs no reduced mesh.
 _REST_MS = 180
 _SMALLEST = QSize(480, 340)
-_USUAL_ASPECT = 0.8  # Of an object. Its own would rearrange the views from one object to the next.
 _PATIENCE_MS = 400  # A shorter wait needs no word.
 
 
@@ -144,7 +143,10 @@ class Stage(QWidget):
 
     def _arrange(self) -> None:
         width, height = max(self.width(), 1), max(self.height(), 1)
-        rows, columns = _grid(len(self.views), width, height, self.frames[0].height_px if self.frames else 0)
+        content, frame_px = self._session.content, self.frames[0].height_px if self.frames else 0
+        # A single object counts as square, or the views would be rearranged from one object to the next.
+        aspect = content.home.aspect if content and len(content.panels[0].exhibits) > 1 else 1.0
+        rows, columns = _grid(len(self.views), width, height, frame_px, aspect)
         self.rectangles = []
         for index, view in enumerate(self.views):
             at_row, at = divmod(index, columns)
@@ -204,11 +206,11 @@ class Stage(QWidget):
             self._full_frame_s = time.perf_counter() - self._frame_started
 
 
-def _grid(count: int, width_px: int, height_px: int, frame_px: int) -> tuple[int, int]:
+def _grid(count: int, width_px: int, height_px: int, frame_px: int, aspect: float) -> tuple[int, int]:
     """The rows and columns in which objects come out largest, when each view loses `frame_px` of its height."""
 
     def object_px(grid: tuple[int, int]) -> float:
         rows, columns = grid
-        return min(height_px / rows - frame_px, width_px / columns / _USUAL_ASPECT)
+        return min(height_px / rows - frame_px, width_px / columns / aspect)
 
     return max(((math.ceil(count / columns), columns) for columns in range(count, 0, -1)), key=object_px)

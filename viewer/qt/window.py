@@ -95,7 +95,6 @@ class Window(QMainWindow):
 
     def _build_status_bar(self) -> None:
         self.readout, self.job_status = ShortLabel("muted"), JobStatus(self.jobs)
-        self.readout.setText(_HINT)
         self._simulated = label("Simulated data", "badge")
         self.statusBar().setSizeGripEnabled(False)
         self.statusBar().setContentsMargins(8, 0, 4, 0)
@@ -119,10 +118,10 @@ class Window(QMainWindow):
         self.jobs.failed.connect(self.services.show_error)
         self.jobs.cancelled.connect(lambda key: self._fall_back() if key == "content" else None)
         self.services.pointer.read.connect(lambda values: self.readout.setText(values or _HINT))
-        self.docks.changed.connect(self._follow_docks)
+        self.docks.changed.connect(self._follow_docks)  # Also when another study has closed them.
         for job_signal in (self.jobs.started, self.jobs.ended):
             job_signal.connect(self._explain_views)
-        self.commands.refresh(None)
+        self._follow_docks()
         self._explain_views("open")
 
     def _explain_views(self, job_key: str) -> None:
@@ -155,7 +154,11 @@ class Window(QMainWindow):
 
     def _follow_docks(self) -> None:
         self.commands.refresh(self.session.study)
-        self.readout.setText(_HINT if self.docks.shows_views else "")
+        has_study = self.session.study is not None
+        self.readout.setText(_HINT if has_study and self.docks.shows_views else "")
+        for key in ("browser", "controls"):
+            if widget := self.docks.widget(key):
+                widget.setEnabled(has_study)
 
     def _follow_theme(self) -> None:
         apply_theme(self.session.theme)

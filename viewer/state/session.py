@@ -7,7 +7,7 @@ from psygnal import SignalGroupDescriptor
 
 from gazecast.analysis.saliency.models import model_of
 from gazecast.analysis.study.ids import distinct
-from gazecast.analysis.study.selection import Selection
+from gazecast.analysis.study.selection import TRIAL_KEY, Selection, column_of
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import LIGHT, Theme
@@ -128,8 +128,8 @@ class Session:
 def _still_valid(look: Look, study: Study) -> Look:
     def kept(selection: Selection) -> Selection:
         known = values_by_column(study)
-        if "object" in selection.chosen:
-            known["object"] = distinct(study.fixations.object)
+        for name in selection.chosen.keys() & {"object", TRIAL_KEY}:
+            known[name] = distinct(column_of(study.fixations, name))
         return selection.choosing(
             {
                 name: tuple(value for value in values if value in known.get(name, ()))
