@@ -100,7 +100,7 @@ def test_six_views_with_selections_of_their_own(ui, small_demo):
     panels = ui.session.content.panels
     assert [panel.caption for panel in panels] == ["", "", "p01", "", "", ""]
     assert panels[2].scale == panels[0].scale
-    assert all(covered(ui.view_pixels(at)).mean() > 0.05 for at in range(6))
+    assert all(covered(ui.view_pixels(at)).mean() > 0.1 for at in range(6))
 
 
 def test_replay_timeline_and_selection(ui, small_demo):
@@ -193,4 +193,5 @@ def test_exports_from_the_menu_and_a_cancelled_one_keeps_the_earlier_file(ui, sm
     )
     ui.qtbot.waitUntil(ui.window.job_status.isVisible)
     ui.menu("Edit", "Cancel")
+    ui.qtbot.waitUntil(lambda: len(list(folder.iterdir())) == 1, timeout=30_000)
     assert [(file.name, file.read_text()) for file in folder.iterdir()] == [("r.mp4", "earlier")]

@@ -213,4 +213,4 @@ def _grid(count: int, width_px: int, height_px: int, frame_px: int, aspect: floa
         rows, columns = grid
         return min(height_px / rows - frame_px, width_px / columns / aspect)
 
-    return max(((math.ceil(count / columns), columns) for columns in range(count, 0, -1)), key=object_px)
+    return max(((rows, math.ceil(count / rows)) for rows in range(1, count + 1)), key=object_px)
