@@ -54,7 +54,8 @@ def runs_of(study: Study) -> list[Run]:
     for path in _folder_of(study).glob("[!.]*.json"):
         with contextlib.suppress(OSError, ValidationError):  # Damaged, or of a later version.
             runs.append(Run.model_validate_json(path.read_bytes()))
-    return sorted(runs, key=lambda run: run.time, reverse=True)
+    known = {entry.name for entry in CATALOGUE}
+    return sorted((run for run in runs if run.analysis in known), key=lambda run: run.time, reverse=True)
 
 
 def _folder_of(study: Study) -> Path:

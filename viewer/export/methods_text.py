@@ -210,4 +210,6 @@ def _mean(name: str, values: Sequence[float | None], form: str) -> str:
     if not known:
         return ""
     mean, low, high = (form.format(value) for value in (np.mean(known), min(known), max(known)))
-    return f"{name} was {mean} on average" + ("." if low == high else f" ({low} to {high} over trials).")
+    return f"{name} was {mean} on average" + (
+        "." if low == high else f" ({low} to {high} over all imported trials)."
+    )

@@ -60,10 +60,12 @@ def write_report(
     runs = runs_of(study) if earlier_runs else []
     tasks = tasks_for(study, given, [entry_named(name) for name in also], runs, model)
     with _painter() as painter:
-        progress(0.0, "Report: Data quality")
-        quality, analyses = quality_section(study, heat), Analyses(study, painter)
-        for task, share in steps(tasks, portion(progress, 0.05, 0.75)):
-            analyses.add(task, portion(share, 0, 1, f"Report: {task.entry.title}"))
+        quality = quality_section(study, heat, portion(progress, 0, 0.05, "Report: Data quality"))
+        analyses, titles = Analyses(study, painter), [task.entry.title for task in tasks]
+        for task, (_, share) in zip(
+            tasks, steps(titles, portion(progress, 0.05, 0.75), "Report: {}"), strict=True
+        ):
+            analyses.add(task, share)
         # The maps come last, so that the last plots are drawn meanwhile.
         sections = sorted(analyses.sections, key=lambda section: not section.sums_up)
         look = Look.first(study, model).changed(parameters=heat)

@@ -10,18 +10,21 @@ from PIL import Image
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Array
-from gazecast.analysis.core.progress import Progress, steps
+from gazecast.analysis.core.parallel import spans
+from gazecast.analysis.core.progress import Progress, portion, steps
+from gazecast.analysis.study.by_object import each_object
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.export.figure import photograph
 from gazecast.viewer.scene.offscreen import Studio
 from gazecast.viewer.state.colours import over
-from gazecast.viewer.state.content import PanelContent, prepare
+from gazecast.viewer.state.content import Content, PanelContent, prepare
 from gazecast.viewer.state.figure_cameras import cameras_for
 from gazecast.viewer.state.look import Look
 
 _PICTURE_PX = 360
 _WHITE = 255, 255, 255
 _BAR_STEPS = 18
+_OBJECTS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -44,13 +47,22 @@ class MapPicture:
 def map_pictures(
     stage: Studio, study: Study, names: Sequence[str], look: Look, progress: Progress
 ) -> dict[str, list[MapPicture]]:
-    """By object. One object's arrays are held at a time."""
-    return {name: _pictures_of(stage, study, name, look, share) for name, share in steps(names, progress)}
+    """By object. The arrays of only a few objects are held at a time."""
+
+    @cache.passing()
+    def prepared(name: str, share: Progress) -> Content:
+        return prepare(study, name, look, share, strict=True)
+
+    pictures = {}
+    for span, share in steps(spans(len(names), _OBJECTS_AT_ONCE), progress):
+        contents = each_object(study, names[span], prepared, portion(share, 0, 0.6))
+        for content, _ in steps(contents, portion(share, 0.6, 1)):
+            pictures[content.title] = _pictures_of(stage, content)
+    return pictures
 
 
 @cache.passing()
-def _pictures_of(stage: Studio, study: Study, name: str, look: Look, progress: Progress) -> list[MapPicture]:
-    content = prepare(study, name, look, progress, strict=True)
+def _pictures_of(stage: Studio, content: Content) -> list[MapPicture]:
     (camera,) = cameras_for(content, ["camera"], content.home)
     size_px = _PICTURE_PX, round(_PICTURE_PX / max(camera.aspect, 1))
     return [

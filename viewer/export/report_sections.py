@@ -21,6 +21,7 @@ from gazecast.analysis.stats.analysis import Plot, Result, analysis_of
 from gazecast.analysis.stats.comparison import ComparisonParameters, ComparisonResult
 from gazecast.analysis.stats.pvalues import ALPHA
 from gazecast.analysis.stats.runs import NOT_REPEATED, Run
+from gazecast.analysis.study.by_object import each_object
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing.import_log import current_trials
 from gazecast.analysis.tracking.importing.quality import observer_quality
@@ -96,11 +97,13 @@ def tasks_for(
     return tasks
 
 
-def quality_section(study: Study, heat: HeatMapParameters) -> Section:
+def quality_section(study: Study, heat: HeatMapParameters, progress: Progress) -> Section:
     section = Section("Data quality")
     if len(study.fixations) == 0:
         section.left_out = "The study has no single observers' fixations."
         return section
+    # This lands every ray, and can be cancelled meanwhile.
+    misses = each_object(study, study.objects, lambda name, _: miss_warning(study, name, heat), progress)
     wording = Wording("quality", None, study.fixations.factors)
     section.tables.append(_table("Fixations, by observer", fixation_quality(study, heat), wording))
     if records := current_trials(study):  # Only an imported study knows its tracker's accuracy.
@@ -111,7 +114,7 @@ def quality_section(study: Study, heat: HeatMapParameters) -> Section:
         section.tables.append(_table("Trials that the import left out", pl.DataFrame(failed), wording))
     if rules := [rule.model_dump() for rule in study.settings.exclusions]:
         section.tables.append(_table("Exclusions", pl.DataFrame(rules, infer_schema_length=None), wording))
-    warnings = *naming_slips(study), *(miss_warning(study, name, heat) for name in study.objects)
+    warnings = *naming_slips(study), *misses
     section.notes = [_without_path(study, warning) for warning in warnings if warning]
     return section
 
