@@ -75,13 +75,23 @@ def place_of(widget):
     """The title of its dock or dialog, and the product's classes that hold it."""
     holders = [widget, *ancestors(widget)]
     title = next((holder.windowTitle() for holder in holders if holder.windowTitle()), "")
-    classes = [type(holder).__name__ for holder in holders if type(holder).__module__.startswith("gazecast")]
-    return f"in {title} ({' < '.join(classes[:4])})"
+    classes = [type(holder).__name__ for holder in holders if _is_ours(holder)]
+    return f"in {title} ({' < '.join(classes[:5])})"
 
 
 def name_of(widget):
     text = widget.text() if isinstance(widget, w.QAbstractButton) else ""
     return f"{type(widget).__name__} '{(text or widget.accessibleName() or widget.toolTip())[:50]}'"
+
+
+def kind_of(widget):
+    """The same for a control in each dialog or dock that is made anew."""
+    holder = next((own for own in ancestors(widget) if _is_ours(own)), None)
+    return name_of(widget), type(holder)
+
+
+def _is_ours(widget):
+    return type(widget).__module__.startswith("gazecast")
 
 
 def press_key(key, modifiers=PLAIN):
@@ -107,7 +117,7 @@ class Hands:
     def pointing(self, widget):
         """A click, a double click, a drag, a hover or a turn of the wheel."""
         random = self._random
-        points = [self._point_in(widget) for _ in range(5)]
+        points = [self._point_in(widget) for _ in range(3)]
         button = random.choices([LEFT, RIGHT, MIDDLE], [8, 1.5, 0.5])[0]
         modifiers = random.choices([PLAIN, SHIFT, CONTROL], [8, 1, 1])[0]
         how = f"{button.name} {modifiers.name} at {points[0].toTuple()}"

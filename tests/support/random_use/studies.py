@@ -12,10 +12,11 @@ from gazecast.analysis.core.folders import user_folder
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.simulator.demo import write_simulated_study
 from gazecast.analysis.simulator.observers import Stimulus
+from gazecast.analysis.simulator.raw import write_raw_study
 from gazecast.analysis.simulator.scenario_names import SCENARIOS
 
 
-def write_studies(folder):
+def write_studies(folder, *, with_video):
     """Returns their paths. The demo and its scenarios are made small too, where the File menu looks for them."""
     demos = {user_folder() / "demo": None} | {user_folder() / f"demo-{name}": name for name in SCENARIOS}
     for path, scenario in demos.items():
@@ -25,7 +26,11 @@ def write_studies(folder):
     folder.mkdir()
     trimesh.creation.box((60, 40, 30)).export(folder / "box.stl")
     recorded = shutil.copytree(Path(__file__).parents[2] / "stored" / "study-1-repeats", folder / "recorded")
-    return [*demos, _pooled_and_textured(folder / "pooled"), folder / "box.stl", recorded]
+    studies = [*demos, _pooled_and_textured(folder / "pooled"), folder / "box.stl", recorded]
+    if with_video:
+        studies.append(folder / "filmed")
+        write_raw_study(studies[-1], observers=1, blocks=[[("cat", "left")]], trial_s=1, frame_rate_hz=5, cell_mm=5)
+    return studies
 
 
 def write_other_files(folder):

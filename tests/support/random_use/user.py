@@ -7,6 +7,7 @@ import random
 import re
 import sys
 import time
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +22,9 @@ from random_use.files import FileWatch
 from random_use.studies import write_other_files, write_studies
 
 _HANG_S = 180  # A kernel's first compilation on a busy machine is no hang.
-_PATIENCE_S = 1.0
+_PATIENCE_S = 0.6
+_SIZES = ((1100, 640), (1000, 560), (1366, 768), (640, 480))  # Drawing is most of the run's work.
+_ACTIONS_WITH_VIDEO = 1000  # A shorter run would spend its time on making and following the video.
 _BAD_WARNING = re.compile(r"(?i)deleted|destroyed|another thread|different thread|recursive|painter")
 _ENDS_THE_RUN = "Quit"
 
@@ -34,29 +37,30 @@ class RandomUser:
     def __init__(self, seed, action_count):
         self._random, self._action_count, self._number = random.Random(seed), action_count, 0
         self._hands, folder = hands.Hands(self._random), Path.cwd()
-        self._studies, self._others = write_studies(folder / "studies"), write_other_files(folder / "others")
+        self._studies = write_studies(folder / "studies", with_video=action_count >= _ACTIONS_WITH_VIDEO)
+        self._others = write_other_files(folder / "others")
         self._exports, self._export_numbers = folder / "exports", itertools.count()
         self._exports.mkdir()
         self._watch = FileWatch([folder / "studies", folder / "others", *(folder / "home").glob("demo*")])
         self._acting_at = [0]
         """The depths of the event loops in which an action has not returned, as one that opens a dialog has not."""
         self._waits_until_s, self._cancelled_at_s = 0.0, {}
-        self._has_left = False
+        self._has_left, self._uses = False, Counter()
         self._start(self._studies[0])
 
     def _start(self, path):
         _, self.window = start(path)
+        self.window.resize(*_SIZES[0])
         self.window.activateWindow()
         self._wait(_HANG_S)
 
     def step(self):
-        QTimer.singleShot(1, self.step)
+        QTimer.singleShot(20 if self._waits_until_s else 1, self.step)
         depth = QThread.currentThread().loopLevel()
         if self._has_left or depth <= self._acting_at[-1]:
             return
         faulthandler.dump_traceback_later(_HANG_S, exit=True)
         if time.monotonic() < self._waits_until_s and not self.window.settled:
-            time.sleep(0.005)
             return
         self._waits_until_s = 0.0
         self._acting_at.append(depth)
@@ -122,17 +126,21 @@ class RandomUser:
     def _work_in(self, top):
         if not (controls := hands.controls_in(top)):
             return None
-        # The toolbar repeats the menus, and an editor that is open is what a user turns to next.
         focus = w.QApplication.focusWidget()
-        weights = [
-            0.2 if isinstance(own.parentWidget(), w.QToolBar) else 6 if own is focus else 1
-            for own in controls
-        ]
-        widget = self._random.choices(controls, weights)[0]
+        if isinstance(focus, w.QLineEdit) and focus in controls and self._random.random() < 0.3:
+            widget = focus  # Such as the editor of a table's cell, which any other click would close.
+        else:
+            widget = self._least_used({own: hands.kind_of(own) for own in controls})
         if widget is self.window.stage.plotter:
             return self._point_at_views()
         words, act = self._hands.work(widget)
         return words, lambda: (top.activateWindow(), act())
+
+    def _least_used(self, names):
+        """What has seldom been used is likelier, so that the run reaches what is seldom in sight."""
+        chosen = self._random.choices(list(names), [1 / (1 + self._uses[name]) for name in names.values()])[0]
+        self._uses[names[chosen]] += 1
+        return chosen
 
     def _point_at_views(self):
         views = self.window.stage.plotter
@@ -155,7 +163,7 @@ class RandomUser:
                 found += [
                     (f"{title} › {action.text()}", action) for action in menu.actions() if _can_run(action)
                 ]
-        words, action = self._random.choice(sorted(found, key=lambda pair: pair[0]))
+        words, action = self._least_used({pair: pair[0] for pair in found})
         return f"menu {words}", action.trigger
 
     def _key(self, key, modifiers=hands.PLAIN):
@@ -176,7 +184,7 @@ class RandomUser:
             suffixes = re.findall(r"\*(\.\w+)", " ".join(dialog.nameFilters())) or [""]
             path = self._exports / f"{next(self._export_numbers)}{self._random.choice(suffixes)}"
         else:
-            inner = [path for study in self._studies[-3:] for path in sorted(study.glob("[!.]*/[!.]*"))]
+            inner = [path for study in self._studies[-4:] for path in sorted(study.glob("[!.]*/[!.]*"))]
             paths = [*self._studies, *self._others, *inner, *sorted(self._exports.glob("[!.]*"))[:10]]
             if dialog.fileMode() == w.QFileDialog.FileMode.Directory:
                 path = self._random.choice([path for path in self._studies if path.is_dir()])
@@ -209,7 +217,7 @@ class RandomUser:
         return None
 
     def _resize(self):
-        size = self._random.choice([(1366, 768), (1000, 600), (640, 480)])
+        size = self._random.choice(_SIZES)
         return f"resize to {size}", partial(self.window.resize, *size)
 
     def _pause(self):
