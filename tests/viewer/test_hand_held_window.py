@@ -118,6 +118,9 @@ def test_a_hand_held_recording_goes_from_its_folder_to_a_heat_map(ui, tmp_path, 
     outline.keyframes.setCurrentRow(1)
     press(ui, wizard, "Remove")
     assert [own.frame for own in tracking_settings(open_study(folder)).keyframes] == [6]
+    for step, count_after in ((outline.undo, 2), (outline.redo, 1)):
+        step()
+        assert len(tracking_settings(open_study(folder)).keyframes) == count_after
     wizard.steps.setCurrentRow(2)
     ui.wait()
     trials = wizard.pages[2]

@@ -83,17 +83,12 @@ def excluding(study: Study, rules: Sequence[Exclusion]) -> Study:
 
 def including(study: Study, rules: Sequence[Exclusion]) -> Study:
     """Take back the exclusion of what these name. A wider exclusion goes on for its other trials."""
-    keys, by_observer = [], defaultdict(list)
-    for ids in trial_quality(study, None).select(TRIAL_IDS).iter_rows():
-        keys.append(key := TrialKey(*ids))
-        by_observer[folded(key.observer)].append(key)
+    trials_of = defaultdict(list)
+    for key in map(TrialKey._make, trial_quality(study, None).select(TRIAL_IDS).iter_rows()):
+        trials_of[folded(key.observer)].append(key)
 
     def covered_by(rule: Exclusion) -> list[TrialKey]:
-        return [
-            key
-            for key in (by_observer[folded(rule.observer)] if rule.observer else keys)
-            if covers(rule, key)
-        ]
+        return [key for key in trials_of[folded(rule.observer)] if covers(rule, key)]
 
     freed = {key for rule in rules for key in covered_by(rule)}
 
@@ -143,12 +138,14 @@ def _measured(study: Study, selection: Selection | None) -> tuple[pl.DataFrame, 
     keys, trials = list(factors), replace(study, recorded=one_row_each(factors)).fixations
     taken = (selection or Selection()).whole_trials.resolved(trials).takes(trials)
     rows, lines = np.array([own[0] for own in trials.trials() if taken[own[0]]], int), []
+    rules_of = defaultdict(list)
+    for rule in study.settings.exclusions:
+        rules_of[folded(rule.observer)].append(rule)
     for row in rows:
         key, record = trials.key(row), records.get(keys[row])
         names = [key._replace(object=name) for name in (key.object, *study.scenes.get(key.object, ()))]
-        reasons = [
-            rule.reason for rule in study.settings.exclusions if any(covers(rule, own) for own in names)
-        ]
+        rules = rules_of[folded(key.observer)]
+        reasons = [rule.reason for rule in rules if any(covers(rule, own) for own in names)]
         measures = [getattr(record, name, None) for name in MEASURES]
         texts = next(iter(reasons), "") or None, record.problem or None if record else None
         lines.append((*key, counts.get(keys[row], 0), *measures, bool(reasons), *texts))

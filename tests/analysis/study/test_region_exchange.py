@@ -4,14 +4,13 @@ import pytest
 import trimesh
 from shapes import make_study, mesh_of, plane, sphere
 
+from gazecast.analysis.api import export_regions, import_regions
 from gazecast.analysis.core.errors import FileError, GazecastError
 from gazecast.analysis.geometry.creases import patch_around
 from gazecast.analysis.stats.regions import measure_regions
 from gazecast.analysis.study.label_files import read_labels
-from gazecast.analysis.study.region_exchange import export_regions, import_regions
 from gazecast.analysis.study.regions import load_regions, save_regions
 from gazecast.analysis.study.study import open_study
-from gazecast.cli import regions as commands
 
 SHEET = plane(np.linspace(-80, 80, 41))
 WORDS = ["left part", "face", "", "left part", "face", "face"]
@@ -78,19 +77,18 @@ def test_what_cannot_be_labels_is_refused(tmp_path, text, cause):
 
 
 @pytest.mark.parametrize("per", ["vertex", "face"])
-def test_labels_follow_the_files_order_in_and_out(tmp_path, capsys, per):
+def test_labels_follow_the_files_order_in_and_out(tmp_path, gazecast, per):
     order = np.random.default_rng(0).permutation(len(SHEET[0]))
     vertices, triangles = SHEET[0][order], np.argsort(order)[SHEET[1]]
     study = make_study(tmp_path / "study", (vertices, triangles))
     x = (vertices if per == "vertex" else vertices[triangles].mean(axis=1))[:, 0]
     labels = np.where(x < -40, "left", "=rest")
     (tmp_path / "in.txt").write_text("\n".join(labels))
-    commands.import_regions(study.path, str(tmp_path / "in.txt"))
-    assert "Saved 2 regions" in capsys.readouterr().out
+    assert "Saved 2 regions" in gazecast("import-regions", study.path, tmp_path / "in.txt")
     regions, own_x = load_regions(study, "thing"), study.surface("thing").mesh.vertices[:, 0]
     assert regions["left"][own_x < -43].all() and not regions["left"][own_x > -39].any()
     assert (regions["left"] ^ regions["=rest"]).all()
-    commands.export_regions(study.path, per=per, output=tmp_path / "out.csv")
+    gazecast("export-regions", study.path, "--per", per, "-o", tmp_path / "out.csv")
     written = pl.read_csv(tmp_path / "out.csv")
     assert written[per].to_list() == list(range(len(x)))
     assert ((written["label"] == "left").to_numpy() == (x < -40))[np.abs(x + 40) > 4].all()

@@ -29,7 +29,9 @@ def write_studies(folder, *, with_video):
     studies = [*demos, _pooled_and_textured(folder / "pooled"), folder / "box.stl", recorded]
     if with_video:
         studies.append(folder / "filmed")
-        write_raw_study(studies[-1], observers=1, blocks=[[("cat", "left")]], trial_s=1, frame_rate_hz=5, cell_mm=5)
+        write_raw_study(
+            studies[-1], observers=1, blocks=[[("cat", "left")]], trial_s=1, frame_rate_hz=5, cell_mm=5
+        )
     return studies
 
 

@@ -59,7 +59,11 @@ class RegionsDock(QWidget):
         self.import_button, self.export_button = ImportButton(services, self._merge), ExportButton(services)
         self._hint = label(_HINT, "muted", wrap=True)
         self.results = ResultView(services, "regions", self._measure)
-        self._tables = [self.results.add_table(title) for title in ("Means", "Per observer", "Transitions")]
+        self._tables = [
+            self.results.add_table("Means"),
+            self.results.add_table("Per observer"),
+            self.results.add_table("Transitions", empty="Nobody's gaze moved into or out of a region."),
+        ]
         buttons = row(self.add_button, self._remove, None, self.import_button, self.export_button)
         editing = column(self.toolbox, self.names, buttons, self._hint, margin=6)
         self.setLayout(column(editing, self.results, grow=self.results))

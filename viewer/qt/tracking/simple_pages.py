@@ -211,7 +211,7 @@ class ImportPage(WizardPage):
         self.notes.setPlainText("\n".join(map(in_wizard_words, lines)))
         self.notes.setVisible(bool(lines))
         self.verdict.setText(verdict)
-        self.table.set_table(table)
+        self.table.set_table(table, "No trial can be imported yet. The message above says why.")
         self.state.report(problems)
 
 

@@ -119,7 +119,7 @@ class TrialsPage(WizardPage):
         self._marked, self._undoing = [], []
         for needs_trials in (self._undo_button, self._delete_button):
             needs_trials.setEnabled(False)
-        self.table.set_table(pl.DataFrame())
+        self.table.set_table(pl.DataFrame(), "Finding the trials…")
         self.form.offer(self.draft.objects, self.draft.scenes)
         self.line.names = [*self.draft.objects, *self.draft.scenes]
         self.work("Finding the trials", _find_trials, lambda found: self._list(*found), failed)
@@ -162,7 +162,7 @@ class TrialsPage(WizardPage):
         for at, own in enumerate(self._marked):
             count = counted(len(own.trials), "trial") if own.trials else "no trials yet"
             self.recording.setItemText(at, f"{recording_title(own.chain.source)}: {count}")
-        self.table.set_table(_table_of(self._marked))
+        self.table.set_table(_table_of(self._marked), "No trials yet. Drag on the time line to mark one.")
         self.form.offer_ids(
             [trial for own in self._marked for trial in own.trials], self.draft.settings.placements
         )
