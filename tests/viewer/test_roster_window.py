@@ -113,7 +113,7 @@ def test_a_result_comes_back_without_moving_the_views(ui, small_demo):
     ui.wait()
     dock = ui.window.docks.widget("compare")
     assert (ui.session.look, ui.session.object_name) == (look, "bust")
-    assert dock.remembered()["parameters"].items() >= parameters.items()
+    assert dock.remembered()["parameters"].items() >= (parameters | {"sigma_deg": 0.8}).items()
     titles = [term.title for term in dock.table.frame.terms]
     assert "Adjusted p" in titles and not any("_" in title for title in titles)
 

@@ -166,7 +166,9 @@ class AnalysisDock(ResultView):
         """For a result that puts maps of its own into the views when it arrives."""
 
     def remembered(self) -> dict[str, object]:
-        parameters = self.result.parameters.model_dump(mode="json", exclude_unset=True)
+        """With the defaults too, since the study's may change. A summary leaves unset ones to each of its tests."""
+        is_summary = self.runner.analysis.from_results is not None
+        parameters = self.result.parameters.model_dump(mode="json", exclude_unset=is_summary)
         return {"parameters": parameters, "row": self.row, "tab": self.tabs.currentIndex()}
 
     def updated_parameters(self) -> Parameters:
