@@ -17,10 +17,10 @@ class TrainingParameters(Parameters):
         7.0, "Gaze σ", "Width of each fixation's Gaussian, of the image's height.", unit="%", ge=0.5, le=50
     )
     drop_first: bool = parameter(
-        True, "Drop first fixations", "Leave out where each observer was looking when the image appeared."
+        False, "Drop first fixations", "Leave out where each observer was looking when the image appeared."
     )
     gaze_channel: Literal["share", "density"] = parameter(
-        "share", "Gaze channel", "Per cell: the root of its share of the gaze, or the paper's mean density."
+        "density", "Gaze channel", "Per cell: the paper's mean density, or the root of its share of the gaze."
     )
     gaze_scale: float = parameter(
         1.0, "Gaze scale", "Range of the gaze channel. Larger values regularise it less.", ge=0.01, le=100
