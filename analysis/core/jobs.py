@@ -11,6 +11,7 @@ from typing import Protocol, TypeAlias, TypeVar
 from gazecast.analysis.core.cache import Arrays, code_digest, digest, on_disk, stored
 from gazecast.analysis.core.errors import Cancelled, FileError, GazecastError
 from gazecast.analysis.core.progress import Progress, silent
+from gazecast.analysis.core.workers import Workers
 
 Failure = TypeVar("Failure", bound=GazecastError)
 
@@ -43,8 +44,11 @@ def run_jobs(
     *,
     at_once: int,
     tolerated: tuple[type[Failure], ...],
+    in_processes: bool = False,
 ) -> list[Arrays | Failure]:
-    """Each job's result, or its `tolerated` failure. Without a cluster's address, `at_once` of them run here."""
+    """Each job's result, or its `tolerated` failure. Without a cluster's address, `at_once` of them run here,
+    in threads or `in_processes`.
+    """
     inputs = [job.key() for job in jobs]
     keys = [digest(*own) for own in inputs]
     results: dict[str, Arrays | Failure] = {
@@ -60,7 +64,13 @@ def run_jobs(
             raise Cancelled
         fractions[key] = fraction
 
-    with _on_cluster(cluster) if cluster and waiting else _on_this_machine(at_once) as submit:
+    if cluster and waiting:
+        executor = _on_cluster(cluster)
+    elif in_processes and len(waiting) > 1:
+        executor = _in_processes(min(at_once, len(waiting)))
+    else:
+        executor = _in_threads(at_once)
+    with executor as submit:
         try:
             running = {submit(job, functools.partial(report, key)): key for key, (job, _) in waiting.items()}
             while running:
@@ -87,12 +97,24 @@ def _time_left(done: float, elapsed_s: float) -> str:
 
 
 @contextlib.contextmanager
-def _on_this_machine(at_once: int) -> Iterator[Submit]:
+def _in_threads(at_once: int) -> Iterator[Submit]:
     pool = ThreadPoolExecutor(at_once)
     try:
         yield lambda job, progress: pool.submit(job.run, progress)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextlib.contextmanager
+def _in_processes(at_once: int) -> Iterator[Submit]:
+    workers, pool = Workers(at_once), ThreadPoolExecutor(at_once)
+    try:
+        yield lambda job, progress: pool.submit(workers.run, job.run, progress)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        workers.kill()
+        pool.shutdown()
+        workers.close()
 
 
 @contextlib.contextmanager
