@@ -157,19 +157,27 @@ def evaluate(
 
 
 @app.command(sort_key=3)
-def filters(model: ModelName, /, *, output: RequiredOutput, mirror_images: bool = False) -> None:
+def filters(
+    model: ModelName, /, *, output: RequiredOutput, mirror_images: bool = False, member: int = 1
+) -> None:
     """Draw a model's filters, as .png, .pdf or .svg.
 
     Parameters
     ----------
     mirror_images
         Also draw each component's mirror image.
+    member
+        Which member of a vote to draw.
     """
     from gazecast.viewer.export.dpm import save_filters
 
     loaded = load_model(model)
-    save_filters(loaded, output, mirror_images=mirror_images)
-    say(f"{loaded.description}\nWrote {output}")
+    if not 1 <= member <= len(loaded.members):
+        raise FileError(
+            model, f"it has {counted(len(loaded.members), 'member')}, so there is no member {member}"
+        )
+    save_filters(loaded, output, mirror_images=mirror_images, member=member - 1)
+    say(f"{loaded.describe_member(member - 1)}\nWrote {output}")
 
 
 @app.command(sort_key=4, name="dataset")
@@ -206,6 +214,7 @@ def experiment(
     *,
     classes: Annotated[tuple[str, ...], Parameter(name="--class")] = (),
     conditions: Annotated[tuple[str, ...], Parameter(name="--condition")] = (),
+    seeds: int | None = None,
     against: str | None = None,
     cluster: str = "",
     output: Output = None,
@@ -216,11 +225,13 @@ def experiment(
     Parameters
     ----------
     definition
-        A TOML file, or main, each-kind, recipe, figure-6, table-1 or table-3 to table-11.
+        A TOML file, or main, each-kind, recipe, two-observers, figure-6, table-1 or table-3 to table-11.
     classes
         Only this class. It can be repeated.
     conditions
         Only this condition, by name. It can be repeated.
+    seeds
+        Train each detector this many times, so that the intervals include the chance in training.
     against
         The condition that gains are measured from. By default the first.
     cluster
@@ -232,7 +243,7 @@ def experiment(
     chosen = read_experiment(definition)
     if against:
         chosen.only(conditions).named(against)
-    parameters = ExperimentParameters(classes=classes, conditions=conditions, cluster=cluster)
+    parameters = ExperimentParameters(classes=classes, conditions=conditions, seeds=seeds, cluster=cluster)
     with progress_bar(log_every_s=60) as progress:
         loaded = read_dataset(dataset, portion(progress, 0, 0))
         check_outputs([Path(definition), *_files_of(loaded)], output, plot)

@@ -43,7 +43,9 @@ def test_a_study_with_its_import_and_its_figure():
 
 
 def test_a_gazedpm_still_finds_its_objects(tmp_path):
-    result = evaluate([load_model(STORED / "dpm-1.npz")], read_dataset(write_keys(tmp_path)))
+    model = load_model(STORED / "dpm-1.npz")
+    assert (model.parameters.gaze_channel, model.parameters.hog, model.interval) == ("share", "full", 10)
+    result = evaluate([model], read_dataset(write_keys(tmp_path)))
     assert result.images == 16 and result.curves[0].ap > 0.95
 
 

@@ -19,7 +19,7 @@ from numba.extending import intrinsic
 
 from gazecast.analysis.core.arrays import Floats, Ints
 from gazecast.analysis.core.parallel import kernel
-from gazecast.analysis.dpm.model import TRUNCATION, mirrored_channels
+from gazecast.analysis.dpm.model import image_channels, mirrored_channels
 
 # The sums of this many filters at this many positions fill the registers of AVX-512.
 _FILTERS = 4
@@ -52,7 +52,7 @@ class FilterBank:
             (height, width),
             np.stack(np.unravel_index(np.column_stack([u, v]), places.shape), axis=-1),
             np.ascontiguousarray(weights.transpose(0, 2, 1, 3)),
-            filters[:, TRUNCATION].sum(axis=(1, 2), dtype=float),
+            filters[:, image_channels(channels) - 1].sum(axis=(1, 2), dtype=float),
         )
 
     def responses(self, hog: Floats, gaze: Floats) -> Floats:
@@ -66,7 +66,9 @@ class FilterBank:
         sheet = np.zeros((len(hog) + len(gaze), rows + height, stride), np.float32)
         inside = sheet[:, height - 1 : height - 1 + hog.shape[1], width - 1 :]
         inside[: len(hog)], inside[len(hog) :] = hog, gaze
-        inside[TRUNCATION] = -1  # Padding has 1 here. Taking 1 off everywhere makes padding all zero.
+        inside[
+            len(hog) - 1
+        ] = -1  # Truncation is 1 in padding. Taking 1 off everywhere makes padding all zero.
         found = np.empty((2 * _FILTERS * len(self.weights), rows, stride), np.float32)
         _correlate(sheet, self.taps, self.weights, (hog.shape[1] + height - 1) * stride, found)
         return found

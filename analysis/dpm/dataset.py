@@ -61,14 +61,15 @@ class Pictures:
         return self.parameters.gaze and self.gaze_maps is None
 
     def __call__(self, sample: Sample) -> Picture:
-        image = read_image(sample.path)
+        image = self.store.image(sample.path) if self.store else read_image(sample.path)
         if not self.parameters.gaze:
             maps = NO_MAPS
         elif self.gaze_maps:
             maps = self.gaze_maps(sample, image)
         else:
             maps = density_for(self.parameters, sample.fixations, image)
-        return Picture(image, maps, self.parameters.gaze_channel == "share", self.store)
+        as_shares, compact = self.parameters.gaze_channel == "share", self.parameters.hog == "compact"
+        return Picture(image, maps, as_shares, self.store, compact)
 
 
 @dataclass(frozen=True, eq=False)

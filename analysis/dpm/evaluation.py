@@ -12,11 +12,10 @@ from gazecast.analysis.core.parallel import in_threads, spans
 from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.dpm.boxes import overlaps
 from gazecast.analysis.dpm.dataset import Dataset, GazeMaps, Pictures, Sample, usable
-from gazecast.analysis.dpm.detection import INTERVAL, ranked_detections
+from gazecast.analysis.dpm.detection import ranked_detections, scanners_of
 from gazecast.analysis.dpm.model import Model
 from gazecast.analysis.dpm.parameters import EvaluationParameters
 from gazecast.analysis.dpm.pyramid import FeatureStore
-from gazecast.analysis.dpm.search import Scanner
 
 FALSE, TRUE, IGNORED = 0, 1, 2
 MATCH_OVERLAP = 0.5
@@ -112,12 +111,12 @@ def evaluate(
     objects = object_counts(samples, label)
     if not objects.sum():
         raise NotComputable(f"{dataset.folder} has no '{label}' in images that the model was not trained on.")
-    scanners = [Scanner(model, INTERVAL) for model in models]
+    scanners = [scanners_of(model) for model in models]
 
     def judge(sample: Sample) -> list[tuple[Floats, Ints]]:
         judged, store = [], FeatureStore(_SHARED_BYTES) if len(models) > 1 else None
-        for scanner in scanners:
-            found = ranked_detections(scanner, Pictures(scanner.model.parameters, gaze_maps, store)(sample))
+        for model, own in zip(models, scanners, strict=True):
+            found = ranked_detections(own, Pictures(model.parameters, gaze_maps, store)(sample))
             judged.append((found.scores, outcomes(found.boxes, *sample.boxes_of(label))))
         return judged
 

@@ -3,6 +3,7 @@
 Images are planes (3, height, width) and features are planes (channel, row, column).
 """
 
+import functools
 import math
 from typing import Any
 
@@ -12,7 +13,7 @@ from numba.extending import intrinsic
 
 from gazecast.analysis.core.arrays import Array, Floats, Ints
 from gazecast.analysis.core.parallel import kernel
-from gazecast.analysis.dpm.model import HOG_CHANNELS, ORIENTATIONS
+from gazecast.analysis.dpm.model import COMPACT_CHANNELS, HARMONICS, HOG_CHANNELS, ORIENTATIONS
 
 # A vertical gradient lies exactly between two orientations, so its last bit picks the bin. These loops
 # therefore run in double precision, in a fixed order, and fuse just the operations that the reference fuses.
@@ -53,6 +54,50 @@ def hog(planes: Floats, *cells_px: int) -> list[Floats]:
         _normalise(histograms.reshape(len(histograms), -1), columns + 2, channels.reshape(HOG_CHANNELS, -1))
         features.append(channels[:, :, : max(columns - 2, 0)])
     return features
+
+
+@functools.cache
+def compact_basis() -> Floats:
+    """Orthonormal rows (compact channel, HOG channel): two per harmonic, the mean, and truncation.
+
+    The two phases of a harmonic lie 45° to either side of its axis of symmetry, so a flip swaps them.
+    """
+    angles = np.pi / ORIENTATIONS * np.arange(3 * ORIENTATIONS) - np.pi / 2
+    basis = np.zeros((COMPACT_CHANNELS, HOG_CHANNELS))
+    for pair, harmonic in zip(basis[:-2].reshape(-1, 2, HOG_CHANNELS), HARMONICS, strict=True):
+        count = (2 if harmonic % 2 else 3) * ORIENTATIONS  # Unsigned channels hold no odd harmonic.
+        pair[:, :count] = np.cos(harmonic * angles[:count] + [[np.pi / 4], [-np.pi / 4]])
+        pair[:, 2 * ORIENTATIONS :] *= 2  # Each unsigned channel sums two signed ones.
+    basis[-2, :-1] = np.repeat([1, 2, 2], [2 * ORIENTATIONS, ORIENTATIONS, 4])
+    basis[-1, -1] = 1
+    return np.asarray(basis / np.linalg.norm(basis, axis=1, keepdims=True), np.float32)
+
+
+def compacted(features: Floats) -> Floats:
+    compact = np.zeros((COMPACT_CHANNELS, *features.shape[1:]), np.float32)
+    if compact.size:
+        flat = np.ascontiguousarray(features).reshape(HOG_CHANNELS, -1)
+        _combine(compact_basis(), flat, compact.reshape(COMPACT_CHANNELS, -1))
+    return compact
+
+
+def in_full_channels(weights: Floats) -> Floats:
+    """The filter (channel, row, column) that gives the same scores on all 32 channels and gaze."""
+    if len(weights) >= HOG_CHANNELS:
+        return weights
+    image = np.einsum("kc,kyx->cyx", compact_basis(), weights[:COMPACT_CHANNELS])
+    return np.concatenate([image, weights[COMPACT_CHANNELS:]])
+
+
+@kernel
+def _combine(basis: Floats, features: Floats, combined: Floats) -> None:
+    for start in range(0, features.shape[1], 512):  # A stretch of all channels fits the first cache.
+        for row in range(len(basis)):
+            target = combined[row, start : start + 512]
+            for channel in range(len(features)):
+                weight, source = basis[row, channel], features[channel, start : start + 512]
+                for at in range(len(target) if weight else 0):
+                    target[at] += weight * source[at]
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -8,8 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from gazecast.analysis.core.arrays import Bools, Floats, Ints
 from gazecast.analysis.dpm.boxes import areas, sides
-from gazecast.analysis.dpm.hog import hog, planes_of, rounded
-from gazecast.analysis.dpm.model import CELL_PX, HOG_CHANNELS, MOST_CELLS, PART_CELLS, View, mirrored
+from gazecast.analysis.dpm.hog import compacted, hog, in_full_channels, planes_of, rounded
+from gazecast.analysis.dpm.model import CELL_PX, MOST_CELLS, PART_CELLS, View, mirrored
 from gazecast.analysis.dpm.pyramid import Picture
 
 ROOT_AREA_PX = (3000, 5000)
@@ -45,6 +45,8 @@ def warped_features(picture: Picture, box: Floats, shape: tuple[int, int]) -> Fl
         picture.image[rows][:, columns].astype(np.float32), size_px, interpolation=cv2.INTER_AREA
     )
     features = hog(planes_of(warped).astype(float), CELL_PX)[0]
+    if picture.compact:
+        features = compacted(features)
     return np.concatenate([features, picture.gaze_features(box[:2] - 1, cell_px, shape)])
 
 
@@ -64,12 +66,12 @@ def faces_other_way(features: Floats) -> Bools:
 
 def with_parts(view: View, count: int, gaze_scale: float) -> View:
     """Parts cut from the doubled root where they cover most of its positive energy."""
-    scale = np.where(np.arange(len(view.root)) < HOG_CHANNELS, 1, gaze_scale)[:, None, None]
+    scale = np.where(np.arange(len(view.root)) < view.image_channels, 1, gaze_scale)[:, None, None]
     planes = (view.root / scale).astype(np.float32)
     doubled = np.array(
         [cv2.resize(plane, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC) for plane in planes]
     )
-    energy = np.square(np.maximum(doubled, 0)).sum(axis=0)
+    energy = np.square(np.maximum(in_full_channels(doubled), 0)).sum(axis=0)
     places: list[tuple[slice, slice]] = []
     # After the first pass, each part in turn moves to where the others leave most.
     for _ in range(4 * count):

@@ -11,11 +11,16 @@ from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.core.progress import Progress, silent, steps
 from gazecast.analysis.dpm.dataset import Sample, density_for
 from gazecast.analysis.dpm.density import ImageFixations
-from gazecast.analysis.dpm.detection import INTERVAL, Detections, picture_for, ranked_detections, score_terms
+from gazecast.analysis.dpm.detection import (
+    Detections,
+    picture_for,
+    ranked_detections,
+    scanners_of,
+    score_terms,
+)
 from gazecast.analysis.dpm.evaluation import outcomes
 from gazecast.analysis.dpm.images import read_image
 from gazecast.analysis.dpm.model import Model
-from gazecast.analysis.dpm.search import Scanner
 
 OUTCOME_NAMES = np.array(["false", "true", "ignored"])
 _MOST_DETECTIONS = 20
@@ -81,7 +86,7 @@ def inspect(
     for model, _ in steps(models, progress, "Detecting"):
         try:
             picture = picture_for(model, image, sample.fixations)
-            found = ranked_detections(Scanner(model, INTERVAL), picture)[:_MOST_DETECTIONS]
+            found = ranked_detections(scanners_of(model), picture)[:_MOST_DETECTIONS]
         except NotComputable as error:
             findings.append(Findings(model.kind, reason=str(error)))
         else:

@@ -31,7 +31,7 @@ def own_folder(name: str) -> Path:
 
 def keep(model: Model) -> None:
     """Save a trained model where the next window finds it. No other model is ever replaced."""
-    name = digest(title_of(model), *view_arrays(model.views).values())
+    name = digest(title_of(model), [view_arrays(member.views) for member in model.members])
     save_model(own_folder("models") / f"{name}.npz", model)
 
 

@@ -1,6 +1,7 @@
-"""A mirrored mixture of star models.
+"""A mirrored mixture of star models, or a vote of several.
 
-Filters are (channel, row, column): 31 HOG channels, the truncation channel, then any gaze channels.
+Filters are (channel, row, column): the HOG channels, the truncation channel, then any gaze channels. The HOG
+channels are the 31 of voc-release5, or the compact ones, which are too few to be mistaken for those.
 A model holds one `View` per aspect cluster. Component 2k is view k, and component 2k + 1 its mirror image.
 """
 
@@ -14,19 +15,30 @@ from gazecast.analysis.dpm.parameters import TrainingParameters
 
 ORIENTATIONS = 9
 HOG_CHANNELS = 32
-TRUNCATION = 31
+HARMONICS = (1, 2, 3, 4, 6)  # over the circle of orientations; the even ones ignore the sign of an edge
+COMPACT_CHANNELS = 2 * len(HARMONICS) + 2
 CELL_PX = 8
 PART_CELLS = 6
 REACH_CELLS = 4  # how far a part may move from its anchor
 MOST_CELLS = 40  # along one side of a filter
+VOTE_INTERVAL = 5
+_SPREAD_PER_NORM = 0.2  # as measured on POET's training images
 STAGES = ("Warped boxes", "Left and right", "Mixture", "Parts", "All negatives")
+
+
+def image_channels(count: int) -> int:
+    """How many of a filter's channels come before gaze. The last of them is the truncation channel."""
+    return HOG_CHANNELS if count >= HOG_CHANNELS else COMPACT_CHANNELS
 
 
 def mirrored_channels(count: int) -> Ints:
     """The channel that each channel turns into when the image is flipped left to right."""
+    if image_channels(count) == COMPACT_CHANNELS:
+        swapped_pairs = np.arange(2 * len(HARMONICS)).reshape(-1, 2)[:, ::-1].ravel()
+        return np.concatenate([swapped_pairs, np.arange(len(swapped_pairs), count)])
     signed = (ORIENTATIONS - np.arange(2 * ORIENTATIONS)) % (2 * ORIENTATIONS)
     unsigned = 2 * ORIENTATIONS + -np.arange(ORIENTATIONS) % ORIENTATIONS
-    return np.concatenate([signed, unsigned, [29, 30, 27, 28], np.arange(TRUNCATION, count)])
+    return np.concatenate([signed, unsigned, [29, 30, 27, 28], np.arange(HOG_CHANNELS - 1, count)])
 
 
 def mirrored(filters: Floats) -> Floats:
@@ -57,6 +69,10 @@ class View:
     def shape(self) -> tuple[int, int]:
         """The root's rows and columns."""
         return self.root.shape[1], self.root.shape[2]
+
+    @property
+    def image_channels(self) -> int:
+        return image_channels(len(self.root))
 
     def mirror_image(self) -> "View":
         return replace(
@@ -93,6 +109,23 @@ class Model:
     box_weights: Floats = field(default_factory=lambda: np.zeros((0, 0, 4)))
     """Per component, the regression from filter centres to the box's edges. It may be empty."""
     training: Training | None = None
+    others: tuple["Model", ...] = ()
+    """The further members of a vote. They see the first one's gaze channels, or none."""
+
+    @cached_property
+    def members(self) -> tuple["Model", ...]:
+        return (replace(self, others=()), *self.others)
+
+    @cached_property
+    def score_spread(self) -> float:
+        """About the standard deviation of the best score of an image, which grows with the filters' norm."""
+        energies = [np.square(view.root).sum() + np.square(view.parts).sum() for view in self.views]
+        return _SPREAD_PER_NORM * float(np.sqrt(np.mean(energies))) or 1.0
+
+    @property
+    def interval(self) -> int:
+        """Levels per octave in detection. A vote pools neighbouring windows, and so needs fewer."""
+        return VOTE_INTERVAL if self.others else 10
 
     @cached_property
     def components(self) -> tuple[View, ...]:
@@ -100,7 +133,7 @@ class Model:
 
     @property
     def gaze_channels(self) -> int:
-        return len(self.views[0].root) - HOG_CHANNELS
+        return len(self.views[0].root) - self.views[0].image_channels
 
     @property
     def part_count(self) -> int:
@@ -120,8 +153,23 @@ class Model:
         record = self.training
         source = f"{record.positives:,} boxes of {record.source}" if record else "voc-release5"
         structure = f"{len(self.components)} components of {self.part_count} parts"
+        if self.others:
+            structure = f"a vote of {len(self.members)} members"
         return f"{self.kind} for {self.label}: {structure}, from {source}"
+
+    def describe_member(self, index: int) -> str:
+        if not self.others:
+            return self.description
+        member = self.members[index]
+        sees = "image and gaze" if member.gaze_channels else "image alone"
+        structure = f"{len(member.components)} components of {member.part_count} parts"
+        return f"{self.description}. Member {index + 1}: {sees}, {structure}"
 
     @property
     def parameters(self) -> TrainingParameters:
-        return self.training.parameters if self.training else TrainingParameters(gaze=self.gaze_channels > 0)
+        if self.training:
+            return self.training.parameters
+        is_compact = self.views[0].image_channels == COMPACT_CHANNELS
+        return TrainingParameters(
+            gaze=self.gaze_channels > 0, members=len(self.members), hog="compact" if is_compact else "full"
+        )

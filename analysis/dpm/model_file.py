@@ -1,6 +1,7 @@
 """Models as `.npz` files of plain arrays, and the models that come with Gazecast."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from importlib import resources
@@ -11,13 +12,14 @@ import numpy as np
 from gazecast.analysis.core.arrays import Array
 from gazecast.analysis.core.errors import FileError, listed
 from gazecast.analysis.core.output import replacing, suffix_among
-from gazecast.analysis.dpm.model import HOG_CHANNELS, MOST_CELLS, Model, Training, View
+from gazecast.analysis.dpm.model import COMPACT_CHANNELS, HOG_CHANNELS, MOST_CELLS, Model, Training, View
 from gazecast.analysis.dpm.parameters import TrainingParameters
 from gazecast.analysis.dpm.voc_model import read_voc_model
 from gazecast.analysis.files.input import check_version, npz_arrays
 from gazecast.analysis.files.isolated import read_isolated
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_VERSION_1_SETTINGS = {"members": 1, "hog": "full"}
 SHIPPED = ("cat", "dog", "cat-plain", "dog-plain")
 _MOST_BYTES = 200_000_000
 _VIEW_FIELDS = [field.name for field in fields(View)]
@@ -72,6 +74,8 @@ def _arrays_of(model: Model) -> dict[str, Array]:
         }
         arrays |= {"history": training.history, "mean_density": training.mean_density}
         arrays |= {f"density_{view}": density for view, density in enumerate(training.view_densities)}
+    for number, member in enumerate(model.others, start=2):
+        arrays |= {f"member{number}_{name}": array for name, array in _arrays_of(member).items()}
     return arrays | {"about": np.array(json.dumps(about))}
 
 
@@ -103,7 +107,7 @@ def _model_from(arrays: Mapping[str, Array]) -> Model:
     views, training = views_from(arrays), None
     if record := about.get("training"):
         training = Training(
-            TrainingParameters(**record["parameters"]),
+            TrainingParameters(**_VERSION_1_SETTINGS | record["parameters"]),
             str(record["source"]),
             tuple(record["images"]),
             tuple(map(str, record["images"].values())),
@@ -113,7 +117,12 @@ def _model_from(arrays: Mapping[str, Array]) -> Model:
             tuple(arrays[f"density_{view}"].astype(float) for view in range(len(views))),
         )
     box_weights = arrays["box_weights"].astype(float)
-    return Model(str(about["class"]), views, float(about["threshold"]), box_weights, training)
+    prefixes = sorted(name.removesuffix("about") for name in arrays if re.fullmatch(r"member\d_about", name))
+    others = tuple(
+        _model_from({name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)})
+        for prefix in prefixes
+    )
+    return Model(str(about["class"]), views, float(about["threshold"]), box_weights, training, others)
 
 
 def _fault(model: Model) -> str:
@@ -138,11 +147,25 @@ def _fault(model: Model) -> str:
             np.isfinite(values).all() for values in (*vars(view).values(), model.box_weights, model.threshold)
         ):
             return "a weight is not finite"
-    if not HOG_CHANNELS <= channels <= 2 * HOG_CHANNELS or model.parameters.gaze != (channels > HOG_CHANNELS):
+    image_channels = COMPACT_CHANNELS if model.parameters.hog == "compact" else HOG_CHANNELS
+    if (
+        model.views[0].image_channels != image_channels
+        or not 0 <= model.gaze_channels <= HOG_CHANNELS
+        or model.parameters.gaze != (model.gaze_channels > 0)
+    ):
         return f"its filters have {channels} channels"
     if model.box_weights.shape not in ((0, 0, 4), (2 * len(model.views), 2 * count + 3, 4)):
         return "its box prediction does not fit its parts"
     densities = (model.training.mean_density, *model.training.view_densities) if model.training else ()
     if any(density.ndim != 3 or len(density) != model.gaze_channels for density in densities):
         return "its mean densities do not fit its gaze channels"
+    for member in model.others:
+        if fault := _fault(member):
+            return fault
+        if (
+            member.others
+            or (member.parameters.hog, member.part_count) != (model.parameters.hog, count)
+            or member.gaze_channels not in (0, model.gaze_channels)
+        ):
+            return "its members do not fit together"
     return ""

@@ -8,15 +8,17 @@ import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from gazecast.analysis.core.arrays import Array, Floats, Ints
-from gazecast.analysis.core.cache import digest
+from gazecast.analysis.core.cache import digest, file_state
 from gazecast.analysis.core.parallel import kernel
-from gazecast.analysis.dpm.hog import hog, planes_of, shrink
-from gazecast.analysis.dpm.model import CELL_PX, HOG_CHANNELS, TRUNCATION
+from gazecast.analysis.dpm.hog import compacted, hog, planes_of, shrink
+from gazecast.analysis.dpm.images import read_image
+from gazecast.analysis.dpm.model import CELL_PX
 
 NO_MAPS = np.zeros((0, 1, 1), np.float32)
 _SHARE_SCALE = 12
@@ -36,11 +38,11 @@ class Level:
 
     def windows(self, corners: Ints, shape: tuple[int, ...]) -> Floats:
         """The features (window, channel, row, column) under filters with these (x, y) corners."""
-        found = np.zeros((len(corners), HOG_CHANNELS + len(self.gaze), *shape), np.float32)
-        found[:, TRUNCATION] = 1
+        found = np.zeros((len(corners), len(self.hog) + len(self.gaze), *shape), np.float32)
+        found[:, len(self.hog) - 1] = 1  # truncation
         corners = np.ascontiguousarray(corners, np.int64)
         _cut(self.hog, corners, found, 0)
-        _cut(self.gaze, corners, found, HOG_CHANNELS)
+        _cut(self.gaze, corners, found, len(self.hog))
         return found
 
 
@@ -54,6 +56,16 @@ class FeatureStore:
     def __init__(self, size_bytes: int) -> None:
         self.free_bytes = size_bytes
         self.levels: dict[tuple[str, int, int], ImageLevel] = {}
+        self._images: dict[tuple[object, ...], Array] = {}
+
+    def image(self, path: Path) -> Array:
+        key = file_state(path)
+        if (image := self._images.get(key)) is None:
+            image = read_image(path)
+            if image.nbytes <= self.free_bytes:
+                self.free_bytes -= image.nbytes
+                self._images[key] = image
+        return image
 
     def offer(self, key: tuple[str, int, int], level: ImageLevel) -> None:
         if level.hog.nbytes <= self.free_bytes:
@@ -70,6 +82,8 @@ class Picture:
     as_shares: bool = False
     """Whether filters see the root of each cell's share of the maps, and not their mean in it."""
     store: FeatureStore | None = None
+    compact: bool = False
+    """Whether filters see the compact HOG channels."""
 
     @classmethod
     def plain(cls, image: Array) -> "Picture":
@@ -140,7 +154,10 @@ class Picture:
 
         def levels_of(*cells_px: int) -> Iterator[ImageLevel]:
             for cell_px, features in zip(cells_px, hog(planes, *cells_px), strict=True):
-                yield ImageLevel(features, cell_px * np.array(self.size[::-1]) / planes.shape[:0:-1])
+                yield ImageLevel(
+                    compacted(features) if self.compact else features,
+                    cell_px * np.array(self.size[::-1]) / planes.shape[:0:-1],
+                )
 
         if first_two := [CELL_PX // (2 - index // interval) for index in chosen if index < 2 * interval]:
             yield from levels_of(*first_two)
@@ -151,7 +168,7 @@ class Picture:
 
     @cached_property
     def _content(self) -> str:
-        return digest(self._planes)
+        return digest(self.image, self.compact)
 
     @cached_property
     def _gaze_mass_px(self) -> float:

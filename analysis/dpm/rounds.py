@@ -9,11 +9,11 @@ from gazecast.analysis.core.arrays import Floats, Ints, groups
 from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.core.parallel import in_threads, spans
 from gazecast.analysis.core.progress import Progress, portion
-from gazecast.analysis.dpm import initial, positives, svm, vectors
+from gazecast.analysis.dpm import initial, svm, vectors
 from gazecast.analysis.dpm.examples import Examples
-from gazecast.analysis.dpm.model import HOG_CHANNELS, STAGES, Model, mirrored
+from gazecast.analysis.dpm.model import STAGES, Model, mirrored
 from gazecast.analysis.dpm.parameters import TrainingParameters
-from gazecast.analysis.dpm.positives import Positive, Surroundings
+from gazecast.analysis.dpm.positives import INTERVAL, Positive, Surroundings
 from gazecast.analysis.dpm.pyramid import Level, Picture, cell_size_px
 from gazecast.analysis.dpm.search import COMPONENT, Found, Scanner
 
@@ -21,7 +21,6 @@ WARPED, LEFT_RIGHT, MIXTURE, PARTS, ALL_NEGATIVES = range(len(STAGES))
 
 NEGATIVE_BYTES = 1_200_000_000
 SURROUNDINGS_BYTES = 600_000_000
-_NEGATIVE_INTERVAL = 4
 _HARD_SCORE = -1.002
 _MOST_PER_IMAGE = 30
 _RANDOM_NEGATIVES = 600
@@ -55,7 +54,9 @@ class Trainer:
         picture = self._picture(positive.image)
         return picture.flipped() if positive.flipped else picture
 
-    def run(self, state: State, stage: int, negatives: Sequence[int], progress: Progress) -> State:
+    def run(
+        self, state: State, stage: int, negatives: Sequence[int], number: int, progress: Progress
+    ) -> State:
         model = state.model
         if stage == PARTS and not model.part_count:
             count, scale = self.parameters.parts, self.parameters.gaze_scale
@@ -78,7 +79,7 @@ class Trainer:
         for batch in batches:
             start, done = done, done + len(batch)
             share = portion(progress, 0.2 + 0.8 * start / len(negatives), 0.2 + 0.8 * done / len(negatives))
-            self._mine(state.model, batch, share)
+            self._mine(state.model, batch, number, share)
             state = self._solve(state, stage >= MIXTURE, portion(share, 1, 1))
         self._examples_of = np.concatenate([examples.records for examples in self._examples])
         alphas = np.concatenate([examples.alphas for examples in self._examples])
@@ -86,7 +87,7 @@ class Trainer:
 
     def place(self, model: Model, own_cluster: bool, progress: Progress) -> list[tuple[Positive, Found]]:
         """The best placement of each positive that any root can overlap enough."""
-        scanner = Scanner(model, positives.INTERVAL)
+        scanner = Scanner(model, INTERVAL)
         best = in_threads(
             lambda own: self._around(model, own).best_per_view(scanner), self.positives, progress
         )
@@ -115,7 +116,7 @@ class Trainer:
     def _latent(self, model: Model, stage: int, progress: Progress) -> list[list[Floats]]:
         def vector(placed: tuple[Positive, Found]) -> Floats:
             levels = self._around(model, placed[0]).levels
-            return vectors.feature_vectors(model, levels, placed[1].placements, positives.INTERVAL).ravel()
+            return vectors.feature_vectors(model, levels, placed[1].placements, INTERVAL).ravel()
 
         placed = self.place(model, stage == LEFT_RIGHT, portion(progress, 0, 0.9))
         features: list[list[Floats]] = [[] for _ in model.views]
@@ -136,7 +137,7 @@ class Trainer:
         for rows in groups(np.array([positive.cluster for positive in originals])):
             own = np.array([warped[row] for row in rows])
             weighted = own.copy()
-            weighted[:, HOG_CHANNELS:] *= self.parameters.gaze_scale
+            weighted[:, model.views[0].image_channels :] *= self.parameters.gaze_scale
             turn = initial.faces_other_way(weighted)
             own[turn] = mirrored(own[turn])
             features.append([np.append(root, np.zeros(3, np.float32)) for root in own])
@@ -154,8 +155,8 @@ class Trainer:
         def draw(image: int, picture: Picture) -> tuple[Ints, dict[int, Level]]:
             random = np.random.default_rng([self.parameters.seed, image])
             components = 2 * (np.arange(count) % len(model.views)) + random.integers(2, size=count)
-            levels = random.integers(_NEGATIVE_INTERVAL, picture.level_count(_NEGATIVE_INTERVAL), count)
-            cells = picture.size / cell_size_px(levels, _NEGATIVE_INTERVAL)[:, None]
+            levels = random.integers(INTERVAL, picture.level_count(INTERVAL), count)
+            cells = picture.size / cell_size_px(levels, INTERVAL)[:, None]
             roots = np.round(random.random((count, 2)) * (cells - model.root_shapes[components]))[:, ::-1]
             parts = 2 * roots[:, None] + np.array([model.components[own].anchors for own in components])
             placements = np.column_stack([components, levels, roots, parts.reshape(count, -1)]).astype(
@@ -176,11 +177,14 @@ class Trainer:
             examples.sort()
             examples.alphas = state.alphas[records[:, 1 + COMPONENT] // 2 == view]
 
-    def _mine(self, model: Model, images: Sequence[int], progress: Progress) -> None:
-        scanner = Scanner(model, _NEGATIVE_INTERVAL)
+    def _mine(self, model: Model, images: Sequence[int], number: int, progress: Progress) -> None:
+        """Neighbouring levels hold much the same windows, so a round looks at one level of each octave."""
+        scanner = Scanner(model, INTERVAL)
 
         def hardest(image: int, picture: Picture) -> tuple[Ints, dict[int, Level]]:
-            levels = picture.levels(_NEGATIVE_INTERVAL, scanner.levels_of(picture))
+            step = np.random.default_rng([self.parameters.seed, image]).integers(INTERVAL) + number
+            octaves = picture.octaves(int(step) % INTERVAL, INTERVAL, scanner.levels_of(picture))
+            levels = {level.index: level for level in octaves}
             return scanner.find(levels.values(), _HARD_SCORE, _MOST_PER_IMAGE).placements, levels
 
         self._collect(model, images, hardest, progress)
@@ -197,12 +201,12 @@ class Trainer:
         def extract(image: int) -> list[tuple[Ints, Floats]]:
             picture = self._picture(image)
             placements, levels = choose(image, picture)
-            wanted = vectors.levels_under(model, placements, _NEGATIVE_INTERVAL)
-            levels = levels or picture.levels(_NEGATIVE_INTERVAL, wanted)
+            wanted = vectors.levels_under(model, placements, INTERVAL)
+            levels = levels or picture.levels(INTERVAL, wanted)
             return [
                 (
                     np.insert(own, 0, image, axis=1),
-                    vectors.feature_vectors(model, levels, own, _NEGATIVE_INTERVAL),
+                    vectors.feature_vectors(model, levels, own, INTERVAL),
                 )
                 for own in map(placements.__getitem__, groups(placements[:, COMPONENT] // 2))
             ]

@@ -24,10 +24,14 @@ class Found:
     scores: Floats
 
     @classmethod
-    def best_of(cls, groups: Sequence["Found"], most: int | None = None) -> "Found":
-        """The groups' placements together, best first."""
+    def best_of(
+        cls, groups: Sequence["Found"], most: int | None = None, keep_above: float = np.inf
+    ) -> "Found":
+        """The groups' placements together, best first. `most` does not limit those above `keep_above`."""
         scores = np.concatenate([group.scores for group in groups])
-        order = np.argsort(-scores, kind="stable")[:most]
+        order = np.argsort(-scores, kind="stable")[
+            : most and max(most, np.count_nonzero(scores > keep_above))
+        ]
         return cls(np.concatenate([group.placements for group in groups])[order], scores[order])
 
 
@@ -70,10 +74,17 @@ class Scanner:
     def score_level(self, level: Level, finer: Level | None) -> "ScoreMap":
         return ScoreMap(self, level, finer if self.model.part_count else None)
 
-    def find(self, levels: Iterable[Level], threshold: float, most: int | None = None) -> Found:
-        """The best placements that score above the threshold."""
-        groups = [score_map.above(threshold, most) for score_map in self.score(levels)]
-        return Found.best_of([self.nothing, *groups], most)
+    def find(self, levels: Iterable[Level], threshold: float, most: int, keep_above: float = np.inf) -> Found:
+        """The best placements that score above the threshold, as `Found.best_of` limits them."""
+        best = self.nothing
+        for score_map in self.score(levels):
+            if len((found := score_map.above(threshold, most, keep_above)).scores):
+                best = Found.best_of([best, found], most, keep_above)
+            if (
+                len(best.scores) >= most
+            ):  # Placing parts is dear, so skip what can no longer be among the best.
+                threshold = min(float(best.scores[most - 1]), keep_above)
+        return best
 
 
 class ScoreMap:
@@ -85,19 +96,21 @@ class ScoreMap:
         rows, columns = size + 2 * scanner.padding + 3 - shapes.min(axis=0)
         self.scores = np.full((len(shapes), rows, columns), -np.inf, np.float32)
         constants = scanner.constants[:, min(level.index // scanner.interval, 2)].astype(np.float32)
-        _set_roots(self.scores, scanner.roots.responses(level.hog, level.gaze), size, shapes, constants)
+        gaze = slice(scanner.model.gaze_channels)
+        _set_roots(self.scores, scanner.roots.responses(level.hog, level.gaze[gaze]), size, shapes, constants)
         self._parts = None
         if part_level:
-            responses = scanner.parts.responses(part_level.hog, part_level.gaze)
+            responses = scanner.parts.responses(part_level.hog, part_level.gaze[gaze])
             geometry = np.array([part_level.hog.shape[1:], scanner.parts.shape, scanner.padding])
             self._parts = responses, geometry, scanner.anchors, scanner.deformation
             _add_parts(self.scores, *self._parts)
 
-    def above(self, threshold: float, most: int | None = None) -> Found:
+    def above(self, threshold: float, most: int, keep_above: float) -> Found:
         scores = self.scores.reshape(-1)
         chosen = np.flatnonzero(scores > np.float64(threshold))
-        if most is not None and len(chosen) > most:
-            chosen = np.sort(chosen[np.argpartition(-scores[chosen], most)[:most]])
+        if len(chosen) > most:
+            most = max(most, int(np.count_nonzero(scores[chosen] > keep_above)))
+            chosen = np.sort(chosen[np.argpartition(-scores[chosen], most - 1)[:most]])
         return self.at(chosen) if len(chosen) else self.scanner.nothing
 
     def at(self, flat_indices: Ints) -> Found:
@@ -199,22 +212,27 @@ def _place_parts(
     """Fill in where each part scores best. Searching again for few roots beats keeping every argmax."""
     size, shape, padding = geometry[0], geometry[1], geometry[2]
     last_y, last_x = size + padding + 2 - shape
+    rows, costs_x = size[0] + shape[0] - 1, np.empty(2 * REACH_CELLS + 1, np.float32)
     for placement in placements:
         component = placement[0]
         for part in range(anchors.shape[1]):
-            response = responses[2 * (component // 2 * anchors.shape[1] + part) + component % 2]
-            cost = deformation[component, part]
+            plane = 2 * (component // 2 * anchors.shape[1] + part) + component % 2
             anchor_x = 2 * placement[2] + anchors[component, part, 0]
             anchor_y = 2 * placement[3] + anchors[component, part, 1]
-            best = -np.inf
+            first_x = max(anchor_x - REACH_CELLS, -padding[1])
+            count = min(anchor_x + REACH_CELLS, last_x) + 1 - first_x
+            for at in range(count):
+                dx = anchor_x - first_x - at
+                costs_x[at] = (deformation[component, part, 0] * dx + deformation[component, part, 1]) * dx
+            best, best_x, best_y = np.float32(-np.inf), 0, 0
             for y in range(max(anchor_y - REACH_CELLS, -padding[0]), min(anchor_y + REACH_CELLS, last_y) + 1):
-                row, dy = y + shape[0] - 2, anchor_y - y
-                for x in range(
-                    max(anchor_x - REACH_CELLS, -padding[1]), min(anchor_x + REACH_CELLS, last_x) + 1
-                ):
-                    column, dx = x + shape[1] - 2, anchor_x - x
-                    value = -(cost[0] * dx + cost[1]) * dx - (cost[2] * dy + cost[3]) * dy
-                    if 0 <= row < size[0] + shape[0] - 1 and 0 <= column < response.shape[1]:
-                        value += response[row, column]
+                row, dy = y + shape[0] - 2, np.float32(anchor_y - y)
+                cost_y = (deformation[component, part, 2] * dy + deformation[component, part, 3]) * dy
+                columns = responses.shape[2] if 0 <= row < rows else 0
+                for at in range(count):
+                    column, value = first_x + at + shape[1] - 2, -cost_y - costs_x[at]
+                    if 0 <= column < columns:
+                        value += responses[plane, np.uint64(row), np.uint64(column)]
                     if value > best:
-                        best, placement[4 + 2 * part], placement[5 + 2 * part] = value, x, y
+                        best, best_x, best_y = value, first_x + at, y
+            placement[4 + 2 * part], placement[5 + 2 * part] = best_x, best_y

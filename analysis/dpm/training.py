@@ -10,10 +10,10 @@ from gazecast.analysis.core.arrays import Floats, groups
 from gazecast.analysis.core.cache import Arrays, digest, stored
 from gazecast.analysis.core.errors import NotComputable, counted
 from gazecast.analysis.core.parallel import in_threads
-from gazecast.analysis.core.progress import Progress, portion, silent
+from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.dpm import boxes, initial, positives, rounds
 from gazecast.analysis.dpm.dataset import Dataset, GazeMaps, Pictures, Sample, usable
-from gazecast.analysis.dpm.model import HOG_CHANNELS, STAGES, Model, Training, View
+from gazecast.analysis.dpm.model import COMPACT_CHANNELS, HOG_CHANNELS, STAGES, Model, Training, View
 from gazecast.analysis.dpm.model_file import view_arrays, views_from
 from gazecast.analysis.dpm.parameters import TrainingParameters
 from gazecast.analysis.dpm.positives import Positive
@@ -23,12 +23,13 @@ from gazecast.analysis.dpm.search import COMPONENT
 
 _ROUNDS = {
     rounds.WARPED: 1,
-    rounds.LEFT_RIGHT: 3,
+    rounds.LEFT_RIGHT: 2,
     rounds.MIXTURE: 1,
-    rounds.PARTS: 6,
+    rounds.PARTS: 3,
     rounds.ALL_NEGATIVES: 2,
 }
 _IMAGES_PER_ROUND = 80
+_STORE_BYTES = 1_500_000_000
 _DENSITY_SAMPLES_PER_CELL = 4
 _THRESHOLD_SHARE = 0.25
 
@@ -47,17 +48,40 @@ def train(
     """A model of one class. The same call after an interruption goes on from the last finished round.
 
     `samples` replaces the data set's training half, and `gaze_maps` the fixation density. `on_round` gets
-    the objective's history so far.
+    the first member's objective so far.
 
     >>> train(read_dataset("keys"), "key", TrainingParameters(clusters=1, parts=3))
     """
     parameters = parameters or TrainingParameters()
     label = dataset.class_named(label)
-    pictures = Pictures(parameters, gaze_maps, store)
     samples = dataset.training_half(parameters.seed) if samples is None else samples
-    chosen = usable(samples, pictures.need_fixations)
+    chosen = usable(samples, Pictures(parameters, gaze_maps).need_fixations)
     if not chosen:
         raise NotComputable(f"{dataset.folder} has no fixations on its training images. Train without gaze.")
+    store, members = store or FeatureStore(_STORE_BYTES), []
+    for number, (own, share) in enumerate(steps(parameters.of_members(), progress), start=1):
+        title = f"Member {number} of {parameters.members}: " if parameters.members > 1 else ""
+        report = on_round if number == 1 else lambda history: None
+        pictures = Pictures(own, gaze_maps, store)
+        members.append(_train_member(dataset, label, chosen, pictures, titled(share, title), report))
+    assert members[0].training
+    record = replace(members[0].training, parameters=parameters)
+    return replace(members[0], training=record, others=tuple(members[1:]))
+
+
+def titled(progress: Progress, title: str) -> Progress:
+    return lambda fraction, message: progress(fraction, message and title + message)
+
+
+def _train_member(
+    dataset: Dataset,
+    label: str,
+    chosen: Sequence[Sample],
+    pictures: Pictures,
+    progress: Progress,
+    on_round: Callable[[Floats], None],
+) -> Model:
+    parameters = pictures.parameters
 
     def picture(index: int) -> Picture:
         return pictures(chosen[index])
@@ -77,7 +101,7 @@ def train(
         )
 
     trainer = Trainer(picture, objects, parameters)
-    state = _first_state(label, objects, len(picture(0).maps))
+    state = _first_state(label, objects, picture(0))
     key = digest("dpm round", parameters, contents, annotations)
     plan, history = _plan(negatives, parameters), np.zeros((0, 4))
     efforts = [
@@ -88,7 +112,7 @@ def train(
         message = f"{STAGES[stage]} (round {number + 1} of {len(plan)})"
         share = portion(progress, marks[number], marks[number + 1], message)
         share(0.0, "")
-        arrays = stored((key, number), partial(_run_round, trainer, state, stage, images, share))
+        arrays = stored((key, number), partial(_run_round, trainer, state, stage, images, number, share))
         model = Model(label, views_from(arrays))
         state = State(model, arrays["shares"], arrays["records"], arrays["alphas"], arrays["objective"])
         history = np.vstack([history, [stage, *state.objective]])
@@ -130,12 +154,13 @@ def _positives(
     ]
 
 
-def _first_state(label: str, objects: Sequence[Positive], gaze_channels: int) -> State:
+def _first_state(label: str, objects: Sequence[Positive], picture: Picture) -> State:
+    channels = (COMPACT_CHANNELS if picture.compact else HOG_CHANNELS) + len(picture.maps)
     clusters = sorted({positive.cluster for positive in objects})
     shapes = [
         initial.root_shape(np.array([own.box for own in objects if own.cluster == c])) for c in clusters
     ]
-    views = [View.of_root(np.zeros((HOG_CHANNELS + gaze_channels, *shape), np.float32)) for shape in shapes]
+    views = [View.of_root(np.zeros((channels, *shape), np.float32)) for shape in shapes]
     shares = np.full(len(views), 1 / len(views))
     return State(Model(label, tuple(views)), shares, np.zeros((0, 5), np.int64), np.zeros(0), np.zeros(3))
 
@@ -152,8 +177,10 @@ def _plan(negatives: list[int], parameters: TrainingParameters) -> list[tuple[in
     ]
 
 
-def _run_round(trainer: Trainer, state: State, stage: int, images: list[int], progress: Progress) -> Arrays:
-    state = trainer.run(state, stage, images, progress)
+def _run_round(
+    trainer: Trainer, state: State, stage: int, images: list[int], number: int, progress: Progress
+) -> Arrays:
+    state = trainer.run(state, stage, images, number, progress)
     return view_arrays(state.model.views) | {k: v for k, v in vars(state).items() if k != "model"}
 
 

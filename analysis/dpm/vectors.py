@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from gazecast.analysis.core.arrays import Floats, Ints, groups
-from gazecast.analysis.dpm.model import HOG_CHANNELS, Model, View, mirrored
+from gazecast.analysis.dpm.model import Model, View, mirrored
 from gazecast.analysis.dpm.pyramid import Level
 from gazecast.analysis.dpm.search import COMPONENT, LEVEL, PARTS, ROOT
 
@@ -29,7 +29,7 @@ def with_weights(view: View, vector: Floats, bias: float) -> View:
 
 def term_of_weights(view: View) -> Ints:
     """`IMAGE`, `GAZE`, `DEFORMATION` or `OCTAVE` for each entry of the vector."""
-    channels = np.where(np.arange(len(view.root)) < HOG_CHANNELS, IMAGE, GAZE)[:, None, None]
+    channels = np.where(np.arange(len(view.root)) < view.image_channels, IMAGE, GAZE)[:, None, None]
     terms = [channels, channels, np.array(DEFORMATION), np.array(OCTAVE)]
     return np.concatenate(
         [np.broadcast_to(t, b.shape).ravel() for t, b in zip(terms, _blocks(view), strict=True)]

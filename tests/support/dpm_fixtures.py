@@ -21,10 +21,15 @@ def key_models(keys):
 
 
 @pytest.fixture(scope="session")
+def key_vote(keys):
+    return train(keys, "key", QUICK.changed(members=3))
+
+
+@pytest.fixture(scope="session")
 def key_experiment(tmp_path_factory):
     path = tmp_path_factory.mktemp("experiment") / "keys.toml"
     path.write_text("""
-        defaults = {clusters = 1, parts = 3}
+        defaults = {clusters = 1, parts = 3, members = 1}
         conditions = [
             {name = "DPM", gaze = false},
             {name = "GazeDPM"},

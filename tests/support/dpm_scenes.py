@@ -8,8 +8,8 @@ from PIL import Image
 from gazecast.analysis.dpm.model import Model, View
 from gazecast.analysis.dpm.parameters import TrainingParameters
 
-QUICK = TrainingParameters(clusters=1, parts=3)
-QUICK_OPTIONS = ("--clusters", 1, "--parts", 3)
+QUICK = TrainingParameters(clusters=1, parts=3, members=1)
+QUICK_OPTIONS = ("--clusters", 1, "--parts", 3, "--members", 1)
 
 
 def write_keys(folder, count=32, seed=0):
@@ -45,11 +45,11 @@ def write_keys(folder, count=32, seed=0):
     return folder
 
 
-def random_model(random, shapes=((4, 7), (6, 4)), parts=2, gaze_channels=1):
+def random_model(random, shapes=((4, 7), (6, 4)), parts=2, gaze_channels=1, image_channels=32):
     def weights(*shape):
         return random.normal(0, 0.02, shape).astype(np.float32)
 
-    channels = 32 + gaze_channels
+    channels = image_channels + gaze_channels
     views = [
         View(
             weights(channels, *shape),

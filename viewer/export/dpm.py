@@ -17,12 +17,14 @@ from gazecast.viewer.plots.style import save_plot
 _WIDTH_MM = 180
 
 
-def save_filters(model: Model, path: Path, *, mirror_images: bool = False) -> None:
-    def draw(figure: Figure) -> None:
-        draw_filters(figure, model, mirror_images=mirror_images)
-        figure.suptitle(model.description, size="medium")
+def save_filters(model: Model, path: Path, *, mirror_images: bool = False, member: int = 0) -> None:
+    shown = model.members[member]
 
-    save_plot(draw, path, (_WIDTH_MM, 25 + (_WIDTH_MM - 18) * filters_aspect(model) * (1 + mirror_images)))
+    def draw(figure: Figure) -> None:
+        draw_filters(figure, shown, mirror_images=mirror_images)
+        figure.suptitle(model.describe_member(member), size="medium")
+
+    save_plot(draw, path, (_WIDTH_MM, 25 + (_WIDTH_MM - 18) * filters_aspect(shown) * (1 + mirror_images)))
 
 
 def save_detections(inspection: Inspection, threshold: float, path: Path, *, parts: bool = True) -> None:

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from gazecast.analysis.core.arrays import Floats
-from gazecast.analysis.dpm.model import HOG_CHANNELS, ORIENTATIONS, REACH_CELLS, Model, View
+from gazecast.analysis.dpm.hog import in_full_channels
+from gazecast.analysis.dpm.model import ORIENTATIONS, REACH_CELLS, Model, View
 from gazecast.viewer.state.colours import GREY
 
 _GLYPH_PX = 15
@@ -26,6 +27,7 @@ class _Column:
 
 
 def draw_filters(figure: Figure, model: Model, *, mirror_images: bool = False) -> None:
+    """Of a vote, the first member. `model.members` has each as a model of its own."""
     rows = list(range(0, len(model.components), 1 if mirror_images else 2))
     views = [model.components[row] for row in rows]
     columns = _columns(model, rows)
@@ -72,7 +74,9 @@ def filters_aspect(model: Model) -> float:
 
 def glyphs(weights: Floats) -> Floats:
     """Each cell as strokes along the edges that it likes, as bright as their weights."""
-    by_orientation = weights[: 3 * ORIENTATIONS].reshape(3, ORIENTATIONS, *weights.shape[1:])
+    by_orientation = in_full_channels(weights)[: 3 * ORIENTATIONS].reshape(
+        3, ORIENTATIONS, *weights.shape[1:]
+    )
     liking = np.maximum(by_orientation.max(axis=0), 0)
     y, x = np.mgrid[:_GLYPH_PX, :_GLYPH_PX] - _GLYPH_PX // 2
     angles = np.pi / ORIENTATIONS * np.arange(ORIENTATIONS)[:, None, None]
@@ -101,7 +105,7 @@ def _columns(model: Model, rows: list[int]) -> list[_Column]:
         pictures = [_assembled(view, [glyphs(part) for part in view.parts], np.fmax) for view in views]
         columns.append(_Column("Gradient\nparts", [np.nan_to_num(own) for own in pictures], "gray", True))
     for channel in channels:
-        at, ends = HOG_CHANNELS + channel, ("repels", "attracts")
+        at, ends = views[0].image_channels + channel, ("repels", "attracts")
         columns.append(
             _Column(f"Gaze{names[channel]}\nroot", [v.root[at] for v in views], "RdBu_r", False, ends)
         )

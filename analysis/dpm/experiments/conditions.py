@@ -8,10 +8,10 @@ from gazecast.analysis.core.parameters import parameter
 from gazecast.analysis.dpm.parameters import TrainingParameters
 
 _FIXATION_SETTINGS = {
-    "observers", "nth_observer", "after_s", "before_s", "random", "first", "last", "error_sigmas", "bins",
+    "observers", "nth_observer", "observer_count", "after_s", "before_s", "random", "first", "last", "error_sigmas",
+    "bins",
 }  # fmt: skip
 GAZE_TREATMENTS = {"late", "maps", "folder", *_FIXATION_SETTINGS}
-_GAZE_SETTINGS = {"sigma_percent", "drop_first", "gaze_channel", "gaze_scale"}
 
 
 class Condition(TrainingParameters):
@@ -24,6 +24,7 @@ class Condition(TrainingParameters):
     folder: str = parameter("", "Folder", "With one map per image, named as it is.")
     observers: tuple[str, ...] = parameter((), "Observers", "Only these observers.")
     nth_observer: int | None = parameter(None, "Observer", "Only this one, counted by name.", ge=1)
+    observer_count: int = parameter(1, "Observers", "With nth_observer: this many, from that one on.", ge=1)
     after_s: float | None = parameter(None, "After", "Only fixations that start later.", unit="s", ge=0)
     before_s: float | None = parameter(None, "Before", "Only fixations that start sooner.", unit="s", gt=0)
     random: int | None = parameter(None, "Fixations", "This many per image, at random.", ge=1)
@@ -46,6 +47,8 @@ class Condition(TrainingParameters):
             raise ValueError("maps = 'folder' and a folder go together")
         if len(changed & {"random", "first", "last"}) > 1 or {"observers", "nth_observer"} <= changed:
             raise ValueError("give only one of random, first and last, and one of observers and nth_observer")
+        if "observer_count" in changed and self.nth_observer is None:
+            raise ValueError("observer_count needs nth_observer")
         return self
 
     @property
@@ -55,8 +58,3 @@ class Condition(TrainingParameters):
     @property
     def training(self) -> TrainingParameters:
         return TrainingParameters(**self.model_dump(include=set(TrainingParameters.model_fields)))
-
-    @property
-    def plain(self) -> "Condition":
-        """The same detector without gaze, however gaze would have been treated."""
-        return Condition.model_validate(self.training.model_dump(exclude=_GAZE_SETTINGS) | {"gaze": False})

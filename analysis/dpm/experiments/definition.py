@@ -16,7 +16,7 @@ from gazecast.analysis.files.toml import parse_toml
 
 FORMAT_VERSION = 1
 MOST_CONDITIONS = 1000
-_CHOICES = ("maps", "bin_by", "gaze_channel")
+_CHOICES = ("maps", "bin_by", "gaze_channel", "hog")
 
 
 class _File(Record):
@@ -24,6 +24,7 @@ class _File(Record):
     title: str = ""
     classes: tuple[str, ...] = ()
     seed: int = Field(0, ge=0, lt=2**31)
+    seeds: int = Field(1, ge=1, le=100)
     cross_validate: bool = False
     defaults: dict[str, Any] = Field(default_factory=dict)
     conditions: tuple[dict[str, Any], ...] = Field(min_length=1)
@@ -55,6 +56,8 @@ class Experiment:
     seed: int = 0
     cross_validate: bool = False
     """Use two folds of the training half, and leave the test half unseen."""
+    seeds: int = 1
+    """How many times each detector is trained, on the same split, with successive seeds."""
 
     def named(self, name: str) -> Entry:
         return entry_named(self.entries, name)
@@ -109,7 +112,9 @@ def read_experiment(source: Path | str) -> Experiment:
     names = [entry.name.casefold() for entry in entries]
     if twice := {entry.name for entry in entries if names.count(entry.name.casefold()) > 1}:
         raise FileError(path, f"several conditions are named {listed(sorted(twice))}")
-    return Experiment(file.title or path.stem, tuple(entries), file.classes, file.seed, file.cross_validate)
+    return Experiment(
+        file.title or path.stem, tuple(entries), file.classes, file.seed, file.cross_validate, file.seeds
+    )
 
 
 def _with_defaults(own: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:

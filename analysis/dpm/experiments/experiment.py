@@ -15,9 +15,8 @@ from gazecast.analysis.dpm.dataset import Dataset, usable
 from gazecast.analysis.dpm.evaluation import gain_text, interval_of, object_counts, precision_recall
 from gazecast.analysis.dpm.experiments.definition import Entry, Experiment, entry_named
 from gazecast.analysis.dpm.experiments.executors import run_jobs
-from gazecast.analysis.dpm.experiments.jobs import Job, Split, rows_by_image
+from gazecast.analysis.dpm.experiments.jobs import Job, Split, rows_by_image, standard_scores, vote_of
 from gazecast.analysis.dpm.experiments.maps import fitted_to
-from gazecast.analysis.dpm.experiments.voting import voted
 from gazecast.analysis.dpm.parameters import EvaluationParameters, ExperimentParameters
 
 MEAN = "(mean)"
@@ -90,6 +89,21 @@ def classes_for(dataset: Dataset, experiment: Experiment) -> Sequence[str]:
     return experiment.classes or sought or list(dataset.box_counts)
 
 
+def over_runs(estimates: Floats, seed: int) -> Floats:
+    """The mean over training runs of (class, condition, run, the AP then its resamples over images).
+
+    Each resample also draws the runs again, class by class. Drawing from n runs understates their variance
+    by (n − 1) / n, which the weights make up for.
+    """
+    classes, _, runs, columns = estimates.shape
+    shares = (
+        np.random.default_rng([seed, runs]).multinomial(runs, [1 / runs] * runs, (classes, columns)) / runs
+    )
+    weights = 1 / runs + (shares - 1 / runs) * np.sqrt(runs / max(runs - 1, 1))
+    weights[:, 0] = 1 / runs
+    return np.asarray(np.einsum("cerb,cbr->ceb", estimates, weights))
+
+
 def run_experiment(
     dataset: Dataset,
     experiment: Experiment,
@@ -120,33 +134,41 @@ def run_experiment(
     reasons = {label: f"The test images hold no '{label}'." for label in labels if not objects[label].any()}
 
     # Condition by condition, so that late integration finds the plain DPM done.
-    cases = list(product(conditions, [label for label in labels if label not in reasons], splits))
-    jobs = [Job(label, conditions[own], split) for own, label, split in cases]
+    runs = range(parameters.seeds or experiment.seeds)
+    cases = list(product(runs, conditions, [label for label in labels if label not in reasons], splits))
+    jobs = [
+        Job(label, conditions[own].changed(seed=(own.seed + run) % 2**31), split)
+        for run, own, label, split in cases
+    ]
     found = {}
     for case, result in zip(
         cases, run_jobs(jobs, parameters.cluster, portion(progress, 0, 0.99)), strict=True
     ):
         if isinstance(result, NotComputable):
-            reasons.setdefault(case[1], str(result))
+            reasons.setdefault(case[2], str(result))
         else:
             found[case] = result
     if not (kept := [label for label in labels if label not in reasons]):
         raise NotComputable(reasons[labels[0]])
 
-    def estimate(label: str, entry: Entry) -> Floats:
+    def estimate(label: str, entry: Entry, run: int) -> Floats:
         """The AP over all folds' test images, then its resamples."""
         by_image = []
         for split in splits:
-            voters = [found[own, label, split] for own in entry.conditions]
-            own = voted(voters, split.test, label) if len(voters) > 1 else voters[0]
+            voters = [found[run, own, label, split] for own in entry.conditions]
+            own = voters[0]
+            if len(voters) > 1:
+                ballots = [one | {"scores": standard_scores(one)} for one in voters]
+                own = vote_of(ballots, np.ones(len(voters)), split.test, label)
             by_image += [
                 (own["scores"][rows], own["outcomes"][rows]) for rows in rows_by_image(own, len(split.test))
             ]
         curve = precision_recall(by_image, objects[label], EvaluationParameters(seed=experiment.seed))
         return np.append(curve.ap, curve.resampled_ap)
 
-    resampling = steps(kept, portion(progress, 0.99, 1), "Resampling")
-    estimates = np.array([[estimate(label, entry) for entry in entries] for label, _ in resampling])
+    resampling = steps(list(product(kept, entries, runs)), portion(progress, 0.99, 1), "Resampling")
+    by_run = np.array([estimate(*case) for case, _ in resampling])
+    estimates = over_runs(by_run.reshape(len(kept), len(entries), len(runs), -1), experiment.seed)
     if {label.casefold() for label in kept} != _PAPER_CLASSES:
         entries = tuple(replace(entry, paper_map=None) for entry in entries)
     if len(kept) > 1:
@@ -157,6 +179,8 @@ def run_experiment(
     )
     if experiment.cross_validate:
         sizes = f"two folds of the {counted(len(test), 'training image')}"
+    if len(runs) > 1:
+        sizes += f", mean of {len(runs)} seeds"
     left_out = [f"Left out '{label}'. {reason}" for label, reason in reasons.items()]
     caption = " ".join([f"{dataset.title}: {sizes}.", *dataset.notes(with_gaze), *left_out])
     return ExperimentResult(

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import numpy as np
 from gazecast.analysis.core.arrays import Array, Floats, divide
 from gazecast.analysis.core.cache import digest, stored
 from gazecast.analysis.core.errors import FileError, NotComputable, counted, listed
+from gazecast.analysis.core.progress import Progress, silent, steps
 from gazecast.analysis.dpm.dataset import Dataset, GazeMaps, Sample
 from gazecast.analysis.dpm.density import ImageFixations, fixation_density
 from gazecast.analysis.dpm.experiments.conditions import Condition
@@ -28,7 +29,12 @@ _NOISE_GRAIN_PX = 4
 _MOST_UNSEEN_SHARE = 0.05
 
 
-def gaze_maps_for(condition: Condition, training: Sequence[Sample]) -> GazeMaps:
+def gaze_maps_for(
+    condition: Condition,
+    training: Sequence[Sample],
+    read: Callable[[Path], Array] = read_image,
+    progress: Progress = silent,
+) -> GazeMaps:
     """Whatever has to be fitted, the mean map and the bins, is fitted to the training images alone."""
     match condition.maps:
         case "zero":
@@ -46,7 +52,7 @@ def gaze_maps_for(condition: Condition, training: Sequence[Sample]) -> GazeMaps:
             paths = map_paths(Path(condition.folder))
             return lambda sample, image: _read_map(paths[sample.name.casefold()])
         case "mean":
-            mean = _mean_map(_densities(condition, training), training)
+            mean = _mean_map(_densities(condition, training), training, read, progress)
             return lambda sample, image: mean
         case "gaze":
             return _densities(condition, training)
@@ -61,14 +67,20 @@ def fitted_to(condition: Condition, dataset: Dataset, samples: Sequence[Sample])
                 folder, f"it has no map for {counted(len(missing), 'image')}: {listed(missing, 3)}"
             )
     if not condition.gaze:
-        return condition.plain
+        return condition.without_gaze()
     is_timed = condition.before_s is not None or condition.after_s is not None
     if is_timed and any(np.isnan(sample.fixations.onset_s).any() for sample in samples):
         raise NotComputable(f"Choosing fixations by time needs an onset_s for each one in {dataset.folder}.")
     known = sorted({name for own in samples for name in own.fixations.observer.tolist()}, key=_naturally)
     if (nth := condition.nth_observer or 0) > len(known):
         raise NotComputable(f"There is no observer number {nth}: {dataset.folder} has {listed(known)}.")
-    observers = (known[nth - 1],) if nth else condition.observers
+    if nth and condition.observer_count > len(known):
+        raise NotComputable(
+            f"{dataset.folder} has fewer than {condition.observer_count} observers: {listed(known)}."
+        )
+    observers = condition.observers
+    if nth:  # After the last observer comes the first again.
+        observers = tuple(known[(nth - 1 + step) % len(known)] for step in range(condition.observer_count))
     if unknown := set(observers) - set(known):
         raise NotComputable(f"{dataset.folder} has no observer {listed(unknown)}, only {listed(known)}.")
     unseen = sum(not np.isin(sample.fixations.observer, observers).any() for sample in samples)
@@ -77,7 +89,7 @@ def fitted_to(condition: Condition, dataset: Dataset, samples: Sequence[Sample])
             f"Observer {listed(observers)} did not view {unseen:,} of {len(samples):,} images. An empty map "
             "could give their class away, so choose observers who viewed them all."
         )
-    return condition.changed(observers=observers, nth_observer=None)
+    return condition.changed(observers=observers, nth_observer=None, observer_count=1)
 
 
 def chosen_fixations(condition: Condition, sample: Sample, size: tuple[int, int]) -> ImageFixations:
@@ -156,12 +168,14 @@ def _densities(condition: Condition, training: Sequence[Sample]) -> GazeMaps:
     return maps
 
 
-def _mean_map(maps: GazeMaps, training: Sequence[Sample]) -> Floats:
+def _mean_map(
+    maps: GazeMaps, training: Sequence[Sample], read: Callable[[Path], Array], progress: Progress
+) -> Floats:
     def resized(sample: Sample) -> Floats:
-        own = maps(sample, read_image(sample.path))
+        own = maps(sample, read(sample.path))
         return np.array([cv2.resize(plane, _MEAN_MAP_SIZE, interpolation=cv2.INTER_AREA) for plane in own])
 
-    total = np.asarray(sum(map(resized, training)))
+    total = np.asarray(sum(resized(sample) for sample, _ in steps(training, progress)))
     return np.asarray(total / (total.max() or 1))
 
 

@@ -18,7 +18,6 @@ from gazecast.analysis.dpm.experiments.conditions import Condition
 from gazecast.analysis.dpm.experiments.definition import read_experiment, shipped_experiments
 from gazecast.analysis.dpm.experiments.image_saliency import bms, gbvs
 from gazecast.analysis.dpm.experiments.maps import SoftBins, chosen_fixations, fitted_to, gaze_maps_for
-from gazecast.analysis.dpm.experiments.voting import voted
 from gazecast.analysis.dpm.images import read_image
 from gazecast.analysis.dpm.pyramid import FeatureStore, Picture
 
@@ -58,7 +57,11 @@ def test_fixations_are_chosen_by_time_and_observer(settings, kept):
 
 def test_without_onsets_order_is_that_of_the_rows_and_times_are_refused():
     sample = viewed("ababc", np.nan)
-    assert chosen_fixations(Condition(), sample, (9, 9)).position_px[:, 0].tolist() == [102, 103, 104]
+    assert chosen_fixations(Condition(drop_first=True), sample, (9, 9)).position_px[:, 0].tolist() == [
+        102,
+        103,
+        104,
+    ]
     with pytest.raises(NotComputable, match="needs an onset_s"):
         fitted_to(Condition(before_s=0.2), Dataset(Path(), (sample,)), [sample])
 
@@ -189,28 +192,18 @@ def test_late_features_and_classifier():
     assert late.rescored(inputs, is_true, inputs[:50]) == pytest.approx(odds[:50], abs=0.2)
 
 
-def test_a_vote_puts_what_detectors_agree_on_first_and_averages_its_box():
-    def result(*rows):
-        images, lefts, scores = np.array(rows, float).reshape(-1, 3).T
-        return {
-            "images": images.astype(int),
-            "boxes": lefts[:, None] * [1, 0, 1, 0] + [1, 1, 40, 40],
-            "scores": scores,
-        }
-
-    one = result((0, 100, 3), (0, 0, 2), (0, 300, 0), (1, 0, 1))
-    other = result((0, 200, 30), (0, 4, 20), (0, 400, 0), (1, 0, 10))
-    with_box = replace(TWO, labels=("a",), boxes=np.array([[1.0, 1, 40, 40]]), difficult=np.zeros(1, bool))
-    found = voted([one, other, result()], [with_box, TWO, TWO], "a")
-    assert found["boxes"][0].tolist() == [3, 1, 42, 40] and found["outcomes"].tolist() == [1, 0, 0, 0, 0, 0]
-    assert found["scores"][:3] == pytest.approx([0, -1, -1])
+def test_two_observers_are_neighbours_by_name_and_wrap_round(keys):
+    condition = read_experiment("two-observers").named("Observer 3 and the next").condition
+    assert fitted_to(condition, keys, keys.samples).observers == ("c", "a")
+    with pytest.raises(NotComputable, match="fewer than 4 observers"):
+        fitted_to(condition.changed(observer_count=4), keys, keys.samples)
 
 
 def test_the_papers_tables_come_along():
     experiments = {name: read_experiment(name) for name in shipped_experiments()}
     assert {f"table-{number}" for number in (1, *range(3, 12))} < set(experiments)
     entry = experiments["table-7"].named("first 11")
-    assert (entry.condition.first, entry.condition.gaze_channel, entry.paper_map) == (11, "density", 31.9)
+    assert (entry.condition.first, entry.condition.members, entry.paper_map) == (11, 1, 31.9)
 
 
 @pytest.mark.parametrize(

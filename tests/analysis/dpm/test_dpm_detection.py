@@ -10,7 +10,7 @@ from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.dpm import boxes
 from gazecast.analysis.dpm.density import ImageFixations, fixation_density
 from gazecast.analysis.dpm.detection import detect, picture_for, score_terms
-from gazecast.analysis.dpm.hog import hog, planes_of, shrink
+from gazecast.analysis.dpm.hog import compact_basis, compacted, hog, in_full_channels, planes_of, shrink
 from gazecast.analysis.dpm.images import read_image
 from gazecast.analysis.dpm.model import mirrored
 from gazecast.analysis.dpm.model_file import load_model
@@ -65,9 +65,9 @@ def slow_scores(model, component, roots, finer):
 
     def response(level, weights):
         features = np.concatenate([level.hog, level.gaze]).astype(float)
-        features[31] = -1
+        features[len(level.hog) - 1] = -1
         features = np.pad(features, ((0, 0), (pad_y + 1, pad_y + 1), (pad_x + 1, pad_x + 1)))
-        features[31] += 1
+        features[len(level.hog) - 1] += 1
         return correlate(features, weights.astype(float), "valid")[0]
 
     scores = response(roots, view.root) + view.bias + view.octave_prior[min(roots.index // 2, 2)]
@@ -92,10 +92,13 @@ def slow_scores(model, component, roots, finer):
         ((88, 88), ((5, 6), (7, 3)), 0, 1),
     ],
 )
-def test_every_score_equals_a_slow_implementation(size, shapes, parts, gaze_channels):
+@pytest.mark.parametrize("compact", [False, True])
+def test_every_score_equals_a_slow_implementation(size, shapes, parts, gaze_channels, compact):
     random = np.random.default_rng(size)
-    model = random_model(random, shapes, parts, gaze_channels)
-    levels = Picture(random_image(random, *size), random.random((gaze_channels, 9, 7))).levels(2)
+    model = random_model(random, shapes, parts, gaze_channels, 12 if compact else 32)
+    levels = Picture(
+        random_image(random, *size), random.random((gaze_channels, 9, 7)), compact=compact
+    ).levels(2)
     score_maps = list(Scanner(model, 2).score(levels.values()))
     assert len(score_maps) == len(levels) - 2
     for score_map in score_maps:
@@ -115,9 +118,9 @@ def test_the_terms_add_up_to_the_score_and_only_gaze_moves_the_gaze_term():
     assert len(found) > 10
     assert terms.sum_horizontal().to_numpy() == pytest.approx(found.scores, abs=1e-4)
     halved = score_terms(model, Picture(image, picture.maps / 2), found)
-    assert halved.to_numpy() == pytest.approx(terms.to_numpy() * [1, 0.5, 1, 1], abs=1e-5)
+    assert halved.to_numpy() == pytest.approx(terms.to_numpy() * [1, 0.5, 1, 1, 1], abs=1e-5)
 
-    shares = picture_for(model, image, gaze)
+    shares = Picture(image, picture.maps, as_shares=True)
     found = detect(model, shares, -np.inf)
     assert score_terms(model, shares, found).sum_horizontal().to_numpy() == pytest.approx(
         found.scores, abs=1e-4
@@ -133,6 +136,16 @@ def test_a_threshold_that_would_fill_the_memory_is_refused():
 def test_flipping_the_image_mirrors_its_features():
     planes = np.random.default_rng(2).random((3, 48, 64)) * 255
     assert hog(planes[:, :, ::-1].copy(), 8)[0] == pytest.approx(mirrored(hog(planes, 8)[0]), abs=1e-5)
+
+
+def test_compact_channels_mirror_and_score_as_the_full_ones_do():
+    random = np.random.default_rng(2)
+    features, weights = hog(random.random((3, 48, 64)) * 255, 8)[0], random.normal(size=(12, 4, 6))
+    assert compact_basis() @ compact_basis().T == pytest.approx(np.eye(12), abs=1e-6)
+    assert compacted(mirrored(features)) == pytest.approx(mirrored(compacted(features)), abs=1e-6)
+    assert np.sum(weights * compacted(features)) == pytest.approx(
+        np.sum(in_full_channels(weights) * features), abs=1e-4
+    )
 
 
 def test_the_gaze_channel_lies_under_its_cells():

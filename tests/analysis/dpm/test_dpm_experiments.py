@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+import psutil
 import pytest
 from PIL import Image
 
@@ -15,9 +16,9 @@ from gazecast.analysis.core.errors import Cancelled, NotComputable
 from gazecast.analysis.dpm import pyramid
 from gazecast.analysis.dpm.dataset_files import read_dataset
 from gazecast.analysis.dpm.evaluation import evaluate
-from gazecast.analysis.dpm.experiments import jobs
+from gazecast.analysis.dpm.experiments import executors, jobs
 from gazecast.analysis.dpm.experiments.definition import read_experiment
-from gazecast.analysis.dpm.experiments.experiment import MEAN, run_experiment
+from gazecast.analysis.dpm.experiments.experiment import MEAN, over_runs, run_experiment
 from gazecast.analysis.dpm.parameters import ExperimentParameters
 
 FIRST_TWO = ExperimentParameters(conditions=("DPM", "GazeDPM"))
@@ -63,7 +64,7 @@ def test_late_integration_learns_from_images_that_its_dpm_has_not_seen(
 def test_image_features_are_computed_once_for_all_conditions(keys, key_experiment, empty_cache, monkeypatch):
     calls, hog = [], pyramid.hog
     monkeypatch.setattr(pyramid, "hog", lambda *given: calls.append(1) or hog(*given))
-    monkeypatch.setattr("gazecast.analysis.dpm.experiments.executors._LOCAL_JOBS", 1)
+    monkeypatch.setattr("gazecast.analysis.dpm.experiments.executors._THREADS", 1)
     experiment = read_experiment(key_experiment)
     run_experiment(keys, experiment.only(["DPM"]))
     alone = len(calls)
@@ -155,6 +156,51 @@ run_experiment(
     assert 0 < len(trained) < 3 and "AP on key is" in printed
     assert pl.read_csv(tmp_path / "t.csv")["ap"].to_numpy() == pytest.approx(key_result.ap[0, [0, 1, 4]])
     assert ">First n<" in (tmp_path / "t.svg").read_text()
+
+
+def test_a_vote_agrees_with_train_and_evaluate_and_shares_its_members_without_gaze(
+    keys, key_vote, tmp_path, trained
+):
+    (path := tmp_path / "vote.toml").write_text(
+        "defaults = {clusters = 1, parts = 3}\nconditions = [{}, {maps = 'mean'}]"
+    )
+    result = run_experiment(keys, read_experiment(path))
+    assert np.array_equal(result.resampled_ap[0, 0], evaluate([key_vote], keys).curves[0].resampled_ap, True)
+    assert len(trained) == 4
+
+
+def test_intervals_include_the_standard_error_between_seeds():
+    by_seed = np.array([0.2, 0.3, 0.55])
+    estimates = over_runs(np.broadcast_to(by_seed[:, None], (4, 1, 3, 20_001)), 0)[:, 0]
+    error = by_seed.std(ddof=1) / np.sqrt(3)
+    assert estimates[:, 0] == pytest.approx(0.35) and estimates[0, 1:].std() == pytest.approx(error, rel=0.03)
+    assert estimates[:, 1:].mean(axis=0).std() == pytest.approx(error / 2, rel=0.03)
+
+
+def test_seeds_train_anew_on_the_same_images(keys, key_experiment, key_result, trained):
+    result = run_experiment(
+        keys, read_experiment(key_experiment), FIRST_TWO.changed(conditions=["DPM"], seeds=2)
+    )
+    assert [names for _, names in trained] == [{own.name for own in keys.training_half(0)}]
+    assert "mean of 2 seeds" in result.caption
+    assert not np.array_equal(result.resampled_ap[0, 0], key_result.resampled_ap[0, 0], True)
+
+
+def test_processes_give_the_same_results_and_end_with_a_cancel(
+    keys, key_experiment, key_result, empty_cache, trained, monkeypatch
+):
+    def cancel(_, message):
+        if "jobs done" in message:
+            raise Cancelled
+
+    monkeypatch.setattr(executors, "_LEAST_IMAGES_FOR_PROCESSES", 0)
+    monkeypatch.setattr(executors, "CORES", 2)
+    before = set(psutil.Process().children())
+    with pytest.raises(Cancelled):
+        run_experiment(keys, read_experiment(key_experiment), FIRST_TWO, cancel)
+    result = run_experiment(keys, read_experiment(key_experiment), FIRST_TWO)
+    assert np.array_equal(result.resampled_ap, key_result.resampled_ap[:, :2], True)
+    assert not trained and set(psutil.Process().children()) <= before
 
 
 def test_the_command_refuses_before_any_work(keys, key_experiment, gazecast, trained, empty_cache):

@@ -134,7 +134,7 @@ def test_a_saved_model_comes_back_whole(key_models, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"about": json.dumps({"version": 2})}, "needs a newer Gazecast"),
+        ({"about": json.dumps({"version": 3})}, "needs a newer Gazecast"),
         ({"root_0": np.array([{}], object)}, "not a Gazecast model"),
         ({"anchors_0": np.full((3, 2), 99)}, "anchored outside"),
         ({"deformation_0": np.zeros((2, 4))}, "do not fit together"),

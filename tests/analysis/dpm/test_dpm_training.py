@@ -84,7 +84,7 @@ def test_gaze_finds_what_the_image_alone_cannot(keys, key_models):
 
 def test_gaze_weight_gathers_where_people_look_whichever_way_the_object_faces(key_models):
     model = key_models[1]
-    density, weights = model.training.view_densities[0][0], model.views[0].root[32]
+    density, weights = model.training.view_densities[0][0], model.views[0].root[-1]
     place, weight_place = (np.argmax(own.sum(axis=0)) / own.shape[1] for own in (density, weights))
     assert abs(place - 0.5) > 0.1 and abs(place - weight_place) < 0.15
     assert density.max() > 1.4 * model.training.mean_density.max()
@@ -92,9 +92,9 @@ def test_gaze_weight_gathers_where_people_look_whichever_way_the_object_faces(ke
 
 def test_an_interrupted_training_resumes_to_the_same_model(keys, key_models, empty_cache, monkeypatch):
     def interrupt(fraction, message):
-        if "round 8" in message and fraction > interrupt.at_start:
+        if "round 6" in message and fraction > interrupt.at_start:
             raise Cancelled
-        interrupt.at_start = fraction if "round 8" in message else 1
+        interrupt.at_start = fraction if "round 6" in message else 1
 
     interrupt.at_start = 1
     with pytest.raises(Cancelled):
@@ -103,7 +103,7 @@ def test_an_interrupted_training_resumes_to_the_same_model(keys, key_models, emp
     stages, fractions, run = [], [], rounds.Trainer.run
     monkeypatch.setattr(rounds.Trainer, "run", lambda *given: stages.append(given[2]) or run(*given))
     resumed = train(keys, "key", QUICK, lambda fraction, _: fractions.append(fraction))
-    assert stages == resumed.training.history[7:, 0].tolist()
+    assert stages == resumed.training.history[5:, 0].tolist()
     assert same_weights(resumed, key_models[1])
     assert np.diff(fractions).min() > -1e-9 and fractions[-1] == pytest.approx(1)
 

@@ -138,7 +138,7 @@ class DetectionsView(QStackedWidget):
         self._threshold_text.setText(f"Threshold {self.threshold:+.3f}".replace("-", "−"))
         table = self.inspection.table(self.threshold) if self.inspection else pl.DataFrame()
         if not same_image or len(table) != len(self.table.table):  # Most steps of the slider change nothing.
-            self.table.set_table(table)
+            self.table.set_table(table, empty="Nothing scores above the threshold. Lower it to see more.")
             self._draw()
 
     def _choose_row(self, index: int) -> None:

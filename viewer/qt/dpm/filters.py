@@ -20,11 +20,13 @@ class FiltersView(QWidget):
         super().__init__()
         self._bench = bench
         self.detector, self.kind = DetectorChoice(bench), Choice("Model", 7)
+        self.member = Choice("Member of the vote", 9)
         self.mirror_images = QCheckBox("Mirror images")
         self.caption, self.canvas = ShortLabel("muted"), PlotCanvas(bench.services)
         tools = row(
             self.detector,
             self.kind,
+            self.member,
             self.mirror_images,
             None,
             button("Save model…", self._save),
@@ -32,7 +34,8 @@ class FiltersView(QWidget):
         )
         self.setLayout(column(tools, self.canvas, self.caption, margin=6, grow=self.canvas))
         bench.detector_changed.connect(self._follow_detector)
-        self.kind.currentIndexChanged.connect(self._draw)
+        self.kind.currentIndexChanged.connect(self._list_members)
+        self.member.currentIndexChanged.connect(self._draw)
         self.mirror_images.toggled.connect(self._draw)
         self._follow_detector()
 
@@ -43,12 +46,22 @@ class FiltersView(QWidget):
     def _follow_detector(self) -> None:
         kinds = [model.kind for model in self._bench.detector.models]
         self.kind.offer(kinds, kinds[-1])
+        self._list_members()
+
+    def _list_members(self) -> None:
+        self.member.offer([f"Member {index + 1}" for index in range(len(self.model.members))], "Member 1")
+        self.member.setVisible(bool(self.model.others))
         self._draw()
 
     def _draw(self) -> None:
-        self.caption.setText(f"{self.model.description}. Each even component mirrors the one before it.")
+        index = self.member.currentIndex()
+        self.caption.setText(
+            f"{self.model.describe_member(index)}. Each even component mirrors the one before it."
+        )
         self.canvas.plot(
-            partial(draw_filters, model=self.model, mirror_images=self.mirror_images.isChecked())
+            partial(
+                draw_filters, model=self.model.members[index], mirror_images=self.mirror_images.isChecked()
+            )
         )
 
     def _save(self) -> None:
@@ -57,9 +70,9 @@ class FiltersView(QWidget):
         self._bench.services.export(name, (".npz",), lambda path, _: save_model(path, model))
 
     def _export(self) -> None:
-        model, mirror_images = self.model, self.mirror_images.isChecked()
+        model, member, mirror_images = self.model, self.member.currentIndex(), self.mirror_images.isChecked()
         self._bench.services.export(
             f"{model.label}-filters",
             FIGURE_SUFFIXES,
-            lambda path, _: save_filters(model, path, mirror_images=mirror_images),
+            lambda path, _: save_filters(model, path, mirror_images=mirror_images, member=member),
         )

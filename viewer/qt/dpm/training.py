@@ -15,7 +15,7 @@ from gazecast.analysis.dpm import library
 from gazecast.analysis.dpm.evaluation import Evaluation, evaluate
 from gazecast.analysis.dpm.model import Model
 from gazecast.analysis.dpm.parameters import TrainingParameters
-from gazecast.analysis.dpm.training import train
+from gazecast.analysis.dpm.training import titled, train
 from gazecast.viewer.plots.dpm_curves import draw_objective, draw_precision_recall
 from gazecast.viewer.qt.dpm.choices import Choice, DetectorChoice
 from gazecast.viewer.qt.dpm.start import start_page
@@ -25,6 +25,7 @@ from gazecast.viewer.qt.results import ResultView
 from gazecast.viewer.qt.widgets import ShortLabel, button, column, holding, icon_button, label, row
 
 _TRAINING, _EVALUATING = "dpm train", "dpm evaluate"
+_SELDOM_CHANGED = ("hog", "drop_first", "gaze_channel", "gaze_scale", "cost")
 
 
 class TrainingView(QStackedWidget):
@@ -35,7 +36,7 @@ class TrainingView(QStackedWidget):
         self._bench, self._jobs = bench, bench.services.jobs
         self.evaluation: Evaluation | None = None
         self._source, self.label = ShortLabel(), Choice("Class", 8)
-        self.form = ParameterForm(TrainingParameters())
+        self.form = ParameterForm(TrainingParameters(), folded=_SELDOM_CHANGED)
         self.train_button = button("Train", lambda: self.train(self.label.currentText()))
         self.evaluate_button = button("Evaluate", self.evaluate)
         self.result = ResultView(bench.services, "gazedpm", self.evaluate)
@@ -43,7 +44,7 @@ class TrainingView(QStackedWidget):
             self.result.add_plot("Objective"),
             self.result.add_plot("Precision and recall"),
         )
-        self.table = self.result.add_table()
+        self.table = self.result.add_table(empty="Not evaluated yet. Press Evaluate.")
 
         form = QScrollArea(widgetResizable=True)
         form.setFrameShape(QScrollArea.Shape.NoFrame)
@@ -84,7 +85,9 @@ class TrainingView(QStackedWidget):
             for kind, share in steps(kinds, progress):
                 own = parameters.changed(gaze=kind == "GazeDPM")
                 models.append(
-                    train(dataset, class_name, own, _named(share, kind), on_round=partial(report, kind))
+                    train(
+                        dataset, class_name, own, titled(share, f"{kind}: "), on_round=partial(report, kind)
+                    )
                 )
                 library.keep(models[-1])
             return models
@@ -170,10 +173,6 @@ class TrainingView(QStackedWidget):
         self.objective.plot(
             partial(draw_objective, histories=histories) if histories else _waiting("No rounds to show")
         )
-
-
-def _named(progress: Progress, kind: str) -> Progress:
-    return lambda fraction, message: progress(fraction, message and f"{kind}: {message}")
 
 
 def _waiting(text: str) -> Callable[[Figure], object]:
