@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 from shiboken6 import isValid
 
 from gazecast.analysis.core.errors import Cancelled, GazecastError
-from gazecast.analysis.core.progress import Progress
+from gazecast.analysis.core.progress import Progress, stop_signals
 from gazecast.viewer.qt.widgets import ShortLabel, icon_button, row
 from gazecast.viewer.state.session import Session
 
@@ -118,6 +118,7 @@ class Jobs(QObject):
 
     def _launch(self, job: Job) -> None:
         def run() -> None:
+            stop_signals.set((lambda: job.cancelled,))  # Heard also between two reports of progress.
             try:
                 self._finished.emit(job, job.work(job.report), None)
             except Exception as error:
