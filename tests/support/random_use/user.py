@@ -52,7 +52,7 @@ class RandomUser:
         _, self.window = start(path)
         self.window.resize(*_SIZES[0])
         self.window.activateWindow()
-        self._wait(_HANG_S)
+        self._wait(_HANG_S / 10)
 
     def step(self):
         QTimer.singleShot(20 if self._waits_until_s else 1, self.step)
@@ -60,7 +60,7 @@ class RandomUser:
         if self._has_left or depth <= self._acting_at[-1]:
             return
         faulthandler.dump_traceback_later(_HANG_S, exit=True)
-        if time.monotonic() < self._waits_until_s and not self.window.settled:
+        if _effort_s() < self._waits_until_s and not self.window.settled:
             return
         self._waits_until_s = 0.0
         self._acting_at.append(depth)
@@ -92,7 +92,7 @@ class RandomUser:
             return self._answer(modal)
         elif modal:
             # A dialog with pages deserves a longer stay.
-            stay = 60 if modal.findChild(w.QStackedWidget) else 6
+            stay = 60 if modal.findChild(w.QStackedWidget) else 5
             choices = {
                 partial(self._work_in, modal): stay,
                 partial(self._accept, modal): 2,
@@ -102,13 +102,13 @@ class RandomUser:
             }
         else:
             choices = {
-                self._work_anywhere: 48,
-                self._command: 22,
-                self._point_at_views: 12,
-                self._open_study: 3,
-                self._close_dock: 2,
+                self._work_anywhere: 62,
+                self._command: 14,
+                self._point_at_views: 40 if self._holds_region_tool() else 7,
+                self._open_study: 1.2,
+                self._close_dock: 1,
                 self._pause: 2,
-                self._give_up_jobs: 2,
+                self._give_up_jobs: 1,
                 partial(self._key, "Escape"): 2,
                 partial(self._key, "Z", hands.CONTROL): 2,
                 partial(self._key, "Z", hands.CONTROL | hands.SHIFT): 1,
@@ -163,7 +163,7 @@ class RandomUser:
                 found += [
                     (f"{title} › {action.text()}", action) for action in menu.actions() if _can_run(action)
                 ]
-        words, action = self._least_used({pair: pair[0] for pair in found})
+        words, action = self._least_used({pair: re.sub("^(Open [^›]*)›.*", r"\1", pair[0]) for pair in found})
         return f"menu {words}", action.trigger
 
     def _key(self, key, modifiers=hands.PLAIN):
@@ -173,7 +173,11 @@ class RandomUser:
     def _accept(self, dialog):
         buttons = [button for box in dialog.findChildren(w.QDialogButtonBox) for button in box.buttons()]
         accepting = [button for button in buttons if button.isEnabled() and button.isDefault()]
-        return self._hands.work(accepting[0]) if accepting else None
+        if not accepting:
+            return None
+        words, act = self._hands.work(accepting[0])
+        patience_s = self._random.choice([0, _PATIENCE_S, 3 * _PATIENCE_S])
+        return words, lambda: (self._wait(patience_s), act())
 
     def _answer(self, dialog):
         """Never by clicks, which could stray from the run's own folder."""
@@ -224,7 +228,7 @@ class RandomUser:
         return "wait for the jobs", partial(self._wait, _PATIENCE_S)
 
     def _wait(self, longest_s):
-        self._waits_until_s = time.monotonic() + longest_s
+        self._waits_until_s = _effort_s() + longest_s
 
     def _give_up_jobs(self):
         return "cancel all jobs", self.window.jobs.cancel
@@ -249,6 +253,11 @@ class RandomUser:
             w.QApplication.exit()
 
         return "quit", leave
+
+
+def _effort_s():
+    """Mostly the processor's time, so that jobs get as far on a busy machine as on a quiet one."""
+    return time.process_time() + time.monotonic() / 10
 
 
 def _can_run(action):
