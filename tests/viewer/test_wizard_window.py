@@ -61,6 +61,8 @@ def test_placements_are_undone_in_the_wizard_and_after_it(ui, chin_rest):
     assert open_study(chin_rest).settings.placement("door", "").translation[0] == 25
     ui.menu("Edit", "Undo")
     assert not open_study(chin_rest).settings.placements
+    ui.open(chin_rest / "meshes" / "wall.obj")  # The closed wizard must not hear of it.
+    assert ui.session.content.study.objects == ["wall"]
 
 
 def test_ids_are_picked_from_lists(ui, chin_rest):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 _LAST_ACTIONS = 25
 _SIGN_OF_TROUBLE = re.compile(r"^(FAULT|Traceback|Fatal Python error|Timeout \(|Exception ignored)")
+_RAISED = re.compile(r"[\w.]+(Error|Exception)\b")
 _ACTION = re.compile(r"^ *\d+ \| ")
 
 
@@ -54,7 +55,7 @@ def outcome_of(lines, seed):
     for line in [*lines, "0 | "]:
         if _ACTION.match(line):
             if trouble:
-                kind = re.sub(r"\d+", "", trouble[0] + trouble[-1])
+                kind = re.sub(r"\d+", "", next(filter(_RAISED.match, trouble), trouble[0]))
                 story = [f"Seed {seed}, after these actions:", *actions[-_LAST_ACTIONS:], *trouble]
                 faults.setdefault(kind, "\n".join(story))
             actions.append(line)

@@ -80,7 +80,7 @@ def place_of(widget):
 
 
 def name_of(widget):
-    text = widget.text() if isinstance(widget, w.QAbstractButton) else ""
+    text = widget.text().strip() if isinstance(widget, w.QAbstractButton) else ""
     return f"{type(widget).__name__} '{(text or widget.accessibleName() or widget.toolTip())[:50]}'"
 
 

@@ -13,6 +13,7 @@ from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.tracking.actions import first_few
 from gazecast.viewer.qt.undo import UndoStack
 from gazecast.viewer.qt.widgets import Banner
+from gazecast.viewer.state.session import Session
 
 
 class WizardState(QObject):
@@ -29,7 +30,7 @@ class WizardState(QObject):
         self.detection = FixationParameters()
         self.poses = {"markers", "mesh"}
         """What gives the recordings' poses, as far as is known. Other pages are needed for each."""
-        self.history = UndoStack(self, services.session)
+        self.history = UndoStack(self, Session())  # The window's session outlives the wizard.
         """Of the placing of meshes."""
         self.history.failed.connect(self.complain)
         self.has_saved = False
