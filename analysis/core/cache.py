@@ -86,7 +86,7 @@ def remembered(inputs: tuple[object, ...], compute: Callable[[], Value], size_by
         if entry is None:
             stop_if_cancelled()
             value = compute()
-            entry = value, min(MEMORY_BYTES, 1000 + (size_bytes or _array_bytes(value)))
+            entry = value, min(MEMORY_BYTES, 1000 + (size_bytes or _array_bytes(value, set())))
             with _lock:
                 kept[key] = entry
     return cast(Value, entry[0])
@@ -161,11 +161,15 @@ def forget() -> None:
         _memory.clear()
 
 
-def _array_bytes(value: object) -> int:
+def _array_bytes(value: object, counted: set[int]) -> int:
+    """A part that it holds twice counts once."""
+    if id(value) in counted:
+        return 0
+    counted.add(id(value))
     if isinstance(value, np.ndarray):
         return value.nbytes
     parts = value if isinstance(value, dict) else getattr(value, "__dict__", {})
-    return sum(map(_array_bytes, parts.values()))
+    return sum(_array_bytes(part, counted) for part in list(parts.values()))
 
 
 @functools.cache

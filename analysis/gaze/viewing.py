@@ -7,9 +7,11 @@ import numpy as np
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints, divide, dot, groups, unit
+from gazecast.analysis.core.cache import cached_property
 from gazecast.analysis.core.errors import NotComputable
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.placement import Placement
+from gazecast.analysis.geometry.shadows import has_picture
 from gazecast.analysis.geometry.sights import visible_by_clusters, whole_sight
 from gazecast.analysis.geometry.solid_angle import directions_from, solid_angles
 from gazecast.analysis.geometry.upright import Upright, axis_vector, upright
@@ -32,6 +34,7 @@ from gazecast.analysis.study.study import Study
 SAME_VIEW = 0.04
 MOST_VIEWPOINTS = 48  # What is in view changes smoothly with the eye, so a few views can stand for many.
 COSINE_FLOOR = 0.1
+_PICTURES_PER_RAY_TEST = 3  # What finding the shadows in the picture saves, at least.
 _FROM_ABOVE = np.sin(np.radians(55))  # Nobody's eyes are on average this far above or below what they study.
 
 
@@ -91,10 +94,13 @@ class Viewing:
             raise NotComputable("The observers' viewpoint is unknown.")
         return [pair for pair in zip(self.viewpoints, self.shares.tolist(), strict=True) if pair[1] > 0]
 
-    @property
+    @cached_property
     def is_exact(self) -> bool:
         """Whether every vertex is tested from each viewpoint. Otherwise clusters of them are."""
-        return can_test_all(self.mesh, len(self.viewpoints))
+        in_pictures = all(
+            has_picture(self.mesh, own.eye) and not own.surroundings.meshes for own in self.viewpoints
+        )
+        return can_test_all(self.mesh, len(self.viewpoints) // (_PICTURES_PER_RAY_TEST if in_pictures else 1))
 
     def visible_from(self, viewpoint: Viewpoint) -> Bools:
         return (visible_vertices if self.is_exact else visible_by_clusters)(self.mesh, viewpoint)

@@ -11,7 +11,7 @@ from gazecast.analysis.study.study import Study
 Result = TypeVar("Result")
 
 _MOST_AT_ONCE = 4  # More would wait for Python's lock. Further cores go to the work within each object.
-_CACHED_PER_FILE_BYTE = 25  # What is derived from a mesh, against the size of its PLY file.
+_CACHED_PER_FILE_BYTE = 22  # What is derived from a mesh, against the size of its PLY file.
 
 
 def each_object(
