@@ -111,7 +111,7 @@ def side_by_side(
                 stop_if_cancelled()
                 if wait([future], POLL_S).done:
                     results.append(future.result())
-                progress(sum(fractions) / len(items), messages[at])
+                progress((at + fractions[at]) / len(items), messages[at])
         return results
     finally:
         stop.set()

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints, divide, length, sum_by, unit
+from gazecast.analysis.core.cache import cached_property
 from gazecast.analysis.core.parallel import in_threads, spans
 
 LARGE_EDGE = 0.03  # In diagonals. A triangle with a longer edge cannot carry a heat map.

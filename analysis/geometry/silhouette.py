@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Floats, angle_deg, divide, frame_towards, unit
+from gazecast.analysis.core.arrays import Bools, Floats, angle_deg, divide, frame_towards, unit
 from gazecast.analysis.core.cache import cached_property
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
@@ -32,7 +32,7 @@ class Silhouette:
     @cached_property
     def spread_deg(self) -> float:
         """The silhouette's standard deviation along one axis."""
-        radii = (np.arange(_RINGS) + 0.5) * self.reach_rad / _RINGS
+        radii = _radii(self.reach_rad, _RINGS)
         return float(np.degrees(np.sqrt(np.average(radii**2, weights=self.covered.sum(axis=0)) / 2)))
 
     def coordinates(self, points: Floats) -> Floats:
@@ -72,26 +72,35 @@ def silhouette(mesh: Mesh, viewpoint: Viewpoint, up: Floats) -> Silhouette:
     """Of the part that no other object hides."""
     eye = viewpoint.eye
 
-    def raster(aim: Floats, sectors: int, rings: int) -> tuple[Floats, float, Floats, Floats]:
+    def raster(aim: Floats, sectors: int, rings: int) -> tuple[Floats, float, Floats, Bools]:
         frame = frame_towards(aim, up)
         some = mesh.vertices[:: len(mesh) // 3000 + 1]
         reach_rad = min(1.08 * np.radians(angle_deg(some - eye, aim).max()), np.pi)
         around = (np.arange(sectors)[:, None] + 0.5) * 2 * np.pi / sectors
-        radius = (np.arange(rings) + 0.5) * reach_rad / rings
-        rays = _rays(frame, around, radius)
+        rays = _rays(frame, around, _radii(reach_rad, rings))
         met = ray_caster(mesh).meets(eye, rays)
         if viewpoint.surroundings.meshes:
             met[met] = ~viewpoint.surroundings.hide(ray_caster(mesh).cast(eye, rays[met]).point, eye)
         if not met.any():  # It is seen edge-on, or wholly hidden.
             met[:] = True
-        return frame, reach_rad, rays, np.sin(radius) * met.reshape(sectors, rings)
+        return frame, reach_rad, rays, met.reshape(sectors, rings)
 
-    def compute() -> Silhouette:
-        _, _, rays, covered = raster(mesh.centre - eye + 1e-12, _SECTORS // 3, _RINGS // 3)
-        frame, reach_rad, _, covered = raster(unit(covered.ravel() @ rays), _SECTORS, _RINGS)
-        return Silhouette(eye, frame, reach_rad, covered)
+    def compute() -> cache.Arrays:
+        _, reach_rad, rays, met = raster(mesh.centre - eye + 1e-12, _SECTORS // 3, _RINGS // 3)
+        covered = met * np.sin(_radii(reach_rad, _RINGS // 3))
+        frame, reach_rad, _, met = raster(unit(covered.ravel() @ rays), _SECTORS, _RINGS)
+        return {"frame": frame, "reach_rad": np.array(reach_rad), "met": met}
 
-    return cache.remembered(("silhouette", mesh, viewpoint, up), compute)
+    def assemble() -> Silhouette:
+        found = cache.stored(("outline", mesh, viewpoint, up), compute)
+        reach_rad = float(found["reach_rad"])
+        return Silhouette(eye, found["frame"], reach_rad, found["met"] * np.sin(_radii(reach_rad, _RINGS)))
+
+    return cache.remembered(("silhouette", mesh, viewpoint, up), assemble)
+
+
+def _radii(reach_rad: float, rings: int) -> Floats:
+    return (np.arange(rings) + 0.5) * reach_rad / rings
 
 
 def _rays(frame: Floats, around: Floats, radius: Floats) -> Floats:

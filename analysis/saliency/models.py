@@ -18,7 +18,7 @@ from gazecast.analysis.gaze.viewing import Viewing, own_upright, viewing_of
 from gazecast.analysis.geometry.curvature import mean_curvature
 from gazecast.analysis.geometry.surface import Field
 from gazecast.analysis.saliency import baselines
-from gazecast.analysis.saliency.lee import SCALES, lee_saliency
+from gazecast.analysis.saliency.lee import EPSILON, SCALES, lee_saliency
 from gazecast.analysis.study.map_files import read_levels
 from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
@@ -74,7 +74,7 @@ def _wu(viewing: Viewing, progress: Progress) -> Floats:
 
 def _lee_scale(row: int) -> Model:
     return Model(
-        f"Lee, scale {SCALES[row]}ε",
+        f"Lee, scale {100 * EPSILON * SCALES[row]:.1f}% of size",
         lambda seen, progress: lee_saliency(seen.mesh, progress=progress).scales[row],
     )
 

@@ -123,13 +123,20 @@ def cases_of(
     selection: Selection,
     mapping: MappingParameters,
     progress: Progress = silent,
+    prepare: Callable[[Case], object] = lambda case: None,
 ) -> list[Case]:
-    """Every view and scene in which these objects were shown, and one case for an object with pooled gaze only."""
+    """Every view and scene in which these objects were shown, and one case for an object with pooled gaze only.
+
+    `prepare` gets each case with fixations while its mesh is at hand. A large study's would have to be read again.
+    """
     selection = selection.resolved(study.fixations)
 
     def of_object(name: str, _: Progress) -> list[Case]:
         if len(study.rows_of(name)):
-            return _cases_with_fixations(study, name, selection, mapped_gaze(study, name, mapping))
+            found = _cases_with_fixations(study, name, selection, mapped_gaze(study, name, mapping))
+            for case in found:
+                prepare(case)
+            return found
         if name in study.files.gaze_maps and not selection.chosen:
             return [Case(study, name, "", "", Selection(), None)]
         return []

@@ -23,7 +23,7 @@ from gazecast.analysis.stats.cases import (
     observer_table,
 )
 from gazecast.analysis.stats.matching import count_matches
-from gazecast.analysis.stats.mocks import Mocks, MockSource, Transfer
+from gazecast.analysis.stats.mocks import Mocks, MockSource, Transfer, places_in_silhouettes
 from gazecast.analysis.stats.pvalues import Row, finding_in, jackknife_margin, sampled_p
 from gazecast.analysis.stats.sampling import thinned
 from gazecast.analysis.study.study import Study
@@ -88,12 +88,18 @@ def consistency_test(
     >>> consistency_test(study, ConsistencyParameters(delta_deg=1.5, where="trial=1")).verdict
     """
     parameters = study.resolve(ConsistencyParameters, parameters)
-    cases = cases_of(study, study.objects, parameters.selection, parameters, portion(progress, 0, 0.2))
+    cases = cases_of(
+        study,
+        study.objects,
+        parameters.selection,
+        parameters,
+        portion(progress, 0, 0.4),
+        places_in_silhouettes,
+    )
     source = MockSource(study, [case for case in cases if case.gaze is not None], parameters)
     reported = [case for case in cases if case.object_name in parameters.objects_of(study)]
     if not reported:
         raise NotComputable("The chosen objects have no gaze.")
-    source.measure_silhouettes(portion(progress, 0.2, 0.4))
 
     def test(case: Case, _: Progress) -> tuple[Row, Pairs | None, ByObserver]:
         try:

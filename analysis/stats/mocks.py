@@ -13,10 +13,9 @@ import numpy as np
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Bools, Floats, Ints, frame_towards, groups
 from gazecast.analysis.core.cache import cached_property
-from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.geometry.silhouette import Silhouette, silhouette
-from gazecast.analysis.stats.cases import Case, CaseParameters, each_case
+from gazecast.analysis.stats.cases import Case, CaseParameters
 from gazecast.analysis.stats.sampling import hits_in_scene
 from gazecast.analysis.study.hits import Hits, MappingParameters
 from gazecast.analysis.study.study import Study
@@ -56,10 +55,6 @@ class MockSource:
 
     def observer_index(self, gaze: ObjectGaze) -> Ints:
         return np.searchsorted(self.observers, gaze.fixations.observer)
-
-    def measure_silhouettes(self, progress: Progress) -> None:
-        """Do now, on all cores, what the first scaled or fitted mocks would otherwise wait for."""
-        each_case(self.cases, lambda case, _: self._places_on(case), progress, "Measuring the outline of {}")
 
     def onto(self, case: Case, transfer: Transfer) -> Mocks:
         return self.all_onto(case, (transfer,))[transfer]
@@ -128,19 +123,7 @@ class MockSource:
 
     @cached_property
     def _places(self) -> Floats:
-        """Each fixation's coordinates and offsets in the silhouette that it was made on."""
-        return np.concatenate([self._places_on(case) for case in self.cases])
-
-    def _places_on(self, case: Case) -> Floats:
-        def compute() -> cache.Arrays:
-            places, landed = np.full((len(_gaze(case)), 4), np.nan), np.flatnonzero(_gaze(case).points.landed)
-            for shape, rows in _silhouettes(case, np.arange(len(landed))):
-                points = case.landed.points.point[rows]
-                places[landed[rows]] = np.hstack([shape.coordinates(points), shape.offsets(points)])
-            return {"places": places}
-
-        key = ("places", self.study.fingerprint, case.object_name, _gaze(case).rows, self._mapping)
-        return cache.stored(key, compute)["places"]
+        return np.concatenate([places_in_silhouettes(case) for case in self.cases])
 
     def _land(self, case: Case, transfers: tuple[Transfer, ...]) -> cache.Arrays:
         pool, carried, parts = self._pool, self._carried(case), []
@@ -201,6 +184,21 @@ class MockSource:
                 shape.directions(places[:, :2]) if transfer == "fitted" else shape.towards(places[:, 2:])
             )
         return eyes, directions
+
+
+def places_in_silhouettes(case: Case) -> Floats:
+    """Each fixation's coordinates and offsets in the silhouette that it was made on."""
+    gaze = _gaze(case)
+
+    def compute() -> cache.Arrays:
+        places, landed = np.full((len(gaze), 4), np.nan), np.flatnonzero(gaze.points.landed)
+        for shape, rows in _silhouettes(case, np.arange(len(landed))):
+            points = case.landed.points.point[rows]
+            places[landed[rows]] = np.hstack([shape.coordinates(points), shape.offsets(points)])
+        return {"places": places}
+
+    key = ("places", case.study.fingerprint, case.object_name, gaze.rows, gaze.points.point)
+    return cache.stored(key, compute)["places"]
 
 
 def _silhouettes(case: Case, fixations: Ints) -> list[tuple[Silhouette, Ints]]:

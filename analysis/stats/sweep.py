@@ -119,8 +119,9 @@ def _finding(tested: pl.DataFrame) -> str:
     share = tested.group_by(pl.col("^(object|view|scene)$")).agg(share=pl.col("significant").mean())["share"]
     settings = tested.n_unique(["parameter", "value"])
     return (
-        f"Of {counted(len(share), 'row')}, {(share == 1).sum()} are significant at all {settings} settings, "
-        f"{(share == 0).sum()} at none, and {share.is_between(0, 1, 'none').sum()} at some."
+        f"The effect is significant at all {settings} settings in {(share == 1).sum()} of "
+        f"{counted(len(share), 'row')}, at some in {share.is_between(0, 1, 'none').sum()}, "
+        f"and at none in {(share == 0).sum()}."
     )
 
 
