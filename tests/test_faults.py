@@ -28,6 +28,7 @@ SAVES = {
     "weights": "write_weights(study.path / 'out.npz', read_weights(SHIPPED_PATH))",
     "import": "import_log.save(study, study.fixations[np.zeros(99, int)], [], FixationParameters())",
     "figure": "save_plot(lambda figure: figure.subplots(), study.path / 'out.png')",
+    "pdf": "save_plot(lambda figure: figure.subplots(), study.path / 'out.pdf')",
     "table": "write_table(study.path / 'out.csv', pl.DataFrame({'x': np.arange(9000)}))",
 }
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
@@ -40,7 +41,7 @@ def contents(folder):
 def saved_with_fault(folder, save, fault):
     study = make_study(folder, SHEET, [look((0, 0, 0))], "title = 'earlier'")
     save_regions(study, "thing", {"earlier": np.ones(41 * 41, bool)})
-    for name in ("out.csv", "out.npz", "out.png"):
+    for name in ("out.csv", "out.npz", "out.pdf", "out.png"):
         (folder / name).write_text("earlier")
     before = contents(folder)
     script = f"""

@@ -31,9 +31,13 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
         raise FileError(path, f"cannot be written ({error.strerror or error})") from error
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as temporary:
-        temporary.write_text(text, encoding="utf-8", newline="")
+        temporary.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def suffix_among(path: Path, suffixes: tuple[str, ...]) -> str:

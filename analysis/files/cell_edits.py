@@ -13,7 +13,7 @@ from bs4 import UnicodeDammit
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.errors import FileError
-from gazecast.analysis.core.output import replacing
+from gazecast.analysis.core.output import write_bytes
 from gazecast.analysis.files.input import read_bytes
 from gazecast.analysis.files.names import column_key
 from gazecast.analysis.files.tables import _FORMULA, Table
@@ -49,8 +49,7 @@ class FileEdit:
         if cache.digest(present) != self.digests[0]:
             raise FileError(self.path, "it has been changed elsewhere since")
         if content := present[: self.start] + self.new + present[self.start + len(self.old) :]:
-            with replacing(self.path) as temporary:
-                temporary.write_bytes(content)
+            write_bytes(self.path, content)
         else:
             self.path.unlink()
 

@@ -1,5 +1,6 @@
 """The markers to print, as a true-to-scale PDF."""
 
+import io
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from matplotlib.patches import Circle, PathPatch, Rectangle
 from matplotlib.path import Path as Outline
 
 from gazecast.analysis.core.errors import GazecastError
-from gazecast.analysis.core.output import replacing, suffix_among
+from gazecast.analysis.core.output import suffix_among, write_bytes
 from gazecast.analysis.tracking.pose.markers import (
     RIG_FIRST_ID,
     RIG_TARGETS,
@@ -84,9 +85,10 @@ def write_marker_sheets(
     suffix_among(path, (".pdf",))
     with plot_style():
         pages = marker_pages(family, side_mm, paper)
-        with replacing(path) as temporary, PdfPages(temporary, metadata={"Title": "Gazecast markers"}) as pdf:
+        with PdfPages(content := io.BytesIO(), metadata={"Title": "Gazecast markers"}) as pdf:
             for page in pages:
                 pdf.savefig(page)
+    write_bytes(path, content.getvalue())
     return len(pages)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from gazecast.analysis.core.arrays import Floats, Ints, dot, unit
-from gazecast.analysis.core.output import replacing, suffix_among
+from gazecast.analysis.core.output import suffix_among, write_bytes
 from gazecast.analysis.core.parallel import spans
 from gazecast.analysis.geometry.atlas import LONGEST_SIDE_PX
 from gazecast.analysis.geometry.cutting import cut_small
@@ -57,8 +57,7 @@ def write_coloured_mesh(
             model = _with_vertex_colours(*_on_vertices(shown, scale, skin)[:2])
         model.metadata["note"] = note
         content = model.export(file_type="glb")
-    with replacing(path) as temporary:
-        temporary.write_bytes(content)
+    write_bytes(path, content)
 
 
 def _on_vertices(shown: SurfaceMap, scale: ColourScale, skin: Skin) -> tuple[Mesh, Ints, Floats]:

@@ -1,6 +1,7 @@
 """One style for every plot, in a dock or in a file."""
 
 import contextlib
+import io
 import textwrap
 import threading
 import warnings
@@ -16,7 +17,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 
 from gazecast.analysis.core.arrays import Array
-from gazecast.analysis.core.output import replacing, suffix_among
+from gazecast.analysis.core.output import suffix_among, write_bytes
 from gazecast.viewer.state.colours import CATEGORIES, LIGHT, Theme
 
 Draw: TypeAlias = Callable[[Figure], object]
@@ -68,8 +69,11 @@ def save_figure(figure: Figure, path: Path, dpi: float, *, transparent: bool = F
     """Write a figure atomically, in the format of the path's suffix. Call it inside `plot_style`."""
     suffix = suffix_among(path, FIGURE_SUFFIXES)
     options: dict[str, Any] = {"pil_kwargs": {"compression": "tiff_lzw"}} if suffix.startswith(".tif") else {}
-    with replacing(path) as temporary:
-        figure.savefig(temporary, format=suffix[1:], dpi=dpi, transparent=transparent, **options)
+    content = (
+        io.BytesIO()
+    )  # On a full disk, Matplotlib's PDF writer hides the cause behind an error of its own.
+    figure.savefig(content, format=suffix[1:], dpi=dpi, transparent=transparent, **options)
+    write_bytes(path, content.getvalue())
 
 
 def plotted(draw: Draw, size_mm: tuple[float, float], note: str = "") -> Figure:
