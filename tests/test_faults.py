@@ -106,10 +106,8 @@ def test_another_run_leaves_a_write_under_way_alone(tmp_path):
 @posix_only
 @pytest.mark.parametrize("save", SAVES.values(), ids=SAVES)
 def test_a_full_disk_is_a_message_and_loses_nothing(tmp_path, save):
-    assert (
-        "cannot be written"
-        in saved_with_fault(tmp_path, save, "resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))").stderr
-    )
+    message = saved_with_fault(tmp_path, save, "resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))").stderr
+    assert "cannot be written" in message and ".gazecast-" not in message
     assert not list(tmp_path.rglob(".gazecast-*"))
 
 

@@ -19,7 +19,7 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
         if target.exists() and not target.is_file():
             raise FileError(path, "cannot be written (it exists and is not a plain file)")
         target.parent.mkdir(parents=True, exist_ok=True)
-        with temporary_in(target.parent, path.suffix) as temporary:
+        with temporary_in(target.parent, path) as temporary:
             yield temporary
             if durable:
                 with temporary.open("rb+") as file:
@@ -56,7 +56,7 @@ def new_folder(path: Path) -> Iterator[Path]:
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise FileError(path, "it exists and is not an empty folder; choose a new one")
         # An existing folder may be someone's working directory, so it stays.
-        with temporary_in(target if target.exists() else target.parent) as draft:
+        with temporary_in(target if target.exists() else target.parent, path) as draft:
             draft.mkdir(parents=True)
             yield draft
             if draft.parent == target:

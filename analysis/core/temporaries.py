@@ -12,21 +12,26 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.core.folders import user_folder
 
 _PREFIX = ".gazecast-"
 
 
 @contextlib.contextmanager
-def temporary_in(folder: Path, suffix: str = "") -> Iterator[Path]:
-    """A new path in the folder. Whatever lies there when the block ends is removed."""
-    path = folder / f"{_PREFIX}{os.getpid()}-{secrets.token_hex(6)}{suffix}"
+def temporary_in(folder: Path, meant: Path) -> Iterator[Path]:
+    """A new path in the folder, which stands in for `meant`. Whatever lies there when the block ends is removed."""
+    path = folder / f"{_PREFIX}{os.getpid()}-{secrets.token_hex(6)}{meant.suffix}"
     note = _notes_folder() / path.name
     with contextlib.suppress(OSError):  # A read-only home must not stop a write elsewhere.
         note.parent.mkdir(parents=True, exist_ok=True)
         note.write_bytes(os.fsencode(folder))
     try:
         yield path
+    except FileError as error:  # Users know the file by its own name.
+        if not error.path.is_relative_to(path):
+            raise
+        raise FileError(meant / error.path.relative_to(path), error.cause) from error
     finally:
         _remove(path, note)
 
