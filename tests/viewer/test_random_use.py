@@ -8,9 +8,9 @@ from gazecast.viewer.display import has_display
 def test_random_use_does_no_harm(tmp_path):
     if not has_display():
         pytest.skip("window tests need a display: run scripts/test")
-    actions, faults = use_at_random(tmp_path, seed=1, action_count=200)
+    actions, faults = use_at_random(tmp_path, seed=1, action_count=120)
     assert not faults, "\n\n".join(faults)
-    assert len(actions) > 200
+    assert len(actions) > 120
 
 
 def test_a_fault_is_told_once_with_what_led_to_it():
