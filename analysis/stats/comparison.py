@@ -1,5 +1,6 @@
 """Where two groups or conditions look differently: a cluster-based permutation test over observers."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -192,9 +193,10 @@ def compare(
             strongest,
             "the two sides look at different places",
             "effect",
-            "Their dissimilarity (0 to 1)",
+            "Their dissimilarity (0 if alike, 1 if no place is shared)",
             "z.2f",
-        ),
+        )
+        + _too_few_observers(strongest),
         caption=f"{parameters.title} · {parameters.describe(*shown, 'threshold_p', 'permutations', 'seed')}",
         methods=_methods(parameters),
         obstacle=obstacle_in(table, "p"),
@@ -222,6 +224,16 @@ def contrast(
     significant = np.flatnonzero(_adjusted(tests)[object_name] < ALPHA)
     outlined = np.isin(tests[object_name].cluster, significant)[patches_of(mesh).reduction.cluster]
     return Contrast(np.where(common.vertices, means[0] - means[1], np.nan), common.vertices & outlined)
+
+
+def _too_few_observers(table: pl.DataFrame) -> str:
+    """A sentence if the observers allow so few relabellings that even the clearest difference could not pass."""
+    sides = table["only_a", "only_b", "paired"].drop_nulls().rows()
+    # With sides of one size, a relabelling and its mirror image give the same p.
+    smallest = [(2 if a == b else 1) / (math.comb(a + b, a) * 2**paired) for a, b, paired in sides]
+    if not sides or len(sides) * min(smallest) < ALPHA:
+        return ""
+    return f" With so few observers, no difference could have reached an adjusted p below {ALPHA}."
 
 
 def _methods(used: ComparisonParameters) -> str:

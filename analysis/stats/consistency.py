@@ -259,7 +259,7 @@ def _paper_trials(null: _Sequences, names: list[str], rng: np.random.Generator) 
         "p_paper": float(scipy.special.bdtrc(wins - 1, wins + losses, 0.5)) if wins + losses + ties else None,
         "note": None
         if wins + losses + ties
-        else "No mock sequence has a matching length, so p_paper is undefined.",
+        else "No mock sequence has a matching length, so the paper's p is undefined.",
     }
     return trials, Pairs(names, matches, mock_matches, np.where(mock >= 0, null.source[mock], -1))
 

@@ -239,7 +239,8 @@ def _sentence(effect: _Effect, row: Row, tests: pl.DataFrame) -> str:
         claim = f"{claim} on {passed} of {counted(len(effect.objects), 'object')}, but this is not shown in general"
     elif not (found.p < ALPHA and found.value > 0):
         claim = f"it is not {'the case' if found.p < ALPHA else 'shown'} that {claim}"
-    return f"{claim[0].upper()}{claim[1:]}: {in_words(found, '+z.3f' if effect.measure == 'agreement' else '+z.2f')}."
+    size = in_words(found, "+z.3f" if effect.measure == "agreement" else "+z.2f")
+    return f"{claim[0].upper()}{claim[1:]}: {effect.measure.replace('nss', 'NSS')} {size}."
 
 
 def _samples(table: pl.DataFrame, headlines: dict[str, str]) -> str:

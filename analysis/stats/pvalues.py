@@ -90,7 +90,7 @@ def finding_in(table: pl.DataFrame, claim: str, effect: str, effect_title: str, 
         return f"{claim[0].upper()}{claim[1:]} on {found} of {among} (adjusted p < {ALPHA}){untested}."
     widest = tested.sort(f"{effect}_high").row(-1, named=True)
     value, low, high = (format(widest[effect + end], style) for end in ("", "_low", "_high"))
-    size = "is" if len(tested) == 1 else f"may be highest on {widest['object']}, at"
+    size = "is" if len(tested) == 1 else f"has its highest upper limit on {widest['object']}, where it is"
     return (
         f"There is too little evidence that {claim} on {'any of ' if len(tested) > 1 else ''}{among} "
         f"(adjusted p ≥ {ALPHA}){untested}. {effect_title} {size} {value} (95% interval {low} to {high})."

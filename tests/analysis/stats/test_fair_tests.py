@@ -194,6 +194,15 @@ def test_only_what_both_sides_saw_is_compared(tmp_path):
     assert "no part of it in common" in compare(study, parameters.changed(b="c")).verdict
 
 
+@pytest.mark.parametrize(("observers", "is_hopeless"), [(3, True), (5, False)])
+def test_a_comparison_says_when_it_could_find_nothing(tmp_path, observers, is_hopeless):
+    rng, rows = np.random.default_rng(0), []
+    for person, (view, spot) in itertools.product(range(observers), zip("ab", SPOTS, strict=False)):
+        rows += trial(near_spots(rng, 8, spots=spot[None]), f"{view}{person}", NAMES[0], view=view)
+    result = compare(make_study(tmp_path, {NAMES[0]: SHEET}, rows), ComparisonParameters(by="view"))
+    assert ("so few observers" in result.verdict) == is_hopeless == (result.table["p"].min() > 0.05)
+
+
 def test_an_outline_needs_the_adjusted_p(tmp_path):
     """With 99 draws no p is below 0.01, so over six objects no adjusted one is below 0.06."""
     rng, rows = np.random.default_rng(0), []
