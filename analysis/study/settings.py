@@ -3,6 +3,7 @@
 import contextlib
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -126,10 +127,13 @@ def update_settings(path: Path, changes: Changes | Callable[[Settings], Changes]
     """
     import tomlkit
 
+    from gazecast.analysis.files.toml_comments import keeping_entries, with_prefaces, without_prefaces
+
     with locked(path):
         text = read_text(path) if path.exists() else ""
         present = _parse(path, text)
-        document = tomlkit.parse(text)
+        text, prefaces = without_prefaces(text)
+        document, meant = tomlkit.parse(text), _plain(present)
         document.setdefault("version", FORMAT_VERSION)
         for (*parents, name), value in (changes(present) if callable(changes) else changes).items():
             table: Any = document
@@ -138,8 +142,9 @@ def update_settings(path: Path, changes: Changes | Callable[[Settings], Changes]
             if value is None:
                 table.pop(name, None)
             else:
-                table[name] = _plain(value)
-        text = tomlkit.dumps(document)
+                before = reduce(lambda inner, key: inner.get(key, {}), (*parents, name), meant)
+                table[name] = keeping_entries(table.get(name), before, _plain(value))
+        text = with_prefaces(tomlkit.dumps(document), prefaces)
         _parse(path, text)
         write_text(path, text)
 
