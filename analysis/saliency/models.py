@@ -111,6 +111,8 @@ BUILT_IN = {
 }
 OTHER_OBSERVERS = "others"
 """In the permutation test: the heat map of half of the observers, tested on the rest."""
+MODEL_WORDS = {name: model.title for name, model in BUILT_IN.items()} | {OTHER_OBSERVERS: "other observers"}
+"""What captions call a model."""
 RESERVED_NAMES = {
     *BUILT_IN,
     "gaze",

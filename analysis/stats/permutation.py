@@ -16,6 +16,7 @@ from gazecast.analysis.gaze.heatmap import SmoothingParameters, count_density
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.gaze.viewing import COSINE_FLOOR
 from gazecast.analysis.saliency.models import (
+    MODEL_WORDS,
     OTHER_OBSERVERS,
     check_model,
     model_note,
@@ -54,6 +55,7 @@ class PermutationParameters(WindowParameters, SmoothingParameters):
         "model",
         "A built-in model, a folder under saliency/, or 'others': the heat map of half of the observers, "
         "tested on the rest.",
+        words=MODEL_WORDS,
     )
     adjust: Literal["exposure", "area", "projected"] = parameter(
         "exposure",

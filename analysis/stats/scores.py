@@ -11,6 +11,7 @@ from gazecast.analysis.core.parameters import parameter
 from gazecast.analysis.core.progress import Progress, portion, silent
 from gazecast.analysis.saliency.models import (
     BUILT_IN,
+    MODEL_WORDS,
     check_model,
     model_note,
     model_titles,
@@ -33,7 +34,9 @@ _PER_OBSERVER = ("nss", "auc", "sauc", "ig", "baseline_nss", "baseline_auc")
 class ScoreParameters(ScoringParameters):
     """The settings of `score_model`."""
 
-    model: str = parameter("lee", "model", "A built-in model, or a folder under saliency/.")
+    model: str = parameter(
+        "lee", "model", "A built-in model, or a folder under saliency/.", words=MODEL_WORDS
+    )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -76,7 +79,7 @@ def score_model(
         )
         for prefix, title in zip(prefixes, titles, strict=True)
     )
-    summary, caption = pl.concat(means), f"model {parameters.model} · {parameters.gaze_caption(study)}"
+    summary, caption = pl.concat(means), f"{parameters.describe('model')} · {parameters.gaze_caption(study)}"
     return ScoreResult(
         parameters=parameters,
         table=table,

@@ -15,7 +15,7 @@ from gazecast.analysis.core.errors import GazecastError, NotComputable, joined
 from gazecast.analysis.core.parameters import parameter
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.files.names import column_key
-from gazecast.analysis.saliency.models import check_model, model_titles, saliency_field
+from gazecast.analysis.saliency.models import MODEL_WORDS, check_model, model_titles, saliency_field
 from gazecast.analysis.stats.analysis import Analysis, Plot, Result, Sheet
 from gazecast.analysis.stats.answers import answer_table, chosen_rows, in_words, interval_in, sample_of
 from gazecast.analysis.stats.cases import Case, cases_of, each_case
@@ -41,7 +41,9 @@ class TimeCourseParameters(PlaceParameters):
 
     section: ClassVar[str] = "time-course"
 
-    model: str = parameter("lee", "model", "A built-in model, or a folder under saliency/.")
+    model: str = parameter(
+        "lee", "model", "A built-in model, or a folder under saliency/.", words=MODEL_WORDS
+    )
     by: str = parameter(
         "", "split by", "Give a curve for each value of this column: condition, trial or any factor."
     )
