@@ -133,7 +133,8 @@ def replay(
         selection=selection or Selection(),
     )
     with progress_bar() as progress:
-        write_video(loaded, object, look, film or Film(), output, progress=progress)
+        notes = write_video(loaded, object, look, film or Film(), output, progress=progress)
+    warn(notes)
     say(f"Wrote {output}")
 
 

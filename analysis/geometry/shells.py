@@ -217,7 +217,8 @@ def _some_triangles(mesh: Mesh) -> Ints:
 
 
 def _mean_colour(welded: Mesh, skin: Skin) -> Array:
-    colours = skin.at(_some_triangles(welded), np.full((_SAMPLES, 3), 1 / 3))
+    anywhere_inside = np.random.default_rng(0).dirichlet(np.ones(3), _SAMPLES)
+    colours = skin.at(_some_triangles(welded), anywhere_inside)
     return np.asarray(colours.mean(axis=0).round().astype(np.uint8))
 
 

@@ -8,11 +8,13 @@ from textured import BLACK, BLUE, GREEN, WHITE, quarters, write_textured
 from gazecast.analysis.geometry.readers.ply import ply_bytes
 from gazecast.analysis.geometry.skin import CLAY
 from gazecast.analysis.study.regions import save_regions
+from gazecast.analysis.study.study import open_study
 from gazecast.viewer.qt.controls import Controls
 from gazecast.viewer.scene.captions import names_in_sight
 from gazecast.viewer.state.colours import region_colour, rgb
 from gazecast.viewer.state.content import prepare
 from gazecast.viewer.state.look import Look
+from gazecast.viewer.state.map_choice import MapChoice
 
 SHEET = plane(np.linspace(-80, 80, 21))
 QUARTERS = {(-50, 50, 0): GREEN, (60, 60, 0): BLUE, (-50, -50, 0): WHITE, (50, -50, 0): BLACK}
@@ -107,3 +109,12 @@ def test_a_hidden_objects_name_is_not_drawn_on_what_hides_it(tmp_path):
     from_behind = content.home.orbited(180, 0)
     assert names_in_sight(content, content.panels[0], content.home).tolist() == [True, True]
     assert names_in_sight(content, content.panels[0], from_behind).tolist() == [True, False]
+
+
+def test_the_bar_lies_on_the_mean_colour_of_a_texture_on_two_triangles(tmp_path):
+    card = plane(np.linspace(-80, 80, 2))
+    make_study(tmp_path, card)
+    (tmp_path / "meshes" / "thing.ply").unlink()
+    write_textured(tmp_path / "meshes" / "thing.obj", card, card[0][card[1], :2] / 160 + 0.5, quarters())
+    (panel,) = prepare(open_study(tmp_path), "thing", Look(panels=(MapChoice(name="shape"),))).panels
+    assert panel.base_colour == pytest.approx(np.mean([GREEN, BLUE, WHITE, BLACK], axis=0), abs=3)

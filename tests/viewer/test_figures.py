@@ -6,15 +6,18 @@ import lxml.etree
 import numpy as np
 import pytest
 from figures import pictures_in
+from matplotlib import font_manager
 from PIL import Image
 from processes import without_display
 from PySide6.QtWidgets import QDoubleSpinBox
 from shapes import look, make_study, plane, sphere
+from textured import write_textured
 
 from gazecast.analysis.study.study import open_study
-from gazecast.viewer.api import Appearance, Camera, FigureSpec, Look, MapChoice, Page, PlotChoice
+from gazecast.viewer.api import Appearance, Camera, FigureSpec, Limits, Look, MapChoice, Page, PlotChoice
 from gazecast.viewer.qt.export_process import ExportProcess
 from gazecast.viewer.state.figure_cameras import filled
+from gazecast.viewer.state.fonts import font_families, font_file_for, missing_signs
 
 SAVED_BY_THE_RELEASE = """
 [figures.old]
@@ -216,3 +219,63 @@ def test_a_results_plot_is_offered_as_a_panel(ui, small_demo):
     ui.wait()
     assert blue_pixels() > 1000
     dialog.reject()
+
+
+def test_objects_far_apart_are_drawn_each_time(write, tmp_path):
+    vertices, triangles = sphere(subdivisions=2)
+    study = make_study(
+        tmp_path / "study", {"near": (vertices, triangles), "far": (vertices + 5000, triangles)}
+    )
+    shown, page = Look(panels=(MapChoice(name="shape"),) * 2), Page(width_mm=60, dpi=60, letters=False)
+    write(study, tmp_path / "f.png", objects=("near", "far"), look=shown, page=page)
+    pixels = np.asarray(Image.open(tmp_path / "f.png").convert("L"))
+    quarters = [one for half in np.array_split(pixels, 2) for one in np.array_split(half, 2, axis=1)]
+    assert min((one < 248).mean() for one in quarters) > 0.3
+
+
+def test_what_a_figure_lacks_is_named(write, tmp_path):
+    card = plane(np.linspace(-40, 40, 2))
+    study = make_study(tmp_path / "study", card, [look((0, 0, 0))], 'units = "mm"')
+    (study.path / "meshes" / "thing.ply").unlink()
+    write_textured(study.path / "meshes" / "thing.obj", card, card[0][card[1], :2], np.zeros((2, 2, 3)))
+    (study.path / "meshes" / "thing.png").unlink()
+    shown = Look(limits={"s per mm2": Limits(high=1)})
+    texture, sign, limits = write(
+        open_study(study.path),
+        tmp_path / "f.png",
+        objects=("thing",),
+        look=shown,
+        title="𓀀 é",
+        page=Page(dpi=30),
+    )
+    assert "'thing.png' is missing" in texture
+    assert "'𓀀'" in sign and "é" not in sign
+    assert "'s per mm2' have no effect" in limits
+
+
+def test_names_in_a_scene_are_not_printed_over_each_other(write, tmp_path):
+    settings = """
+        scenes = [{name = "pair", objects = ["one", "two"]}]
+        placements = [{object = "one", translation = [-60, 0, 0]}, {object = "two", translation = [60, 0, 0]}]
+    """
+    balls = dict.fromkeys(["one", "two"], sphere(subdivisions=2))
+    study = make_study(tmp_path / "study", balls, [look((60, 0, 0), object="pair")], settings)
+    for side, names in {"front": {"one", "two"}, "left": {"one"}, "right": {"two"}}.items():
+        write(study, tmp_path / "f.svg", objects=("pair",), sides=side, page=Page(width_mm=60, dpi=40))
+        assert {text for text, _ in svg_texts(tmp_path / "f.svg")} & set(balls) == names
+
+
+def test_a_text_takes_a_font_that_has_its_signs():
+    if missing_signs("猫", font_families("DejaVu Sans")):
+        pytest.skip("no font for Chinese is installed")
+    assert missing_signs("猫 é", ["DejaVu Sans"]) == ["猫"]
+    assert font_manager.get_font(font_file_for("猫")).get_char_index(ord("猫"))
+    assert font_file_for("chat é").name == "DejaVuSans.ttf"
+
+
+def test_a_view_from_above_is_not_turned_by_filling_it():
+    above = Camera(position=(0, 500, 0.5), target=(0, 0, 0), up=(0, 1, 0), angle_deg=40)
+    points = plane(np.linspace(-20, 80, 5), np.linspace(-10, 10, 5))[0][:, [0, 2, 1]]
+    close = filled(above, points)
+    assert close.frame[0] == pytest.approx([1, 0, 0], abs=0.1)
+    assert (np.abs(close.project(points)) <= [close.aspect, 1]).all()

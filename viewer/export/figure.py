@@ -3,12 +3,14 @@
 import contextlib
 import io
 import itertools
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from matplotlib import font_manager
+from matplotlib.text import Text
 from PIL import Image
 
 from gazecast.analysis.core.arrays import Array, Bools, Floats
@@ -19,7 +21,7 @@ from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing.outputs import refuse_as_output
 from gazecast.viewer.export.cells import Cell, Wording, cell_of, on_shared_scales
 from gazecast.viewer.export.composition import Composition, compose
-from gazecast.viewer.export.lettering import NoRoom, small_pt, width_mm
+from gazecast.viewer.export.lettering import MM_PER_PT, NoRoom, small_pt, width_mm
 from gazecast.viewer.export.sheet import Box, Sheet
 from gazecast.viewer.plots.style import FIGURE_SUFFIXES, MM_PER_INCH, SMALLEST_PT, plot_style, save_figure
 from gazecast.viewer.scene.captions import name_places, names_in_sight
@@ -27,10 +29,11 @@ from gazecast.viewer.scene.marks import scanpath
 from gazecast.viewer.scene.offscreen import Studio, studio
 from gazecast.viewer.state.arrangement import transformed
 from gazecast.viewer.state.camera import Camera
-from gazecast.viewer.state.colours import BLUE, LIGHT
-from gazecast.viewer.state.content import Content, PanelContent, prepare, subject_named
+from gazecast.viewer.state.colours import BLUE, LIGHT, scale_name
+from gazecast.viewer.state.content import Content, Exhibit, PanelContent, prepare, subject_named
 from gazecast.viewer.state.figure_cameras import cameras_for
 from gazecast.viewer.state.figure_spec import FigureSpec
+from gazecast.viewer.state.fonts import missing_signs
 from gazecast.viewer.state.framing import outline_of
 
 _LARGEST_RENDER_PX = 6000
@@ -73,6 +76,9 @@ def write_figure(study: Study, spec: FigureSpec, path: Path | str, progress: Pro
     notes, texts = _notes(drawn, spec), list(filter(None, [wording.automatic_title, *wording.automatic]))
     if unused := [text for text in spec.headings if text not in texts]:
         notes.append(f"There is no heading {listed(unused)} to replace; there are {listed(texts, 30)}.")
+    scales = {scale_name(cell.panel.map): None for cell in drawn.boxes if cell.panel.map.quantity}
+    if unused := [name for name in spec.look.limits if name not in scales]:
+        notes.append(f"The limits for {listed(unused)} have no effect; the scales are {listed(scales)}.")
     return notes
 
 
@@ -123,16 +129,22 @@ def _drawn(study: Study, spec: FigureSpec, wording: Wording, progress: Progress)
         from gazecast.viewer.export.plot_panels import plot_panel
 
         plots.append(plot_panel(study, choice, share))
-    drawn = compose(table, plots, spec.page, wording, portion(progress, 0.6, 0.65))
-    with plot_style(font_pt=drawn.font_pt, font=spec.page.font):
-        with studio() as stage:
-            for cell, _ in steps(list(drawn.boxes), portion(progress, 0.65, 1), "Drawing the pictures"):
-                box = drawn.boxes[cell]
-                width_px, height_px = (max(1, round(mm / MM_PER_INCH * spec.page.dpi)) for mm in box[2:])
-                pixels = photograph(stage, cell.content, cell.panel, cell.camera, (width_px, height_px))
-                drawn.sheet.picture(pixels, box)
-                _write_on_picture(drawn.sheet, cell, box, small_pt(drawn.font_pt))
-        yield drawn
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # A note names them all at once.
+        drawn = compose(table, plots, spec.page, wording, portion(progress, 0.6, 0.65))
+        with plot_style(font_pt=drawn.font_pt, font=spec.page.font):
+            _add_pictures(drawn, spec.page.dpi, portion(progress, 0.65, 1))
+            yield drawn
+
+
+def _add_pictures(drawn: Composition, dpi: int, progress: Progress) -> None:
+    with studio() as stage:
+        for cell, _ in steps(list(drawn.boxes), progress, "Drawing the pictures"):
+            box = drawn.boxes[cell]
+            width_px, height_px = (max(1, round(mm / MM_PER_INCH * dpi)) for mm in box[2:])
+            pixels = photograph(stage, cell.content, cell.panel, cell.camera, (width_px, height_px))
+            drawn.sheet.picture(pixels, box)
+            _write_on_picture(drawn.sheet, cell, box, small_pt(drawn.font_pt))
 
 
 def _contents(study: Study, spec: FigureSpec, progress: Progress) -> list[Content]:
@@ -197,12 +209,19 @@ def _write_on_picture(sheet: Sheet, cell: Cell, box: Box, size_pt: float) -> Non
 
     if len(panel.exhibits) > 1:
         places, in_sight = _name_places(cell)
-        for at, x, y in on_page(places):
-            if not in_sight[at]:
-                continue
+        written: list[tuple[float, float, float]] = []
+        nearest_first = sorted(on_page(places), key=lambda place: _depth(cell, panel.exhibits[place[0]]))
+        for at, x, y in nearest_first:
             name = panel.exhibits[at].name
             half_mm = width_mm(name, size_pt) / 2
             x = min(max(x, box.left + half_mm), box.left + box.width - half_mm)
+            is_taken = any(
+                abs(x - other_x) < half_mm + other_half_mm and abs(y - other_y) < MM_PER_PT * size_pt
+                for other_x, other_y, other_half_mm in written
+            )
+            if is_taken or not in_sight[at]:
+                continue
+            written.append((x, y, half_mm))
             colour = LIGHT.accent if name == content.title else LIGHT.muted
             sheet.axes.text(x, y, name, ha="center", va="bottom", size=size_pt, color=colour)
     if panel.map.is_scanpath and panel.map.gaze:
@@ -212,6 +231,10 @@ def _write_on_picture(sheet: Sheet, cell: Cell, box: Box, size_pt: float) -> Non
             sheet.axes.text(
                 x, y, str(numbers[at]), ha="center", va="center", color="white", size=size_pt, bbox=disc
             )
+
+
+def _depth(cell: Cell, exhibit: Exhibit) -> float:
+    return float(transformed(exhibit.transform, exhibit.surface.mesh.centre) @ cell.camera.frame[2])
 
 
 def _name_places(cell: Cell) -> tuple[Floats, Bools]:
@@ -230,6 +253,12 @@ def _notes(drawn: Composition, spec: FigureSpec) -> list[str]:
     notes = [
         joined(cell.content.title, cell.panel.problem, by=": ") for cell in drawn.boxes if cell.panel.problem
     ]
+    notes += [note for cell in drawn.boxes for note in cell.content.colour_notes]
+    texts = drawn.sheet.figure.findobj(Text)
+    if missing := missing_signs(
+        "".join(text.get_text() for text in texts), drawn.sheet.axes.title.get_fontfamily()
+    ):
+        notes.append(f"The font lacks {listed(missing)}; choose one that has all of the text's signs.")
     if spec.page.font_pt < SMALLEST_PT:
         notes.append(f"The text is set at {SMALLEST_PT:g} pt, the smallest that journals accept.")
     elif drawn.font_pt < spec.page.font_pt:

@@ -52,9 +52,9 @@ def width_mm(text: str, size_pt: float) -> float:
 
 
 def wrapped(text: str, size_pt: float, room_mm: float, *, muted: bool = False) -> list[Line]:
-    """Broken after spaces, hyphens and underscores. A word that is longer than the room sticks out."""
+    """Broken after spaces, hyphens and underscores, but not in "2 s". A word longer than the room sticks out."""
     lines: list[str] = []
-    for word in re.split(r"(?<=[ _-])", " ".join(text.split())):
+    for word in re.split(r"(?<=[ _-])(?!(?<=\d )s\b)", " ".join(text.split())):
         if lines and width_mm((lines[-1] + word).strip(), size_pt) <= room_mm:
             lines[-1] += word
         elif word.strip():

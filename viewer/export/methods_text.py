@@ -76,7 +76,9 @@ def maps_text(study: Study, heat: HeatMapParameters, model: str) -> str:
             f"Pooled dwell was smoothed along the surface (σ = {heat.pooled_sigma_percent:g}% of the diagonal), "
             "and pooled densities were taken as they are."
         )
-    sentences.append("Each map is a translucent layer on the object, and has a colour scale of its own.")
+    sentences.append(
+        "Each map is a translucent layer on the object, and no two objects share a colour scale."
+    )
     if model == "lee":
         sentences.append("Mesh saliency follows Lee et al. (2005), with vertices weighted by area.")
     return " ".join(sentences)

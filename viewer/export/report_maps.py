@@ -10,6 +10,7 @@ from PIL import Image
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Array
+from gazecast.analysis.core.errors import joined
 from gazecast.analysis.core.parallel import spans
 from gazecast.analysis.core.progress import Progress, portion, steps
 from gazecast.analysis.study.by_object import each_object
@@ -66,7 +67,11 @@ def _pictures_of(stage: Studio, content: Content) -> list[MapPicture]:
     (camera,) = cameras_for(content, ["camera"], content.home)
     size_px = _PICTURE_PX, round(_PICTURE_PX / max(camera.aspect, 1))
     return [
-        _described(panel, photograph(stage, content, panel, camera, size_px, with_text=True))
+        _described(
+            panel,
+            photograph(stage, content, panel, camera, size_px, with_text=True),
+            content.colour_notes if panel is content.panels[0] else (),
+        )
         for panel in content.panels
     ]
 
@@ -75,7 +80,7 @@ def data_uri(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def _described(panel: PanelContent, pixels: Array) -> MapPicture:
+def _described(panel: PanelContent, pixels: Array, notes: Sequence[str]) -> MapPicture:
     with io.BytesIO() as file:
         Image.fromarray(over(pixels, _WHITE)).save(file, "webp", quality=90, method=2)
         source = data_uri("image/webp", file.getvalue())
@@ -83,7 +88,7 @@ def _described(panel: PanelContent, pixels: Array) -> MapPicture:
     colours = scale.bar(panel.base_colour)[np.linspace(0, 255, _BAR_STEPS).astype(int)]
     return MapPicture(
         panel.map.title,
-        panel.problem or panel.caption,
+        joined(panel.problem or panel.caption, *notes),
         source,
         panel.map.quantity,
         [_css(colour) for colour in colours],

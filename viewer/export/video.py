@@ -5,7 +5,6 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
-from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont
 
 from gazecast.analysis.core.errors import GazecastError, NotComputable
@@ -21,6 +20,7 @@ from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import LIGHT
 from gazecast.viewer.state.content import Content, prepare
 from gazecast.viewer.state.figure_spec import VIDEO_SUFFIXES, Film
+from gazecast.viewer.state.fonts import font_file_for
 from gazecast.viewer.state.look import Look
 from gazecast.viewer.state.playback import Playback, end_of
 
@@ -37,12 +37,12 @@ def write_video(
     path: Path | str,
     camera: Camera | None = None,
     progress: Progress = silent,
-) -> None:
+) -> list[str]:
     """Write the replay of an object or a scene, or one turn of its finished maps, as .mp4 or .gif.
 
     The look gives the maps and the trials, and its time window, in seconds, the part that is replayed. A camera is in
     the object's frame, at the size at which it was shown; without one, the film's vantage gives it. It needs no
-    display, and on failure an earlier file stays whole.
+    display, and on failure an earlier file stays whole. It returns notes, such as on a missing texture.
 
     >>> look = Look(selection=Selection(observer="p01", end_s=5))
     >>> write_video(study, "cat", look, Film(vantage="outside", speed=0.5), "replay.mp4")
@@ -65,13 +65,14 @@ def write_video(
     )
     with replacing(path) as temporary:
         (_write_gif if is_gif else _write_mp4)(frames, film, temporary)
+    return content.colour_notes
 
 
 def _frames(
     content: Content, film: Film, camera: Camera | None, times_s: list[float], progress: Progress
 ) -> Iterator[Image.Image]:
     backdrop, boxes = _backdrop(content, film)
-    font = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), max(backdrop.height // 36, 8))
+    font = ImageFont.truetype(font_file_for(content.title + " · 0 s"), max(backdrop.height // 36, 8))
     playbacks = [] if film.turntable else [Playback(content, index) for index in range(len(boxes))]
     with studio() as stage:
         layer = ReplayLayer(stage.view)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from gazecast.analysis.core.catalogue import CATALOGUE
-from gazecast.analysis.core.errors import GazecastError
+from gazecast.analysis.core.errors import GazecastError, joined
 from gazecast.analysis.core.progress import Progress
 from gazecast.viewer.qt.commands import Command, any_study, has_fixations
 from gazecast.viewer.qt.services import Services
@@ -58,6 +58,10 @@ def shown_content(services: Services) -> Content:
     if services.session.content is None:
         raise GazecastError("There is nothing on screen to export yet.")
     return services.session.content
+
+
+def _file_stem(content: Content) -> str:
+    return joined(content.object_name, content.study.choices_for(content.object_name).part, by="-")
 
 
 def _export_figure(services: Services) -> None:
@@ -130,7 +134,7 @@ def _export_mesh(services: Services) -> None:
         simulated, own_colours = content.study.settings.simulated, content.look.appearance.own_colours
         write_coloured_mesh(path, panel.map, panel.scale, simulated=simulated, own_colours=own_colours)
 
-    services.export(f"{content.object_name}-{panel.map.title}", COLOURED_SUFFIXES, write)
+    services.export(f"{_file_stem(content)}-{panel.map.title}", COLOURED_SUFFIXES, write)
 
 
 def _export_values(services: Services) -> None:
@@ -139,7 +143,7 @@ def _export_values(services: Services) -> None:
 
     content = shown_content(services)
     services.export(
-        f"{content.object_name}-maps", (".csv",), lambda path, _: write_table(path, map_table(content))
+        f"{_file_stem(content)}-maps", (".csv",), lambda path, _: write_table(path, map_table(content))
     )
 
 

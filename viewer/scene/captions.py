@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from matplotlib import font_manager
 from vtkmodules.vtkCommonCore import VTK_FONT_FILE
 
 from gazecast.analysis.core.arrays import Bools, Floats, dot, frame_towards, length, unit
@@ -14,6 +13,7 @@ from gazecast.viewer.state.arrangement import transformed
 from gazecast.viewer.state.camera import Camera
 from gazecast.viewer.state.colours import LIGHT, rgb
 from gazecast.viewer.state.content import Content, PanelContent
+from gazecast.viewer.state.fonts import font_file_for
 from gazecast.viewer.state.framing import outline_of
 
 _NAME_GAP = 0.05  # In diagonals.
@@ -64,8 +64,7 @@ class Captions:
         for at, name in enumerate(self._names):
             style, is_chosen = self._styles[at], name == self._chosen
             style.SetFontFamily(VTK_FONT_FILE)  # VTK's own fonts lack most alphabets.
-            font = font_manager.FontProperties(family="DejaVu Sans", weight="bold" if is_chosen else "normal")
-            style.SetFontFile(font_manager.findfont(font))
+            style.SetFontFile(str(font_file_for(name, "bold" if is_chosen else "normal")))
             style.SetVerticalJustificationToBottom()
             style.SetColor(*rgb(self.theme.accent if is_chosen else self.theme.muted) / 255)
 

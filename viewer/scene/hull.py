@@ -55,8 +55,9 @@ class Hull:
         renderer.AddActor(self.actor)
 
     def set_shell(self, shell: Shell | None) -> None:
-        self.shell = shell
-        self._data.Initialize()
+        # Data that is filled again keeps its old bounds, by which VTK would take the object to be out of sight.
+        self.shell, self._data = shell, vtkPolyData()
+        self._mapper.SetInputData(self._data)
         if shell is None:
             self.actor.SetVisibility(False)
             self.actor.SetTexture(None)

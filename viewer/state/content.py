@@ -99,6 +99,13 @@ class Content:
     home: Camera
     from_eye: Camera | None
 
+    @property
+    def colour_notes(self) -> list[str]:
+        """Why an object on show lacks colours that its file gives it."""
+        exhibits = [one for panel in self.panels for one in panel.exhibits]
+        notes = (f"{one.name}: {note}" for one in exhibits for note in one.surface.notes)
+        return list(dict.fromkeys(notes)) if self.look.appearance.own_colours else []
+
 
 def subject_named(study: Study, name: str) -> str:
     """An object's or a scene's name as the study spells it."""
@@ -238,7 +245,8 @@ def _caption(exhibits: list[Exhibit], arrangement: Arrangement, selection: Selec
     if len(exhibits) > 1:
         parts.append(arrangement.note)
     if shown.quantity and not any(np.nan_to_num(exhibit.map.values).any() for exhibit in exhibits):
-        parts.append("zero everywhere")
+        is_unknown = all(np.isnan(exhibit.map.values).all() for exhibit in exhibits if exhibit.map.quantity)
+        parts.append("no values" if is_unknown else "zero everywhere")
     if shown.quantity and (bare := [exhibit.name for exhibit in exhibits if not exhibit.map.quantity]):
         parts.append(f"no such map of {', '.join(bare)}")
     return joined(*parts)

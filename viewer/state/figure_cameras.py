@@ -39,7 +39,8 @@ def filled(camera: Camera, points: Floats) -> Camera:
     # A flat object seen edge on has no height or no width.
     half_width, half_height = np.maximum(high - low, 0.05 * (high - low).max()) / 2
     target = camera.position + camera.distance * camera.ray(*(low + high) / 2)
-    aimed = camera.changed(target=tuple(target), aspect=half_width / half_height)
+    # Seen from above, the slightest turn would spin the picture about the camera's own up.
+    aimed = camera.changed(target=tuple(target), up=tuple(camera.frame[1]), aspect=half_width / half_height)
     return aimed.zoomed(1 / (_MARGIN * half_height))
 
 

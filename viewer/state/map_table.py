@@ -9,7 +9,7 @@ from gazecast.analysis.study.ids import typed_column
 from gazecast.analysis.study.selection import Selection
 from gazecast.viewer.state.content import Content
 
-_OWN_COLUMNS = ("vertex", "map", "selection", "value", "unit", "object", "start_s", "end_s")
+_OWN_COLUMNS = ("vertex", "map", "selection", "value", "unit", "object", "part", "start_s", "end_s")
 
 
 def map_table(content: Content) -> pl.DataFrame:
@@ -37,7 +37,7 @@ def map_table(content: Content) -> pl.DataFrame:
         }
         tables.append(pl.DataFrame(columns).with_row_index("vertex"))
         choices.append(selection.chosen)
-    part = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
+    source = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     chosen_by = [
         typed_column(
             free_name(name, _OWN_COLUMNS), np.array(["; ".join(one.get(name, ())) for one in choices])
@@ -45,4 +45,6 @@ def map_table(content: Content) -> pl.DataFrame:
         for name in dict.fromkeys(name for one in choices for name in one)
     ]
     table = pl.concat(tables).with_columns(pl.col("start_s", "end_s").fill_nan(None))
-    return table.with_columns(column.gather(part) for column in chosen_by)
+    if any(parts := [content.study.choices_for(exhibit.name).part for _, exhibit, _ in shown]):
+        chosen_by.append(pl.Series("part", parts))  # Its vertices are counted from 0.
+    return table.with_columns(column.gather(source) for column in chosen_by)
