@@ -204,7 +204,7 @@ class User:
         from gazecast.viewer.qt import services
 
         self.application, self.window = our_window("study")
-        services.ask_save_path = lambda _, __, suffixes, about: Path(f"out{suffixes[0]}")
+        services.ask_save_path = lambda _, __, suffixes, *more: Path(f"out{suffixes[0]}")
         answers = iter(["study/photo.png", ""])
         QFileDialog.getOpenFileName = lambda *_, **__: [next(answers)]
 

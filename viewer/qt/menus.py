@@ -7,10 +7,13 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFileDialog, QMenu, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QFileDialog, QHeaderView, QMenu, QSizePolicy, QToolButton, QWidget
 
+from gazecast.analysis.core.errors import counted, listed
 from gazecast.analysis.geometry.mesh_file import MESH_SUFFIXES
 from gazecast.analysis.simulator.scenario_names import SCENARIOS
+from gazecast.analysis.study.folder import MAP_SUFFIXES
+from gazecast.analysis.study.study import Study
 from gazecast.viewer.qt.commands import ICON_ONLY, Command, any_study, has_fixations
 from gazecast.viewer.qt.opener import Opener
 from gazecast.viewer.qt.services import Services
@@ -41,6 +44,13 @@ def install(services: Services, opener: Opener) -> None:
         if name := QFileDialog.getOpenFileName(services.dialog_parent, "Open a mesh", filter=kinds)[0]:
             opener.open(Path(name))
 
+    def ask_map() -> None:
+        kinds = f"Maps ({' '.join(f'*{suffix}' for suffix in MAP_SUFFIXES)});;All files (*)"
+        mesh = services.study.files.meshes[session.object_name]
+        title = f"Add a gaze map to {session.object_name}"
+        if name := QFileDialog.getOpenFileName(services.dialog_parent, title, str(mesh.parent), kinds)[0]:
+            _add_map(services, opener, Path(name))
+
     def toggle(field: str) -> None:
         appearance = session.look.appearance
         session.look = session.look.changed(
@@ -67,6 +77,7 @@ def install(services: Services, opener: Opener) -> None:
     recent = services.commands.menus["File"].addMenu("Open recent")
     recent.aboutToShow.connect(lambda: _fill_recent(opener, recent))
     add(
+        Command("File", "Add a gaze map…", ask_map, needs=any_study, starts_group=True),
         Command(
             "File",
             "Check the study",
@@ -142,6 +153,38 @@ def install(services: Services, opener: Opener) -> None:
             lambda: services.announce(f"Gazecast {version('gazecast')}, under the MIT licence"),
         ),
     )
+
+
+def open_dropped(services: Services, opener: Opener, paths: list[Path]) -> None:
+    """A scan comes with its textures and perhaps a map, in any order. A table that fits the object is its map."""
+    wholes = [path for path in paths if path.is_dir() or path.suffix.lower() in MESH_SUFFIXES]
+    tables = [path for path in paths if path not in wholes and path.suffix.lower() in MAP_SUFFIXES]
+    first, *others = [*wholes, *tables] or paths[:1]
+    beside = others.pop(0) if others and others[0] in tables and first in wholes and first.is_file() else None
+
+    def show(study: Study) -> None:
+        services.session.open(study)
+        if beside:
+            _add_map(services, opener, beside)
+
+    def open_otherwise(why_no_map: str) -> None:
+        opener.open(first, failed=lambda cause: services.show_error(f"{cause}. As a gaze map: {why_no_map}"))
+
+    study = services.session.study
+    if first in tables and study and not has_fixations(study):
+        _add_map(services, opener, first, open_otherwise)
+    else:
+        opener.open(first, show=show)
+    if others:
+        services.announce(f"One thing opens at a time. Not opened: {listed(path.name for path in others)}")
+
+
+def _add_map(
+    services: Services, opener: Opener, path: Path, failed: Callable[[str], object] | None = None
+) -> None:
+    from gazecast.viewer.qt.map_import import offer_map
+
+    offer_map(services, opener, path, failed)
 
 
 def install_last(services: Services, cancel_job: Callable[[], object], close: Callable[[], object]) -> None:
@@ -225,11 +268,16 @@ def _check_study(services: Services) -> None:
     def show(found: Overview) -> None:
         view = ResultView(services, "study", lambda: None)
         view.verdict.setText(
-            f"{len(found.errors)} files cannot be used." if found.errors else "Every file can be read."
+            f"{counted(len(found.errors), 'file')} cannot be used."
+            if found.errors
+            else "Every file can be read."
         )
         view.add_table("Objects").set_table(found.table)
         findings = view.add_table(f"Findings ({len(found.errors) + len(found.notes)})")
         findings.set_table(pl.DataFrame({"finding": found.errors + found.notes}))
+        findings.setWordWrap(True)
+        findings.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        findings.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         view.tabs.setCurrentIndex(1 if found.errors else 0)
         services.docks.show("check", "Study check", view)
 

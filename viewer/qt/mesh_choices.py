@@ -25,7 +25,11 @@ class MeshChoicesForm(QWidget):
             self.up.addItem(axis, axis)
         self.up.activated.connect(lambda: self._choose("up", self.up.currentData()))
         self.part = QComboBox()
-        self.part.setToolTip(tip("The object to take from a file that holds several."))
+        self.part.setToolTip(
+            tip(
+                "The object to take from a file that holds several. A model sees all that is taken as one shape."
+            )
+        )
         self.part.setSizePolicy(self.up.sizePolicy())
         self.part.activated.connect(lambda: self._choose("part", self.part.currentData()))
         self._rows = QFormLayout(self)
@@ -47,7 +51,7 @@ class MeshChoicesForm(QWidget):
             )
             self.part.clear()
             for part in ("", *parts):
-                self.part.addItem(part or "automatic", part)
+                self.part.addItem(part or "whole file", part)
             self.part.setCurrentIndex(max(self.part.findData(spelled_as(taken, parts)), 0))
             self._rows.setRowVisible(self.part, len(parts) > 1 or bool(taken))
 

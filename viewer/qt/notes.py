@@ -5,11 +5,14 @@ from PySide6.QtWidgets import QPlainTextEdit, QToolButton
 
 from gazecast.analysis.core.errors import counted
 from gazecast.analysis.gaze.overview import naming_slips
+from gazecast.analysis.study.folder import MAP_SUFFIXES
+from gazecast.viewer.qt.commands import has_gaze
 from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.theme import icon
 from gazecast.viewer.qt.widgets import tip
 
 _NOTES_IN_TOOLTIP = 3
+_MAP_HINT = "To show a file of gaze values on the object, choose File › Add a gaze map…"
 
 
 class NotesButton(QToolButton):
@@ -48,6 +51,10 @@ class NotesButton(QToolButton):
         self.setText(counted(len(self.notes), "note"))
         self.setToolTip(tip(" ".join(self.notes[:_NOTES_IN_TOOLTIP])))
         if isinstance(page := self._services.docks.widget("notes"), QPlainTextEdit):
-            page.setPlainText(
-                "\n\n".join(self.notes) or "Nothing in the study or the mesh on show is left unused."
-            )
+            lines = self.notes or ["Nothing in the study or the mesh on show is left unused."]
+            page.setPlainText("\n\n".join([*lines, _MAP_HINT] if self._may_name_a_map() else lines))
+
+    def _may_name_a_map(self) -> bool:
+        study = self._session.study
+        names_table = any(f"{suffix}'" in note.lower() for note in self._of_study for suffix in MAP_SUFFIXES)
+        return names_table and study is not None and not has_gaze(study)

@@ -114,7 +114,7 @@ class PanelFrame:
         panel = content.panels[self._index]
         name = panel.map.stands_in or content.look.panels[self._index].name
         self._list_maps(
-            grouped_maps(content.study, map_titles(content.study) | {name: panel.map.title}), name
+            grouped_maps(content.study, map_titles(content.study) | {name: panel.map.title or "No map"}), name
         )
         self.maps.setToolTip(tip(f"{panel.map.title}. Click to choose another map."))
         self.filter.setVisible(

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QMainWindow, QWidget
 
 from gazecast.analysis.core.errors import GazecastError
+from gazecast.analysis.core.folders import user_folder
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.qt.commands import CommandBars
@@ -40,6 +41,7 @@ class Services(QObject):
         self.undo = UndoStack(self, session)
         self.undo.failed.connect(lambda message: self.banner.say(message, "error", lasting=True))
         self.pointer = Pointer(self.stage, session, self.jobs)
+        self._exported_to: dict[Path, Path] = {}
 
     @property
     def study(self) -> Study:
@@ -58,11 +60,12 @@ class Services(QObject):
         self.banner.say(message, "error")
 
     def ask_export_path(self, suggestion: str, suffixes: tuple[str, ...], about: str = "") -> Path | None:
-        path = ask_save_path(self.dialog_parent, suggestion, suffixes, about)
+        path = ask_save_path(self.dialog_parent, suggestion, suffixes, about, self._export_folder())
         if path and self.session.study:
             from gazecast.analysis.tracking.importing.outputs import refuse_as_output
 
             refuse_as_output(self.session.study, path)
+            self._exported_to[self.session.study.path] = path.parent
         return path
 
     def export(
@@ -83,3 +86,11 @@ class Services(QObject):
                 outlives_study=True,
             )
         return path
+
+    def _export_folder(self) -> Path:
+        """Where the study's last export went, or else beside it: inside, a file would count as unused input."""
+        study = self.session.study
+        if study and study.path in self._exported_to:
+            return self._exported_to[study.path]
+        is_users = study and not study.path.is_relative_to(user_folder().resolve())
+        return study.path.parent if study and is_users else Path.home()

@@ -145,14 +145,14 @@ def holding(layout: QLayout, role: str = "") -> QWidget:
 
 
 def ask_save_path(
-    parent: QWidget, suggestion: str, suffixes: tuple[str, ...], about: str = ""
+    parent: QWidget, suggestion: str, suffixes: tuple[str, ...], about: str = "", folder: Path = Path()
 ) -> Path | None:
     """Ask for a file of one of these kinds. The suggestion may hold users' ids: it is made a plain name."""
     name = "".join(letter if letter.isalnum() or letter in "- " else "_" for letter in suggestion)
     dialog = QFileDialog(
         parent,
         f"Export {about}".strip(),
-        name,
+        str(folder / name),
         ";;".join(f"{kind[1:].upper()} (*{kind})" for kind in suffixes),
     )
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)

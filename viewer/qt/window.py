@@ -71,9 +71,8 @@ class Window(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.opener.open(
-            next(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile())
-        )
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        menus.open_dropped(self.services, self.opener, paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         workspace = self.resume.workspace() if self.isVisible() else None
@@ -150,7 +149,10 @@ class Window(QMainWindow):
 
     def _follow_session(self) -> None:
         self._refresh.start()
-        self.commands.refresh(self.session.study)
+        self.commands.refresh(study := self.session.study)
+        if study:
+            self.setWindowTitle(f"{self.session.object_name} — {study.name} — Gazecast")
+            self._simulated.setVisible(study.settings.simulated)
 
     def _follow_docks(self) -> None:
         self.commands.refresh(self.session.study)
@@ -185,8 +187,6 @@ class Window(QMainWindow):
         self.session.camera = camera_after(self.session.camera, earlier, content)
         self.stage.keep_moving()  # A control may still be moving: the new colours first, the detail after.
         self.session.content = content
-        self.setWindowTitle(f"{content.object_name} — {content.study.name} — Gazecast")
-        self._simulated.setVisible(content.study.settings.simulated)
         if warning:
             self.banner.say(warning)
         elif self.banner.message == self._warning:

@@ -12,6 +12,7 @@ _ASKED_BY = {
     r"study\.toml": rf"{_SAVE}|MeshChoices|Roster|TrialsPage|OutlinePage|{_IMPORT}|{_UNDO}",
     r"(participants|trials)[^/]*\.csv": rf"Roster|TrialsPage|RecordingsPage|{_IMPORT}|{_UNDO}",
     r"fixations[^/]*\.csv|import\.json|motion\.[^/]*|meshes/.+": _IMPORT,
+    r"gaze_maps/.+|earlier-[^/]+": rf"Add a gaze map|{_UNDO}",
     r"(models|saliency)/.+": r"Button '[^']*' in Fit a model",
 }
 """For a file in a study, what the description of an action must hold that may change it."""
