@@ -66,9 +66,7 @@ def _keep_choices(shown: Study, study: Study, name: str) -> None:
 def _show(services: Services, name: str, addition: MapAddition, study: Study) -> None:
     def replay(step: Callable[[], None]) -> None:
         step()
-        services.jobs.start(
-            "read again", "", lambda _: open_study(study.path), session.open, owner=services, quiet=True
-        )
+        session.open(open_study(study.path))
 
     session = services.session
     session.open(study)
