@@ -76,3 +76,12 @@ def test_the_title_and_the_badge_change_before_the_next_study_is_drawn(ui, small
     ui.session.open(open_study(mailed(tmp_path)[0]))
     assert ui.window.windowTitle().startswith("ball") and not ui.window._simulated.isVisible()
     ui.wait()
+
+
+def test_views_that_change_with_the_studys_files_are_no_step_of_undo(ui, tmp_path):
+    mailed(tmp_path)
+    ui.open(tmp_path)
+    (tmp_path / "gaze_maps").mkdir()
+    np.save(tmp_path / "gaze_maps" / "ball.npy", np.arange(642.0))
+    ui.open(tmp_path)
+    assert ui.session.look.panels[0].name == "gaze" and not ui.action("Edit", "Undo").isEnabled()

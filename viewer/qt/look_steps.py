@@ -26,7 +26,7 @@ class LookSteps:
     def put_back(self, object_name: str, look: Look) -> None:
         """Show these without making a step of it."""
         self._object_name, self._look, self._latest = object_name, look, None
-        with self._session.events.paused():
+        with self._session.together():
             self._session.object_name, self._session.look = object_name, look
 
     def _follow(self) -> None:

@@ -152,7 +152,7 @@ class Roster(QWidget):
             selection = selection_of(study, self._tables[view].rows, chosen.filter(object=name))
         if shown in study.objects:
             window = session.look.selection
-            with session.events.paused():
+            with session.together():
                 session.object_name = shown
                 if len(chosen) and any(panel.name in EVIDENCE for panel in session.look.panels):
                     session.show_first_maps()  # A test's views have trials of their own.

@@ -1,5 +1,7 @@
 """What the window shows. It announces changes, and knows nothing of widgets."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -46,6 +48,15 @@ class Session:
         chosen = self.look.selection.chosen.get("scene", ())
         return chosen[0] if len(chosen) == 1 and self.study and chosen[0] in self.study.scenes else ""
 
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Announce changes only when all are made, so that no listener sees half of them."""
+        with ExitStack() as held:
+            # Pausing the group would leave its signals running. They resume in the opposite order.
+            for name in ("study", "look", "object_name", "selected_row"):
+                held.enter_context(self.events[name].paused())
+            yield
+
     def open(self, study: Study) -> None:
         """Show a study. If it is the open one read again, whatever is chosen and still exists stays."""
         if self.study is None or self.study.path != study.path:
@@ -87,7 +98,7 @@ class Session:
         if self.study:
             members = self.study.scenes.get(scene, (self.object_name,))
             appearance = self.look.appearance.changed(whole_scene=True) if scene else self.look.appearance
-            with self.events.paused():
+            with self.together():
                 self.object_name = self.object_name if self.object_name in members else members[0]
                 selection = in_scene(self.study, self.look.selection, scene)
                 self.look = self.look.changed(selection=selection, appearance=appearance)
@@ -98,7 +109,7 @@ class Session:
         """Go to an object in one of its views and scenes, or in all, and optionally to other maps."""
         assert self.study is not None
         selection = in_scene(self.study, self.look.selection.changed(view=(view,) if view else ()), scene)
-        with self.events.paused():
+        with self.together():
             self.object_name = object_name
             self.look = self.look.changed(panels=panels or self.look.panels, selection=selection)
 
@@ -119,7 +130,7 @@ class Session:
             self.show_first_maps()
 
     def _set(self, study: Study, object_name: str, look: Look) -> None:
-        with self.events.paused():
+        with self.together():
             self.selected_row = None
             self.object_name = object_name if object_name in study.objects else study.objects[0]
             self.look, self.study = look, study
