@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QFileDialog, QLabel
 from shapes import look, make_study
 
 from gazecast.analysis.study.regions import load_regions
+from gazecast.viewer.qt.docks import BOTTOM
 
 
 @pytest.fixture
@@ -87,3 +88,13 @@ def test_labels_are_imported_and_exported_from_the_dock(ui, box, tmp_path, monke
     assert [
         line.endswith("front") for line in (tmp_path / "out.csv").read_text().split()[1:]
     ] == is_front.tolist()
+
+
+def test_the_list_stays_off_the_buttons_when_the_replay_takes_the_room(ui, box):
+    dock = ui.window.docks.widget("painting")
+    dock.toolbox.buttons["fill"].click()
+    ui.drag(ui.position_of((40, 40, 50)), ui.position_of((40, 40, 50)))
+    ui.window.docks.show("low", "Low", QLabel(minimumHeight=300), BOTTOM)
+    ui.wait()
+    assert dock.results.tabs.isVisible()
+    assert dock.names.geometry().bottom() < dock.add_button.geometry().top()

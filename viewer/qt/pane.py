@@ -24,7 +24,7 @@ class Dock(QWidget):
         self.home = self.area = home
         self.rank = 0
         """Its place among the tabs."""
-        self._holder = _Holder()
+        self._holder = Holder()
         scrolling = QScrollArea(widgetResizable=True)
         scrolling.setFrameShape(QFrame.Shape.NoFrame)
         scrolling.setWidget(self._holder)
@@ -51,7 +51,7 @@ class Dock(QWidget):
         self.visibilityChanged.emit(False)
 
 
-class _Holder(QWidget):
+class Holder(QWidget):
     """It has no layout, through which wrapping text would make a scroll area grant the preferred height."""
 
     def __init__(self) -> None:

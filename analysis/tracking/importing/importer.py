@@ -176,7 +176,9 @@ def assembled(study: Study, recordings: Iterable[Traced], parameters: FixationPa
             "gaze lands in the wrong place: set head_mm in [tracking]."
         )
     if moving := sorted({track.object for track in tracks}):
-        additions.append(f"The recordings' poses of {listed(moving)} go to {MOTION_FILE}.")
+        additions.append(
+            f"Gaze is mapped onto {listed(moving)} in motion. The poses are kept in {MOTION_FILE}."
+        )
     if settings.exclusions != study.settings.exclusions:
         additions.append(
             "Some excluded trials have new names, and their exclusions in study.toml follow them."

@@ -14,6 +14,7 @@ from gazecast.analysis.core.errors import GazecastError, counted, listed
 from gazecast.analysis.stats.regions import measure_regions
 from gazecast.analysis.stats.visit_results import VisitResult
 from gazecast.analysis.study.region_exchange import ImportedRegions, overwritten
+from gazecast.viewer.qt.pane import Holder
 from gazecast.viewer.qt.regions.exchange import ExportButton, ImportButton
 from gazecast.viewer.qt.regions.overlay import ToolOverlay
 from gazecast.viewer.qt.regions.toolbox import Toolbox
@@ -58,6 +59,7 @@ class RegionsDock(QWidget):
             made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.import_button, self.export_button = ImportButton(services, self._merge), ExportButton(services)
         self._hint = label(_HINT, "muted", wrap=True)
+        self._hint.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 2)
         self.results = ResultView(services, "regions", self._measure)
         self._tables = [
             self.results.add_table("Means"),
@@ -66,7 +68,9 @@ class RegionsDock(QWidget):
         ]
         buttons = row(self.add_button, self._remove, None, self.import_button, self.export_button)
         editing = column(self.toolbox, self.names, buttons, self._hint, margin=6)
-        self.setLayout(column(editing, self.results, grow=self.results))
+        results = Holder()  # Or its wrapping text would claim the room of the list and the buttons.
+        results.hold(self.results)
+        self.setLayout(column(editing, results, grow=results))
         self.names.itemChanged.connect(self._rename)
         self.names.currentRowChanged.connect(self._name_tool)
         self.toolbox.changed.connect(self._hand_over_mouse)

@@ -174,6 +174,7 @@ class ImportPage(WizardPage):
         self.form = ParameterForm(state.detection, choices=titles)
         self.form.changed.connect(self._detect_with)
         self.verdict, self.table = label(role="verdict", wrap=True), TableView()
+        self.table.empty_text = "Each trial is listed here once it has been worked out."
         self.notes = QPlainTextEdit(readOnly=True)
         self.notes.setFixedHeight(6 * self.fontMetrics().lineSpacing())
         self.notes.hide()
