@@ -108,6 +108,14 @@ def test_sides_follow_the_up_axis_and_fill_their_cells(write, tmp_path, up, fron
     assert sum(one.shape[1] for one in (*seen, back)) > 0.88 * 120 / 25.4 * 90
 
 
+def test_a_plot_says_whose_trials_it_has(cards, write, tmp_path):
+    plots = [PlotChoice(analysis="score", parameters={"where": where}) for where in ([], ["view=front"])]
+    shown = Look(selection={"observer": "p1"})
+    write(cards, tmp_path / "f.svg", objects=("weak",), look=shown, plots=plots, page=Page(dpi=30))
+    titles = [text for text, _ in svg_texts(tmp_path / "f.svg") if text.startswith("Scores")]
+    assert titles == ["Scores · all trials", "Scores · front"]
+
+
 def test_a_close_up_stays_one():
     wide = Camera(position=(0, 0, 500), target=(0, 0, 0), up=(0, 1, 0), angle_deg=60)
     points = plane(np.linspace(-50, 50, 5))[0] + [30, 0, 0]

@@ -2,13 +2,17 @@ import json
 
 import lxml.html
 import pytest
+from shapes import look, make_study, sphere
 
 from gazecast.analysis import api as gc
+from gazecast.analysis.core.progress import silent
+from gazecast.analysis.gaze.heatmap import HeatMapParameters
 from gazecast.analysis.stats.runs import runs_of
 from gazecast.analysis.tracking.importing.import_log import read_log
 from gazecast.analysis.tracking.importing.importer import import_study
 from gazecast.analysis.tracking.readers import read_recording
 from gazecast.viewer.export.methods_text import study_methods
+from gazecast.viewer.export.report_sections import quality_section
 
 
 @pytest.fixture(scope="module")
@@ -24,12 +28,19 @@ def test_it_opens_with_the_findings_of_all_that_was_run_by_command_or_in_the_win
 ):
     before = {path: path.read_bytes() for path in groups.path.rglob("*") if path.is_file()}
     compared = gazecast("compare", groups.path, "--by", "group", "--a", "expert").strip().splitlines()[-1]
+    gazecast("compare", groups.path, "--by", "light", "--permutations", 99)
     gazecast("consistency", groups.path)
     gazecast("score", groups.path, "--model", "curvature")
     ui.open(groups.path)
     ui.menu("Analysis", "Sweep")
     ui.accept()
-    assert [run.analysis for run in runs_of(groups)] == ["sweep", "score", "consistency", "compare"]
+    assert [run.analysis for run in runs_of(groups)] == [
+        "sweep",
+        "score",
+        "consistency",
+        "compare",
+        "compare",
+    ]
     assert before == {path: path.read_bytes() for path in groups.path.rglob("*") if path.is_file()}
 
     ui.will_save_as(tmp_path / "report.html")
@@ -37,9 +48,12 @@ def test_it_opens_with_the_findings_of_all_that_was_run_by_command_or_in_the_win
     page = lxml.html.parse(tmp_path / "report.html").getroot()
     titles = [title.partition(",")[0] for title in page.xpath("//h2/text()")]
     assert titles[:3] == ["Findings", "Maps", "Whole study"]
-    counts = {"Compare groups": 1, "Sweep": 1, "Consistency test": 1, "Scores": 2, "Leaderboard": 0}
+    counts = {"Compare groups": 2, "Sweep": 1, "Consistency test": 1, "Scores": 2, "Leaderboard": 0}
     assert {title: titles.count(title) for title in counts} == counts
-    assert page.xpath("//h2[text()='Compare groups']/ancestor::section//img[contains(@alt, ' on duck')]")
+    comparisons = page.xpath("//h2[starts-with(text(), 'Compare groups')]/ancestor::section")
+    assert "too little evidence" in comparisons[0].text_content()
+    assert all(len(one.xpath(".//img[contains(@alt, ' on ')]")) >= 3 for one in comparisons)
+    assert "model Curvature" in page.text_content()
     assert compared in page.xpath("//dl")[0].text_content()
     assert {link[1:] for link in page.xpath("//a/@href")} <= set(page.xpath("//@id"))
     is_long = {len(one.xpath(".//tbody/tr")) > 12: one.get("open") is None for one in page.xpath("//details")}
@@ -75,3 +89,16 @@ def test_methods_give_the_apparatus_of_an_import_and_name_what_an_older_one_lack
     older = study_methods(study)
     assert all("does not record" in older[title] for title in ("Tracker and rate", "Calibration", "Pose"))
     assert f"{accuracy_deg:.2f}°" in older["Calibration"]
+
+
+def test_names_and_telephone_numbers_stay_out(tmp_path):
+    make_study(tmp_path, sphere(subdivisions=2), [look((0, 0, 50), observer) for observer in "abc"])
+    (tmp_path / "participants.csv").write_text(
+        "observer,name,phone,age,group,trials\na,Ada,5550101,31,x,71\nb,Bo,5550102,42,x,72\nc,Cy,5550103,53,y,73\n"
+    )
+    study = gc.open_study(tmp_path)
+    (table,) = quality_section(study, HeatMapParameters(), silent).tables
+    assert table.rows[0][:2] == ["a", "1"] and "x" in table.rows[0]
+    assert not {"Ada", "5550101", "31", "71"} & set(table.rows[0])
+    observers = study_methods(study)["Observers"]
+    assert "31 to 53" in observers and "phone" not in observers

@@ -124,11 +124,11 @@ def _drawn(study: Study, spec: FigureSpec, wording: Wording, progress: Progress)
             f"The font '{spec.page.font}' was not found; choose another, such as DejaVu Sans."
         )
     table = _table(_contents(study, spec, portion(progress, 0, 0.4)), spec)
-    plots = []
+    plots, is_part = [], any(spec.look.choice(at).selection.chosen for at in range(len(spec.look.panels)))
     for choice, share in steps(spec.plots, portion(progress, 0.4, 0.6)):
         from gazecast.viewer.export.plot_panels import plot_panel
 
-        plots.append(plot_panel(study, choice, share))
+        plots.append(plot_panel(study, choice, share, beside_a_part=is_part))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # A note names them all at once.
         drawn = compose(table, plots, spec.page, wording, portion(progress, 0.6, 0.65))

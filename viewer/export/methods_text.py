@@ -28,6 +28,7 @@ _SOURCES = {
 }
 """By how a section's methods cite them. Only those that are cited are listed."""
 _MOST_GROUPS = 6  # A column with more values describes each observer, and not groups of them.
+_LARGEST_MEASURE = 9999  # Longer numbers are dates of birth, telephone numbers or ids.
 
 
 def references(methods: str) -> list[str]:
@@ -101,17 +102,30 @@ def _observers(study: Study) -> str:
     return joined(*sentences, by=" ")
 
 
+def personal_columns(study: Study) -> list[str]:
+    """The participants' columns that tell of single people, as names do. A report is passed on, and omits them."""
+    _, firsts = np.unique(study.fixations.observer, return_index=True)
+    columns, own = study.fixations.columns, study.participants.columns if study.participants else ()
+    return [name for name in own if name in columns and not _forms_groups(columns[name][firsts].tolist())]
+
+
+def _forms_groups(values: list[str]) -> bool:
+    return len(set(values)) <= min(_MOST_GROUPS, len(values) - 1)
+
+
 def _spread_of(column: str, values: list[str]) -> str:
     """How the observers divide by one of their columns. A column of names or notes gives nothing."""
     counts = Counter(values)
-    if len(counts) <= min(_MOST_GROUPS, len(values) - 1):
+    if _forms_groups(values):
         groups = ", ".join(f"{value or 'not given'} (n = {counts[value]})" for value in distinct(values))
         return f"By {column}: {groups}."
     try:
         numbers = [float(value) for value in values if value]
     except ValueError:
         return ""
-    return f"Their {column} ran from {min(numbers):g} to {max(numbers):g}." if numbers else ""
+    if not numbers or max(numbers) > _LARGEST_MEASURE:
+        return ""
+    return f"Their {column} ran from {min(numbers):g} to {max(numbers):g}."
 
 
 def _why_unrecorded(study: Study) -> str:

@@ -14,10 +14,12 @@ from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.errors import GazecastError, NotComputable, listed
+from gazecast.analysis.core.errors import GazecastError, NotComputable, joined, listed
 from gazecast.analysis.core.progress import Progress
 from gazecast.analysis.stats.analysis import Plot, Result, analysis_of, entry_named
+from gazecast.analysis.stats.cases import CaseParameters
 from gazecast.analysis.study.regions import regions_path
+from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.export.cells import Wording
 from gazecast.viewer.export.lettering import NoRoom, wrapped
@@ -40,8 +42,13 @@ class PlotPanel(NamedTuple):
         return panel_height_mm(self.plot, self.result, width_mm)
 
 
-def plot_panel(study: Study, choice: PlotChoice, progress: Progress) -> PlotPanel:
-    """Run the plot's analysis. The result is remembered, since a preview asks again after each change."""
+def plot_panel(
+    study: Study, choice: PlotChoice, progress: Progress, *, beside_a_part: bool = False
+) -> PlotPanel:
+    """Run the plot's analysis. The result is remembered, since a preview asks again after each change.
+
+    Its title names its trials if they are only some, or if it stands beside maps of only a part of them.
+    """
     entry = entry_named(choice.analysis)
     analysis = analysis_of(entry)
     plots = [plot for plot in analysis.plots if choice.plot.casefold() in ("", plot.title.casefold())]
@@ -59,7 +66,9 @@ def plot_panel(study: Study, choice: PlotChoice, progress: Progress) -> PlotPane
     )
     if not result.computed:
         raise NotComputable(f"{entry.title}: {result.verdict}")
-    return PlotPanel(entry.title, plots[0], result)
+    selection = parameters.selection if isinstance(parameters, CaseParameters) else parameters
+    trials = selection.whole_trials.caption() if isinstance(selection, Selection) else ""
+    return PlotPanel(joined(entry.title, trials or ("all trials" if beside_a_part else "")), plots[0], result)
 
 
 def laid_out(panel: PlotPanel, wording: Wording, width_mm: float, height_mm: float) -> Figure:

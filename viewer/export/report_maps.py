@@ -17,7 +17,7 @@ from gazecast.analysis.study.by_object import each_object
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.export.figure import photograph
 from gazecast.viewer.scene.offscreen import Studio
-from gazecast.viewer.state.colours import over
+from gazecast.viewer.state.colours import ColourScale, over
 from gazecast.viewer.state.content import Content, PanelContent, prepare
 from gazecast.viewer.state.figure_cameras import cameras_for
 from gazecast.viewer.state.look import Look
@@ -25,6 +25,7 @@ from gazecast.viewer.state.look import Look
 _PICTURE_PX = 360
 _WHITE = 255, 255, 255
 _BAR_STEPS = 18
+_BAR_LETTERS = 18  # That fit below the narrowest bar.
 _OBJECTS_AT_ONCE = 4
 
 
@@ -94,12 +95,19 @@ def _described(panel: PanelContent, pixels: Array, notes: Sequence[str]) -> MapP
         [_css(colour) for colour in colours],
         {
             round(100 * (value - scale.low) / (scale.high - scale.low), 1): text
-            for value, text in scale.ticks(2).items()
+            for value, text in _ticks(scale).items()
         },
         scale.clipped,
         panel.map.gap if panel.has_gap else "",
         _css(scale.gap_colour(panel.base_colour)),
     )
+
+
+def _ticks(scale: ColourScale) -> dict[float, str]:
+    ticks = scale.ticks(2)
+    if len("".join(ticks.values())) <= _BAR_LETTERS:
+        return ticks
+    return {value: text for value, text in ticks.items() if value in (min(ticks), 0, max(ticks))}
 
 
 def _css(colour: Array) -> str:

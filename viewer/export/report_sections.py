@@ -25,6 +25,7 @@ from gazecast.analysis.study.by_object import each_object
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing.import_log import current_trials
 from gazecast.analysis.tracking.importing.quality import observer_quality
+from gazecast.viewer.export.methods_text import personal_columns
 from gazecast.viewer.export.report_maps import MapPicture, data_uri
 from gazecast.viewer.state.glossary import Term
 from gazecast.viewer.state.headings import Wording, readable
@@ -105,9 +106,11 @@ def quality_section(study: Study, heat: HeatMapParameters, progress: Progress) -
     # This lands every ray, and can be cancelled meanwhile.
     misses = each_object(study, study.objects, lambda name, _: miss_warning(study, name, heat), progress)
     wording = Wording("quality", None, study.fixations.factors)
-    section.tables.append(_table("Fixations, by observer", fixation_quality(study, heat), wording))
+    observers = _impersonal(study, fixation_quality(study, heat))
+    section.tables.append(_table("Fixations, by observer", observers, wording))
     if records := current_trials(study):  # Only an imported study knows its tracker's accuracy.
-        section.tables.append(_table("Tracking, by observer", observer_quality(study), wording))
+        observers = _impersonal(study, observer_quality(study))
+        section.tables.append(_table("Tracking, by observer", observers, wording))
     if failed := [
         {**record.key._asdict(), "problem": record.problem} for record in records if record.problem
     ]:
@@ -191,7 +194,7 @@ class Analyses:
 
 
 def _contrasts(study: Study, result: ComparisonResult) -> tuple[Look, list[str]]:
-    """The two sides' gaze and their difference, on the objects that differ most surely."""
+    """The two sides' gaze and their difference, on the objects that differ most surely, and at least on one."""
     parameters = result.parameters
     assert isinstance(parameters, ComparisonParameters)
     options = parameters.model_dump(mode="json", exclude_unset=True, exclude_none=True)
@@ -199,9 +202,17 @@ def _contrasts(study: Study, result: ComparisonResult) -> tuple[Look, list[str]]
         *(MapChoice(selection=side) for side in parameters.selections()),
         MapChoice(name="contrast", options=options),
     )
-    differing = result.table.filter(pl.col("p_adjusted") < ALPHA).sort("p_adjusted", maintain_order=True)
-    names = differing["object"].unique(maintain_order=True).head(_MOST_CONTRASTS).to_list()
+    tested = result.table.filter(pl.col("p").is_finite()).sort("p_adjusted", "p", maintain_order=True)
+    differing = tested.filter(pl.col("p_adjusted") < ALPHA)
+    shown = differing if len(differing) else tested.head(1)
+    names = shown["object"].unique(maintain_order=True).head(_MOST_CONTRASTS).to_list()
     return Look(panels=panels, parameters=study.resolve(HeatMapParameters, parameters)), names
+
+
+def _impersonal(study: Study, observers: pl.DataFrame) -> pl.DataFrame:
+    # A participants' column that is named as one of the table's own has a suffix there.
+    names = (f"{name}_factor" if f"{name}_factor" in observers else name for name in personal_columns(study))
+    return observers.drop(names, strict=False)
 
 
 def _table(title: str, table: pl.DataFrame, wording: Wording) -> Table:

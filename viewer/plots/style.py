@@ -19,6 +19,7 @@ from matplotlib.text import Text
 from gazecast.analysis.core.arrays import Array
 from gazecast.analysis.core.output import suffix_among, write_bytes
 from gazecast.viewer.state.colours import CATEGORIES, LIGHT, Theme
+from gazecast.viewer.state.fonts import font_families
 
 Draw: TypeAlias = Callable[[Figure], object]
 """Draws a result into an empty figure. It takes its colours from Matplotlib's current settings."""
@@ -34,7 +35,7 @@ _drawing = threading.RLock()  # Matplotlib's settings are global, so threads tak
 def plot_style(theme: Theme = LIGHT, font_pt: float = 8, font: str = "DejaVu Sans") -> Iterator[None]:
     settings: Any = {
         "font.size": font_pt,
-        "font.family": [font, "sans-serif"],  # For signs that the font lacks, and for who lacks the font.
+        "font.family": list(font_families(font)),
         "axes.titlesize": "medium",
         "axes.spines.top": False,
         "axes.spines.right": False,
