@@ -19,7 +19,10 @@ from gazecast.analysis.study.study import open_study
 from gazecast.analysis.tracking.importing.outputs import refuse_as_output
 from gazecast.viewer.export.meshes import write_coloured_mesh
 from gazecast.viewer.state.colours import map_colours, scale_for
+from gazecast.viewer.state.content import prepare
+from gazecast.viewer.state.look import Look
 from gazecast.viewer.state.map_choice import MapChoice
+from gazecast.viewer.state.map_table import map_table
 from gazecast.viewer.state.maps import surface_map
 
 STRIPES = np.uint8([[40, 90, 200], [220, 230, 240]])
@@ -105,3 +108,14 @@ def test_the_demo_has_a_painted_duck_even_if_it_was_made_bare(tmp_path, monkeypa
         ply_bytes(file.file_vertices, file.file_triangles, comment="Made by Gazecast's simulator")
     )
     assert demo_folder() == tmp_path / "demo" and path.read_bytes() == painted
+
+
+def test_the_table_of_values_names_the_part_that_its_vertices_belong_to(tmp_path):
+    scene = trimesh.Scene()
+    for name, subdivisions in (("lid", 1), ("pot", 2)):
+        scene.add_geometry(trimesh.creation.icosphere(subdivisions), node_name=name)
+    (tmp_path / "meshes").mkdir()
+    scene.export(tmp_path / "meshes" / "set.glb")
+    (tmp_path / "study.toml").write_text('[meshes.set]\npart = "lid"')
+    table = map_table(prepare(open_study(tmp_path), "set", Look(panels=(MapChoice(name="centre-bias"),))))
+    assert table["part"].to_list() == ["lid"] * 42

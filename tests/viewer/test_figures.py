@@ -109,7 +109,10 @@ def test_sides_follow_the_up_axis_and_fill_their_cells(write, tmp_path, up, fron
 
 
 def test_a_plot_says_whose_trials_it_has(cards, write, tmp_path):
-    plots = [PlotChoice(analysis="score", parameters={"where": where}) for where in ([], ["view=front"])]
+    plots = [
+        PlotChoice(analysis="score", parameters={"model": "centre-bias", "where": where})
+        for where in ([], ["view=front"])
+    ]
     shown = Look(selection={"observer": "p1"})
     write(cards, tmp_path / "f.svg", objects=("weak",), look=shown, plots=plots, page=Page(dpi=30))
     titles = [text for text, _ in svg_texts(tmp_path / "f.svg") if text.startswith("Scores")]
