@@ -209,6 +209,10 @@ def read_column(path: Path, headers: Sequence[str]) -> Table:
     text, _ = _text_of(path, ())
     head = _head(text)
     line, separator, names = _best_header(head, headers)
+    if separator == " " and not any(re.search(r"\d +[-\d.]", row) for row in head[line + 1 :]):
+        # The spaces are those of a heading such as 'Fixation density', which stands for the word that it holds.
+        _, separator, names = _best_header(head[line : line + 1], ())
+        names = [next((word for word in headers if word in name.split("_")), name) for name in names]
     if set(names) & set(headers):
         return _parse(path, text, line + 1, separator if len(names) > 1 else _NO_SEPARATOR, names)
     for at, row in enumerate(head):

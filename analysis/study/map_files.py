@@ -81,6 +81,8 @@ def _parse(path: Path, vertices: int, faces: int) -> MapFile:
         found = MapFile(values, False, False, [])
     else:
         found = _parse_table(path, vertices, faces)
+    if np.isnan(found.values).all():
+        raise FileError(path, "it has no values")
     count = len(found.values)
     if count != faces and (found.per_face or count != vertices):
         held = f"{count:,} face values" if found.per_face else f"{count:,} values"

@@ -79,3 +79,14 @@ def test_an_earlier_map_is_kept_and_comes_back(ball, tmp_path):
 def test_a_map_that_fixations_would_hide_is_refused(small_demo):
     with pytest.raises(GazecastError, match="has fixations"):
         folder_for_maps(open_study(small_demo.files.meshes["cat"]), "cat")
+
+
+@pytest.mark.parametrize(
+    ("head", "row"),
+    [("Vertex;Fixation density", "{n};{comma}"), ("gaze density", "{v}"), ("vertex density", "{i} {v}")],
+)
+def test_a_studys_own_map_may_have_a_heading_of_several_words(ball, head, row):
+    read(ball, [head], row)
+    found = read_map(ball.path.with_name("from the other lab.csv"), ball.file_of("ball"))
+    assert found.is_density
+    np.testing.assert_array_equal(found.values, VALUES)
