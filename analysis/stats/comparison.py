@@ -362,7 +362,8 @@ def _test(study: Study, object_name: str, parameters: ComparisonParameters, prog
 ANALYSIS = Analysis(
     ComparisonParameters,
     compare,
-    "Where do two groups, conditions, trials or views draw different gaze? Observers on both sides are paired.",
+    "Where do two groups, conditions, trials or views draw different gaze? Observers on both sides are paired. "
+    "Groups are the values of a column that you give the participants.",
     hidden=("pooled_sigma_percent", "equal_observers", "cone_deg", "rule"),
     choices=lambda study: {"by": {name: name for name in columns_to_compare(study) or ["condition"]}},
     in_report=lambda study: "compare" in study.settings.parameters,

@@ -11,6 +11,7 @@ from gazecast.analysis.stats.runs import runs_of
 from gazecast.analysis.tracking.importing.import_log import read_log
 from gazecast.analysis.tracking.importing.importer import import_study
 from gazecast.analysis.tracking.readers import read_recording
+from gazecast.viewer.api import write_report
 from gazecast.viewer.export.methods_text import study_methods
 from gazecast.viewer.export.report_sections import quality_section
 
@@ -102,3 +103,8 @@ def test_names_and_telephone_numbers_stay_out(tmp_path):
     assert not {"Ada", "5550101", "31", "71"} & set(table.rows[0])
     observers = study_methods(study)["Observers"]
     assert "31 to 53" in observers and "phone" not in observers
+
+    alone = study.save_settings({("exclusions",): [{"observer": "b"}, {"observer": "c"}]})
+    assert "Ada" in gc.score_model(alone).table["name"]
+    write_report(alone, tmp_path / "report.html")
+    assert ">Ada<" not in (tmp_path / "report.html").read_text("utf-8")

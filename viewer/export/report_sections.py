@@ -7,6 +7,7 @@ from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from gazecast.analysis.core.catalogue import CATALOGUE, Entry
@@ -22,6 +23,7 @@ from gazecast.analysis.stats.comparison import ComparisonParameters, ComparisonR
 from gazecast.analysis.stats.pvalues import ALPHA
 from gazecast.analysis.stats.runs import NOT_REPEATED, Run
 from gazecast.analysis.study.by_object import each_object
+from gazecast.analysis.study.ids import typed_column
 from gazecast.analysis.study.study import Study
 from gazecast.analysis.tracking.importing.import_log import current_trials
 from gazecast.analysis.tracking.importing.quality import observer_quality
@@ -180,7 +182,9 @@ class Analyses:
         section.verdict, section.methods = result.verdict, result.methods
         section.caption = _without_path(self._study, result.caption)
         section.sums_up = analysis.from_results is not None and not task.run
-        section.tables = [_table("", table, wording) for table in analysis.brief(result)]
+        section.tables = [
+            _table("", _impersonal(self._study, table), wording) for table in analysis.brief(result)
+        ]
         section.drawings = [self._painter.submit(_drawing, plot, result) for plot in analysis.plots]
 
     def _recall(self, section: Section, run: Run) -> None:
@@ -209,10 +213,14 @@ def _contrasts(study: Study, result: ComparisonResult) -> tuple[Look, list[str]]
     return Look(panels=panels, parameters=study.resolve(HeatMapParameters, parameters)), names
 
 
-def _impersonal(study: Study, observers: pl.DataFrame) -> pl.DataFrame:
-    # A participants' column that is named as one of the table's own has a suffix there.
-    names = (f"{name}_factor" if f"{name}_factor" in observers else name for name in personal_columns(study))
-    return observers.drop(names, strict=False)
+def _impersonal(study: Study, table: pl.DataFrame) -> pl.DataFrame:
+    """A row that rests on one observer carries their columns. A result's own column may have the same name."""
+    for name in personal_columns(study):
+        column = f"{name}_factor" if f"{name}_factor" in table else name
+        theirs = set(typed_column(name, np.unique(study.fixations.columns[name])))
+        if column in table and {str(cell) for cell in table[column].drop_nulls()} & set(map(str, theirs)):
+            table = table.drop(column)
+    return table
 
 
 def _table(title: str, table: pl.DataFrame, wording: Wording) -> Table:

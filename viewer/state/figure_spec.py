@@ -75,8 +75,12 @@ class Film(Parameters):
         "What stands still in the picture if the object moved.",
         words={"room": "the room", "object": "the object"},
     )
-    speed: float = parameter(1.0, "speed", "Seconds of gaze per second of a replay.", ge=0.02, le=100)
-    turn_s: float = parameter(6.0, "turn", "How long a turntable's turn takes.", unit="s", ge=0.2, le=600)
+    speed: float = parameter(
+        1.0, "speed", "Seconds of gaze per second of a replay.", unit="×", ge=0.02, le=100
+    )
+    turn_s: float = parameter(
+        6.0, "turntable's turn", "How long a turntable's turn takes.", unit="s", ge=0.2, le=600
+    )
     fps: int = parameter(25, "frame rate", "Frames per second.", unit="fps", ge=1, le=50)
     width_px: int = parameter(960, "width", "Width of the video.", unit="px", ge=200, le=3840)
     height_px: int = parameter(720, "height", "Height of the video.", unit="px", ge=200, le=2160)

@@ -5,6 +5,7 @@ from typing import Any
 from gazecast.analysis.core.catalogue import Entry
 from gazecast.analysis.core.parameters import Parameters
 from gazecast.analysis.stats.comparison import ComparisonParameters, columns_to_compare
+from gazecast.analysis.stats.sides import two_valued_columns
 from gazecast.analysis.study.ids import distinct
 from gazecast.analysis.study.selection import Selection
 from gazecast.analysis.study.study import Study
@@ -67,14 +68,16 @@ class PermutationDock(AnalysisDock):
 
 class ComparisonRunner(Runner):
     def first_parameters(self) -> Parameters:
-        """The observers chosen in the browser against the rest, or else the first two values of a factor."""
+        """A factor's first two values. In a study without factors, the chosen observers against the rest."""
         parameters, study = super().first_parameters(), self.services.study
         if "a" in parameters.model_fields_set:
             return parameters
-        if chosen := self.services.session.look.selection.observer:
+        chosen = self.services.session.look.selection.observer
+        if chosen and not study.fixations.factors:
             return parameters.changed(by="observer", a=chosen)
         values = {name: distinct(study.fixations.columns[name]) for name in columns_to_compare(study)}
-        by = min(values, key=lambda name: (name == "observer", len(values[name])), default="observer")
+        fewest = min(values, key=lambda name: (name == "observer", len(values[name])), default="observer")
+        by = next(iter(two_valued_columns(study)), fewest)
         return parameters.changed(by=by, **first_sides(by, values.get(by, [])))
 
 
