@@ -27,7 +27,7 @@ from gazecast.analysis.dpm.training import train
 
 DETECTION_IMAGES = 50
 TRAINING_IMAGES = 340
-MOSAICS_WITH_CATS = 160  # of the training images
+MOSAICS_WITH_CATS = 198  # of the training images; about 320 of their 396 boxes can be trained on
 
 
 def ffld2_seconds(options, image, interval, folder):
@@ -71,7 +71,7 @@ def detect_with_gaze(model, image, fixations):
 
 
 def write_mosaics(poet, folder):
-    """Simulated 800×600 images of four POET photographs each, with their gaze. Half of them show two cats."""
+    """Simulated 800×600 images of four POET photographs each, with their gaze. Some show two cats."""
     random, tile_px = np.random.default_rng(0), np.array([400, 300])
     viewed = [own for own in poet.samples if own.fixations]
     cats = [own for own in viewed if len(own.boxes_of("cat")[0]) == 1]
