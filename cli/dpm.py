@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Annotated, TypeAlias
 
-from cyclopts import App, Parameter
+from cyclopts import App, Parameter, validators
 
 from gazecast.analysis.core.errors import FileError, GazecastError, counted
 from gazecast.analysis.core.progress import portion
@@ -110,6 +110,10 @@ def train(
     from gazecast.analysis.dpm import training
 
     check_outputs([], output, None, (".npz",))
+    if parameters and not parameters.gaze:
+        used = parameters.without_gaze().model_dump()
+        idle = [name for name, value in parameters.model_dump().items() if value != used[name]]
+        warn([f"--{name.replace('_', '-')} is not used with --no-gaze." for name in idle])
     with progress_bar() as progress:
         loaded = read_dataset(dataset, portion(progress, 0, 0.02))
         model = training.train(loaded, label, parameters, portion(progress, 0.02, 1))
@@ -214,7 +218,7 @@ def experiment(
     *,
     classes: Annotated[tuple[str, ...], Parameter(name="--class")] = (),
     conditions: Annotated[tuple[str, ...], Parameter(name="--condition")] = (),
-    seeds: int | None = None,
+    seeds: Annotated[int | None, Parameter(validator=validators.Number(gte=1, lte=100))] = None,
     against: str | None = None,
     cluster: str = "",
     output: Output = None,

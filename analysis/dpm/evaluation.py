@@ -123,6 +123,10 @@ def evaluate(
     by_image = in_threads(judge, samples, progress, f"Detecting in {len(samples):,} test images")
     curves = [precision_recall(own, objects, parameters) for own in zip(*by_image, strict=True)]
     kinds, notes = tuple(model.kind for model in models), tuple(dataset.notes(with_gaze))
+    if len(set(kinds)) < len(kinds):
+        kinds = tuple(
+            f"{kind} {number}" if number > 1 else f"{kind} (baseline)" for number, kind in enumerate(kinds, 1)
+        )
     return Evaluation(label, kinds, tuple(curves), len(samples), int(objects.sum()), notes, dataset.simulated)
 
 

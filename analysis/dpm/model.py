@@ -114,7 +114,13 @@ class Model:
 
     @cached_property
     def members(self) -> tuple["Model", ...]:
-        return (replace(self, others=()), *self.others)
+        """Each as a model of its own."""
+        if not self.others:
+            return (self,)
+        alone = self.training and replace(
+            self.training, parameters=self.training.parameters.changed(members=1)
+        )
+        return (replace(self, training=alone, others=()), *self.others)
 
     @cached_property
     def score_spread(self) -> float:

@@ -168,4 +168,6 @@ def _fault(model: Model) -> str:
             or member.gaze_channels not in (0, model.gaze_channels)
         ):
             return "its members do not fit together"
+    if model.parameters.members != len(model.members):
+        return f"it should have {model.parameters.members} members and has {len(model.members)}"
     return ""

@@ -38,11 +38,12 @@ def draw_objective(figure: Figure, histories: Mapping[str, Floats]) -> None:
 
 def draw_precision_recall(figure: Figure, evaluation: Evaluation) -> None:
     axes = figure.subplots()
-    for kind, curve in zip(evaluation.kinds, evaluation.curves, strict=True):
+    for number, (kind, curve) in enumerate(zip(evaluation.kinds, evaluation.curves, strict=True)):
+        colour = _COLOURS.get(kind, VERMILION if number else BLUE)
         low, high = curve.interval
         title = f"{kind}\nAP {100 * curve.ap:.1f} ({100 * low:.1f} to {100 * high:.1f})"
         recall, precision = np.append(0, curve.recall), np.append(curve.precision[:1].sum(), curve.precision)
-        axes.plot(recall, precision, color=_COLOURS[kind], label=title, clip_on=False)
+        axes.plot(recall, precision, color=colour, label=title, clip_on=False)
     title = evaluation.label + (" (simulated data)" if evaluation.simulated else "")
     axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1), title=title)
     axes.legend(loc="upper left", bbox_to_anchor=(1.02, 1), labelspacing=1)

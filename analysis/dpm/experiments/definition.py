@@ -14,7 +14,8 @@ from gazecast.analysis.dpm.experiments.conditions import GAZE_TREATMENTS, Condit
 from gazecast.analysis.files.input import read_text
 from gazecast.analysis.files.toml import parse_toml
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_VERSION_1_DEFAULTS = {"members": 1, "hog": "full", "drop_first": True, "gaze_channel": "share"}
 MOST_CONDITIONS = 1000
 _CHOICES = ("maps", "bin_by", "gaze_channel", "hog")
 
@@ -95,6 +96,7 @@ def read_experiment(source: Path | str) -> Experiment:
             )
         path = shipped[str(source)]
     file = parse_toml(path, read_text(path), _File, FORMAT_VERSION)
+    implied = {"seed": file.seed} | (_VERSION_1_DEFAULTS if file.version == 1 else {})
     entries: list[Entry] = []
     for number, own in enumerate(file.conditions, start=1):
         settings = _with_defaults(own, file.defaults)
@@ -103,7 +105,7 @@ def read_experiment(source: Path | str) -> Experiment:
             if "vote" in settings:
                 entries.append(_vote(name, settings["vote"], set(map(str.lower, own)), entries))
             else:
-                entries += _expanded(name, {"seed": file.seed} | settings, path.resolve().parent)
+                entries += _expanded(name, implied | settings, path.resolve().parent)
         except (TypeError, ValueError) as error:
             cause = explain(error) if isinstance(error, ValidationError) else error
             raise FileError(path, f"in the condition '{name}', {cause}") from error

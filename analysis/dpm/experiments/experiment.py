@@ -78,7 +78,9 @@ class ExperimentResult:
         base = f"{self.measure} is {100 * summary['ap'][self.reference]:.1f} for {self.entries[self.reference].name}."
         if len(summary) == 1:
             return base
-        best = summary.drop_nulls("gain").sort("gain").row(-1, named=True)
+        best = (
+            summary.drop_nulls("gain").sort("gain", descending=True, maintain_order=True).row(0, named=True)
+        )
         return f"{base} The best of the others is {best['condition']}, at {gain_text(best)}."
 
 
@@ -101,7 +103,7 @@ def over_runs(estimates: Floats, seed: int) -> Floats:
     )
     weights = 1 / runs + (shares - 1 / runs) * np.sqrt(runs / max(runs - 1, 1))
     weights[:, 0] = 1 / runs
-    return np.asarray(np.einsum("cerb,cbr->ceb", estimates, weights))
+    return np.asarray(np.einsum("cerb,cbr->ceb", estimates, weights).clip(0, 1))
 
 
 def run_experiment(

@@ -199,6 +199,18 @@ def test_two_observers_are_neighbours_by_name_and_wrap_round(keys):
         fitted_to(condition.changed(observer_count=4), keys, keys.samples)
 
 
+def test_a_file_of_version_1_keeps_its_recipe(tmp_path):
+    (path := tmp_path / "old.toml").write_text("version = 1\nconditions = [{}, {gaze_channel = 'density'}]")
+    default, papers = (entry.condition for entry in read_experiment(path).entries)
+    assert (default.members, default.hog, default.drop_first, default.gaze_channel) == (
+        1,
+        "full",
+        True,
+        "share",
+    )
+    assert papers.gaze_channel == "density"
+
+
 def test_the_papers_tables_come_along():
     experiments = {name: read_experiment(name) for name in shipped_experiments()}
     assert {f"table-{number}" for number in (1, *range(3, 12))} < set(experiments)
@@ -210,7 +222,7 @@ def test_the_papers_tables_come_along():
     ("text", "cause"),
     [
         ("", "conditions: Field required"),
-        ("version = 2", "format version 2"),
+        ("version = 3", "format version 3"),
         ("[[conditions]]\nvote = ['a', 'b']", "no condition 'a'"),
         ("[[conditions]]\nvote = ['a', 'b']\nfirst = 1", "nothing else"),
         ("[[conditions]]\nfrist = 2", "frist: unknown name"),

@@ -177,6 +177,11 @@ def test_intervals_include_the_standard_error_between_seeds():
     assert estimates[:, 1:].mean(axis=0).std() == pytest.approx(error / 2, rel=0.03)
 
 
+def test_no_resample_leaves_the_range_of_ap():
+    estimates = over_runs(np.broadcast_to([[0.0], [1.0]], (1, 1, 2, 100)), 0)
+    assert (estimates.min(), estimates.max()) == (0, 1)
+
+
 def test_seeds_train_anew_on_the_same_images(keys, key_experiment, key_result, trained):
     result = run_experiment(
         keys, read_experiment(key_experiment), FIRST_TWO.changed(conditions=["DPM"], seeds=2)

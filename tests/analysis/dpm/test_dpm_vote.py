@@ -64,3 +64,12 @@ def test_members_that_do_not_fit_together_are_refused(key_vote, tmp_path):
     save_model(tmp_path / "bad.npz", replace(key_vote, others=(random_model(np.random.default_rng(0)),)))
     with pytest.raises(FileError, match="members do not fit"):
         load_model(tmp_path / "bad.npz")
+    save_model(tmp_path / "short.npz", replace(key_vote, others=key_vote.others[:1]))
+    with pytest.raises(FileError, match="should have 3 members and has 2"):
+        load_model(tmp_path / "short.npz")
+
+
+def test_two_models_of_one_kind_are_told_apart(keys, key_vote, tmp_path):
+    save_model(tmp_path / "first.npz", key_vote.members[0])
+    result = evaluate([load_model(tmp_path / "first.npz"), key_vote], keys)
+    assert result.table["model"].to_list() == ["GazeDPM (baseline)", "GazeDPM 2"]
