@@ -168,7 +168,9 @@ def test_quality_dock_excludes_and_takes_back(ui, chin_rest):
 
     ui.open(chin_rest)
     ui.menu("Recordings", "Import again")
-    ui.menu("Recordings", "Data quality")
+    ui.action("Recordings", "Data quality").trigger()
+    assert not ui.window.docks.widget("quality").include_button.isEnabled()  # Its tables are still empty.
+    ui.wait()
     view, before = ui.window.docks.widget("quality"), views_behind_the_dock()
     assert not view.exclude_button.isEnabled()
     press(ui, view, "Exclude by limits")

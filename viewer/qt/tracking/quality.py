@@ -49,6 +49,7 @@ class QualityView(ResultView):
             view.selectionModel().selectionChanged.connect(self._enable)
         self.canvas = self.add_plot("Plot")
         self.tabs.currentChanged.connect(self._enable)
+        self._enable()
         follow(self, services.session.events.study, self.refresh)
 
     def refresh(self) -> None:
@@ -87,7 +88,7 @@ class QualityView(ResultView):
 
     def _chosen(self) -> list[Exclusion]:
         view = self.tabs.currentWidget()
-        if not isinstance(view, TableView):
+        if not isinstance(view, TableView) or not view.chosen_rows():
             return []
         rows = view.table[view.chosen_rows()]
         ids = rows.select(TRIAL_IDS if view is self.trials else "observer")
