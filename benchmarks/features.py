@@ -14,6 +14,8 @@ from pathlib import Path
 from feature_runs import FEATURES, INPUTS, ROUTES
 from timing import empty_cache, process, scratch
 
+from gazecast.analysis.core.folders import user_folder
+
 RUNNER = sys.executable, Path(__file__).with_name("feature_runs.py")
 
 
@@ -59,6 +61,9 @@ def cell(route, name, source, folder, beside):
 
 def timed(route, name, source, folder, environment=None):
     empty_cache()
+    shutil.rmtree(
+        user_folder(), ignore_errors=True
+    )  # Or the report and the window would repeat earlier runs.
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(source, folder / "study")
     whole_s, megabytes, printed = process(*RUNNER, route, name, folder, environment=environment)
