@@ -50,7 +50,9 @@ with scratch() as folder:
         )
         print(f"{part}, {', '.join(f'{len(vertices):,}' for vertices, _ in shapes)} vertices:")
         gaps = sorted(
-            (abs(other[name] / first[name] - 1), name, other[name]) for other in others for name in first
+            (abs(other[name] - first[name]) / (abs(first[name]) or 1.0), name, other[name])
+            for other in others
+            for name in first
         )
         for gap, name, value in gaps[::-1][: max(1, sum(gap > 0.03 for gap, *_ in gaps))]:
             print(f"  {name}: {first[name]:.4g} against {value:.4g}, {gap:.1%}", flush=True)
