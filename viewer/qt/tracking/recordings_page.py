@@ -69,6 +69,7 @@ class RecordingsPage(WizardPage):
         self.picture, self.about = PictureView(), QPlainTextEdit(readOnly=True)
         self.picture.set_picture(None, "Choose the study's folder first")
         self._columns_button = button("Columns…", self._map_columns)
+        self._columns_button.setEnabled(False)  # Until the recordings are read.
         self._own_lens_button = button("", lambda: self.change(camera=None))
         self._own_lens_button.hide()
         lens_buttons = self._own_lens_button, button("Lens file…", self._choose_lens)
