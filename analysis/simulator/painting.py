@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from gazecast.analysis.core.arrays import Floats, Ints, length
-from gazecast.analysis.core.output import replacing
+from gazecast.analysis.core.output import write_bytes
 from gazecast.analysis.geometry.mesh import Mesh, bounds_of
 from gazecast.analysis.geometry.mesh_file import load_mesh
 
@@ -29,8 +29,7 @@ def paint_if_bare(path: Path) -> None:
         header = file.read(1000).partition(b"end_header")[0]
     if _COMMENT.encode() in header and b" red" not in header:
         bare = load_mesh(path)
-        with replacing(path) as temporary:
-            temporary.write_bytes(sculpture_bytes(PAINTED, Mesh(bare.file_vertices, bare.file_triangles)))
+        write_bytes(path, sculpture_bytes(PAINTED, Mesh(bare.file_vertices, bare.file_triangles)))
 
 
 def _mallard(mesh: Mesh) -> Ints:
