@@ -19,6 +19,9 @@ from gazecast.viewer.qt import allocator
 if TYPE_CHECKING:
     from gazecast.viewer.qt.window import Window
 
+# Qt calls into Python dozens of times for one repaint, and each call waits this long for a busy job.
+_TURN_S = 0.0005
+
 
 def run(path: Path | None = None) -> None:
     """Open the window on a study, a mesh, a recording or what was open last, and return when it is closed."""
@@ -29,9 +32,12 @@ def run(path: Path | None = None) -> None:
 def start(path: Path | None) -> tuple[QCoreApplication, "Window"]:
     gc.disable()  # Before the large imports, during which it would search again and again and find nothing.
     allocator.share_pools()
+    sys.setswitchinterval(_TURN_S)
+    from gazecast.analysis.geometry.raycast import keep_calls_brief
     from gazecast.viewer.qt.jobs import message_for
     from gazecast.viewer.qt.window import Window
 
+    keep_calls_brief()
     application = QApplication.instance() or QApplication(["Gazecast"])
     QApplication.setStyle("Fusion")
     window = Window()

@@ -5,6 +5,7 @@ interpreter, and so the window, for seconds.
 """
 
 import multiprocessing
+import os
 import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -97,6 +98,8 @@ class ExportProcess:
 
 
 def _serve(pipe: Connection) -> None:
+    if hasattr(os, "nice"):
+        os.nice(5)  # A software renderer needs every core for the window's own frames.
     talking = threading.Lock()
 
     def progress(fraction: float, message: str) -> None:

@@ -44,7 +44,7 @@ class Stage(QWidget):
         self._spare_views: list[View] = []
         self._full_frame_s, self._frame_started, self.moving = 1.0, 0.0, False
         self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
-        self._rest.timeout.connect(lambda: self._set_moving(False))
+        self._rest.timeout.connect(self._come_to_rest)
         self.gizmo, self.scale_bar = Gizmo(self, session), ScaleBar(self, session)
         self.loading, self.placard = label(role="floating"), Placard(self)
         self.loading.setParent(self)
@@ -191,6 +191,15 @@ class Stage(QWidget):
         for view in self.views:
             view.set_theme(self._session.theme)
         self._set_moving(self.moving)
+
+    def _come_to_rest(self) -> None:
+        """A finer texture gets a frame of its own. Together with a finer mesh it would stall a software renderer."""
+        sharpened = [body.sharpen_texture() for view in self.views for body in view.bodies]
+        if any(sharpened):
+            self.redraw()
+            self._rest.start()
+        else:
+            self._set_moving(False)
 
     def _set_moving(self, moving: bool) -> None:
         self.moving = moving

@@ -86,6 +86,16 @@ class Body:
         self._moving = moving
         self._draw()
 
+    def sharpen_texture(self) -> bool:
+        """Put on the texture that it will need at rest, if that one is new. Returns whether it is."""
+        shells = self.exhibit.surface
+        if not shells.textures:
+            return False
+        pixels = shells.texture_for(_TEXEL_PX * self._pixel_size).pixels
+        if is_new := pixels.shape not in self._textures:
+            self._wear(self._hulls[shells.levels.index(self.shell)], pixels)
+        return is_new
+
     def seen_at(self, pixel_size: float, *, from_outside: bool) -> None:
         """`pixel_size` is the length on the surface that one pixel covers."""
         self._pixel_size, self._is_outside = pixel_size, from_outside
@@ -123,15 +133,17 @@ class Body:
             hull.set_layer(blended(layer.reshape(-1, 3, 4), shell.weights) if shell.weights.size else layer)
         if shells.textures:
             texel_px = _MOVING_TEXEL_PX if self._moving else _TEXEL_PX
-            pixels = shells.texture_for(texel_px * self._pixel_size).pixels
-            if pixels.shape not in self._textures:
-                self._textures[pixels.shape] = texture_of(pixels, self._renderer)
-            hull.actor.SetTexture(self._textures[pixels.shape])
+            self._wear(hull, shells.texture_for(texel_px * self._pixel_size).pixels)
         own_colours = self._appearance.own_colours and shells.mean_colour is not None
         hull.set_look(self._appearance.shading_percent / 100, own_colours)
         hull.actor.GetProperty().SetBackfaceCulling(shells.is_solid and self._is_outside)
         for other in self._hulls:
             other.actor.SetVisibility(other is hull)
+
+    def _wear(self, hull: Hull, pixels: Array) -> None:
+        if pixels.shape not in self._textures:
+            self._textures[pixels.shape] = texture_of(pixels, self._renderer)
+        hull.actor.SetTexture(self._textures[pixels.shape])
 
     def _set_outline(self) -> None:
         """A line through the middle of the edges that leave the outlined vertices."""
