@@ -8,7 +8,7 @@ from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.geometry.upright import AXES
 from gazecast.analysis.study.ids import spelled_as
 from gazecast.viewer.qt.services import Services
-from gazecast.viewer.qt.widgets import label, tip
+from gazecast.viewer.qt.widgets import Gate, label, tip
 
 
 class MeshChoicesForm(QWidget):
@@ -38,10 +38,17 @@ class MeshChoicesForm(QWidget):
         self._rows.addRow(self.reason)
         self._rows.addRow("Part", self.part)
         self._rows.setRowVisible(self.part, False)
-        self._session.events.content.connect(self._show)
+        self._until_shown = Gate(self)
+        for signal in (self._session.events.content, self._session.events.object_name):
+            signal.connect(self._show)
 
     def _show(self) -> None:
-        if content := self._session.content:
+        content = self._session.content
+        if content is None or content.object_name != self._session.object_name:
+            self._until_shown.close()
+            self.reason.clear()
+        else:
+            self._until_shown.open()
             study, upright = content.study, content.upright
             self.up.setCurrentIndex(max(self.up.findData(study.choices_for(content.object_name).up), 0))
             self.reason.setText(upright.note if upright else "as it was placed")

@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+from shiboken6 import isValid
 
 from gazecast.viewer.qt.theme import icon
 
@@ -81,6 +82,30 @@ class Picture(QWidget):
                     Qt.TransformationMode.SmoothTransformation,
                 )
                 painter.drawImage(target, self.image.scaled(size_px, mode=smooth))
+
+
+class Gate:
+    """Controls that act on what a job delivers. They are disabled until it is there, and while it is replaced."""
+
+    def __init__(self, *controls: QWidget) -> None:
+        self._controls = controls
+        self._focused: QWidget | None = None
+        self.close()
+
+    def close(self) -> None:
+        focused = QApplication.focusWidget()
+        for control in self._controls:
+            if focused and control.isAncestorOf(focused):
+                self._focused = focused
+                focused.clearFocus()  # Qt would hand the keys to the next control, which may be Cancel.
+            control.setEnabled(False)
+
+    def open(self) -> None:
+        for control in self._controls:
+            control.setEnabled(True)
+        focused, self._focused = self._focused, None
+        if focused and isValid(focused) and QApplication.focusWidget() is None:
+            focused.setFocus()
 
 
 def follow(widget: QWidget, signal: SignalInstance, slot: Callable[[], object]) -> None:

@@ -130,6 +130,10 @@ class Session:
             self.show_first_maps()
 
     def _set(self, study: Study, object_name: str, look: Look) -> None:
+        if self.content and self.content.study.path != study.path:
+            self.content = (
+                None  # So that nothing shows, exports or edits the earlier study in this one's name.
+            )
         with self.together():
             self.selected_row = None
             self.object_name = object_name if object_name in study.objects else study.objects[0]

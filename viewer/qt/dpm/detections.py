@@ -18,7 +18,7 @@ from gazecast.viewer.qt.dpm.start import start_page
 from gazecast.viewer.qt.dpm.workbench import Workbench
 from gazecast.viewer.qt.plot_canvas import PlotCanvas
 from gazecast.viewer.qt.results import TableView
-from gazecast.viewer.qt.widgets import Banner, column, holding, icon_button, label, row
+from gazecast.viewer.qt.widgets import Banner, Gate, column, holding, icon_button, label, row
 
 _STEPS_PER_SCORE = 200
 _LOWEST_SCORE = -1.1
@@ -42,6 +42,8 @@ class DetectionsView(QStackedWidget):
             PlotCanvas(bench.services),
             TableView(),
         )
+        export = icon_button("tray-arrow-down", "Export this figure or table…", self._export)
+        self._until_detected = Gate(export, self.table)
         tools = row(
             self.detector,
             icon_button("chevron-left", "Previous image", lambda: self._step(-1)),
@@ -50,7 +52,7 @@ class DetectionsView(QStackedWidget):
             self._threshold_text,
             self.slider,
             self.parts,
-            icon_button("tray-arrow-down", "Export this figure or table…", self._export),
+            export,
             grow=self.slider,
         )
         split = QSplitter(Qt.Orientation.Vertical)
@@ -102,6 +104,7 @@ class DetectionsView(QStackedWidget):
         self.image.setCurrentIndex((self.image.currentIndex() + by) % self.image.count())
 
     def _detect(self) -> None:
+        self._until_detected.close()
         if not self._samples:
             return
         sample, models = self._samples[self.image.currentIndex()], self._bench.detector.models
@@ -122,6 +125,7 @@ class DetectionsView(QStackedWidget):
 
     def _take(self, inspection: Inspection) -> None:
         self.inspection, self._chosen = inspection, ("", 0)
+        self._until_detected.open()
         self.notice.hide()
         best = [own.detections.scores.max(initial=-1) for own in inspection.findings if own.detections]
         self.slider.setMaximum(

@@ -35,6 +35,7 @@ class RegionsDock(QWidget):
         super().__init__()
         self._services, self._session = services, services.session
         self.editor: RegionEditor | None = None
+        self._study_path = services.study.path
         self._stroke_numbers = itertools.count()
         self.overlay = ToolOverlay(services.stage)
         self.toolbox = Toolbox(
@@ -111,10 +112,12 @@ class RegionsDock(QWidget):
             self.toolbox.choose("turn")
 
     def _follow_study(self) -> None:
-        if self.editor and self.editor.study.path != self._services.study.path:
+        if self._study_path != (path := self._services.study.path):
+            self._study_path = path
             self.toolbox.choose("turn")
             self.editor = None
             self._list_regions()
+            self._show_measures("")
 
     def _follow_content(self) -> None:
         content, editor = self._session.content, self.editor
@@ -248,19 +251,21 @@ class RegionsDock(QWidget):
         self._hint.setText(hint)
         self._name_tool()
 
+    def _show_measures(self, verdict: str, caption: str = "", *tables: pl.DataFrame) -> None:
+        self.results.verdict.setText(verdict)
+        self.results.caption.setText(caption)
+        self.results.simulated = self._services.study.settings.simulated
+        self.results.show_tabs(bool(tables))
+        for view, table in itertools.zip_longest(self._tables, tables):
+            view.set_table(pl.DataFrame() if table is None else table)
+
     def _measure(self) -> None:
         study, look = self._services.study, self._session.look
 
-        def show(verdict: str, caption: str = "", *tables: pl.DataFrame) -> None:
-            self.results.verdict.setText(verdict)
-            self.results.caption.setText(caption)
-            self.results.simulated = study.settings.simulated
-            self.results.show_tabs(bool(tables))
-            for view, table in itertools.zip_longest(self._tables, tables):
-                view.set_table(pl.DataFrame() if table is None else table)
-
         def show_result(result: VisitResult) -> None:
-            show(result.verdict, result.caption, result.summary, result.table, result.transitions)
+            self._show_measures(
+                result.verdict, result.caption, result.summary, result.table, result.transitions
+            )
             has_trials = "observer" in result.table
             self.results.tabs.setTabText(0, "Means" if has_trials else "Shares")
             self._tables[0].setColumnHidden(0, len(study.objects) == 1)
@@ -272,7 +277,7 @@ class RegionsDock(QWidget):
             "Measuring regions",
             lambda progress: measure_regions(study, look.parameters, look.selection, progress),
             show_result,
-            show,
+            self._show_measures,
             owner=self,
         )
 

@@ -34,6 +34,11 @@ class FixationTable(QWidget):
                 joined(counted(len(self._rows), "fixation"), content.look.selection.caption())
             )
             self._follow_selection()
+        else:
+            self._rows = np.zeros(0, int)
+            self.view.set_table(pl.DataFrame())
+            self._caption.clear()
+        self.export.setEnabled(content is not None)
 
     def _follow_selection(self) -> None:
         self.view.clearSelection()

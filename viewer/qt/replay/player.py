@@ -199,6 +199,7 @@ class Player(QWidget):
         if self._session.content is None:
             self.playbacks, self._look_before = [], None
             self.stop()
+            self.timeline.clear()
 
     def _follow_content(self) -> None:
         if (content := self._session.content) is None:
@@ -246,6 +247,7 @@ class Player(QWidget):
         self._session.select(start_s=start_s, end_s=end_s)
 
     def _go_to_selected(self) -> None:
-        if self.time_s is not None and (row := self._session.selected_row) is not None:
+        content, row = self._session.content, self._session.selected_row
+        if content and self.time_s is not None and row is not None:
             self._set_playing(False)
-            self.seek(float(self._services.study.fixations.onset_s[row]))
+            self.seek(float(content.study.fixations.onset_s[row]))

@@ -57,6 +57,10 @@ class Timeline(QWidget):
         self._backdrop_key = ()
         self.update()
 
+    def clear(self) -> None:
+        self._gaze, self._landings, self._trials, self.lane_names = None, None, [], []
+        self.update()
+
     def x_of(self, time_s: float) -> float:
         return self._names_px + time_s / self._end_s * (self.width() - self._names_px - _MARGIN_PX)
 

@@ -9,6 +9,7 @@ from gazecast.analysis.saliency.models import computed_models, model_note
 from gazecast.viewer.plots.saliency import draw_contributions
 from gazecast.viewer.qt.results import ResultView
 from gazecast.viewer.qt.services import Services
+from gazecast.viewer.qt.widgets import Gate
 from gazecast.viewer.state.map_choice import MapChoice
 
 _KEY, _TITLE = "contributions", "Feature contributions"
@@ -26,6 +27,7 @@ class ContributionsDock(ResultView):
         self.bars.setToolTip("Click a feature to show its contribution on the mesh")
         self.bars.on_click(lambda event: self.choose_row(round(event.ydata)))
         self.table.row_chosen.connect(self.choose_row)
+        self._until_found = Gate(self.tabs)
         self.session.events.content.connect(self._follow)
 
     @classmethod
@@ -56,7 +58,10 @@ class ContributionsDock(ResultView):
         if self._inputs == (inputs := (study.path, study.fingerprint, name, look.selection, model)):
             self._draw()
             return
+        if self._inputs[:1] != inputs[:1]:
+            self._say("Working out what each feature contributes…")
         self._inputs = inputs
+        self._until_found.close()
 
         def work(progress: Progress) -> tuple[Contributions, str]:
             viewing = viewing_of(study, name, look.selection)
@@ -64,10 +69,11 @@ class ContributionsDock(ResultView):
             caption = [computed_models(study)[model].title, name, seen, model_note(study, name, model)]
             return contributions(viewing, weights[model](), progress), " · ".join(filter(None, caption))
 
-        self._services.jobs.start(_KEY, _TITLE, work, self._show, self._fail, owner=self)
+        self._services.jobs.start(_KEY, _TITLE, work, self._show, self._say, owner=self)
 
     def _show(self, done: tuple[Contributions, str]) -> None:
         self.found, caption = done
+        self._until_found.open()
         self.simulated = self._services.study.settings.simulated
         self.caption.setText(caption)
         self.table.set_table(self.found.table)
@@ -76,7 +82,7 @@ class ContributionsDock(ResultView):
             self.choose_row(int(self.found.parts[0] == VISIBILITY))  # The first that was learned.
         self._draw()
 
-    def _fail(self, message: str) -> None:
+    def _say(self, message: str) -> None:
         self.found = None
         self.verdict.setText(message)
         self.caption.clear()

@@ -36,6 +36,7 @@ class Film(QObject):
         back = icon_button("chevron-left", "One frame back (←)", lambda: self._step(-1))
         forth = icon_button("chevron-right", "One frame on (→)", lambda: self._step(1))
         self.controls = holding(row(back, self.play_button, forth, self._clock))
+        self.controls.setEnabled(False)
         line.sought.connect(self.go_to)
         for widget in (view, line):
             for key, button in (("Left", back), ("Space", self.play_button), ("Right", forth)):

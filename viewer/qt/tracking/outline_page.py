@@ -23,7 +23,7 @@ from gazecast.viewer.qt.tracking.mesh_view import LOOSE, OUTLINE, MeshView
 from gazecast.viewer.qt.tracking.page import PlacingPage, recording_title
 from gazecast.viewer.qt.tracking.quality_line import TURN_UNKNOWN, QualityLine, quality_legend
 from gazecast.viewer.qt.tracking.wizard_state import WizardState
-from gazecast.viewer.qt.widgets import ShortLabel, button, column, holding, label, name_list, row, tip
+from gazecast.viewer.qt.widgets import Gate, ShortLabel, button, column, holding, label, name_list, row, tip
 from gazecast.viewer.state.held_mesh import HeldMesh
 
 _GESTURES = (
@@ -71,6 +71,7 @@ class OutlinePage(PlacingPage):
         self._remove_button = button("Remove", self._remove)
         self.keep_button = button("Keep and track", self._keep)
         self._lay_out()
+        self._until_listed, self._until_opened = Gate(self.subject), Gate(self._side, self.video, self.line)
         self.subject.currentIndexChanged.connect(self._open)
         self.film.shown.connect(self._draw)
         self.video.grabbed.connect(self._loosen)
@@ -134,6 +135,7 @@ class OutlinePage(PlacingPage):
 
     def refresh(self) -> None:
         self._clear()
+        self._until_listed.close()
         self.work("Finding the trials", track_review.subjects, self._list)
 
     def leave(self) -> None:
@@ -150,7 +152,7 @@ class OutlinePage(PlacingPage):
         for key in ("open outline", "track", "snap"):
             self.state.services.jobs.cancel(f"wizard {key}")
         self._opened = self.review = None
-        self._side.setEnabled(False)
+        self._until_opened.close()
         self.verdict.clear()
         self.keyframes.clear()
         self.line.tracks, self.line.keyframes_s = (), ()
@@ -163,6 +165,7 @@ class OutlinePage(PlacingPage):
             self.subject.addItems([_title(own) for own in subjects])
             self.subject.setCurrentIndex(at if 0 <= at < len(subjects) else 0)
         if subjects:
+            self._until_listed.open()
             self._open()
         else:
             self.film.open(None, "An outline needs a mesh, and a recording with a scene video.")
@@ -180,7 +183,7 @@ class OutlinePage(PlacingPage):
 
         def show(opened: _Opened) -> None:
             self._opened = opened
-            self._side.setEnabled(True)
+            self._until_opened.open()
             self.film.open(opened.take.recording)
             if subject.trials:
                 self.line.zoom_to(subject.trials[0].start_s, subject.trials[-1].end_s)

@@ -23,7 +23,7 @@ from gazecast.viewer.qt.tracking.page import PlacingPage
 from gazecast.viewer.qt.tracking.picture import PictureView
 from gazecast.viewer.qt.tracking.wizard_state import WizardState
 from gazecast.viewer.qt.tracking.wording import in_wizard_words
-from gazecast.viewer.qt.widgets import button, column, holding, label, row
+from gazecast.viewer.qt.widgets import Gate, button, column, holding, label, row
 
 _OUTLINE, _MARKERS = "#00dcff", "#50dc64"
 _AHEAD_MM = 100.0
@@ -102,6 +102,8 @@ class PlacementPage(PlacingPage):
         side = holding(column(self.subject, self._editing, grow=self._editing))
         side.setFixedWidth(350)
         scrub = row(label("Video of"), self.observer, self.time, grow=self.time)
+        self._until_listed = Gate(self.subject, self.observer, self.time)
+        self._until_drawn = Gate(self._editing, self.video)
         main = column(scrub, self.video, self.status, grow=self.video)
         self.setLayout(row(side, main, grow=main))
 
@@ -125,8 +127,14 @@ class PlacementPage(PlacingPage):
         return self.draft.settings.placement(*self._key)
 
     def refresh(self) -> None:
-        self.drawn = None  # What is typed meanwhile would go to whatever was drawn before.
+        self._forget_picture()
+        self._until_listed.close()
         self.work("Finding the trials", _showings, self._list)
+
+    def _forget_picture(self) -> None:
+        self.drawn = self._film = None
+        self._until_drawn.close()
+        self.state.services.jobs.cancel("wizard picture")
 
     def _list(self, showings: dict[_Subject, list[_Showing]]) -> None:
         current, self._showings = self.subject.currentIndex(), showings
@@ -134,11 +142,10 @@ class PlacementPage(PlacingPage):
             self.subject.clear()
             self.subject.addItems([self._title(key) for key in showings])
             self.subject.setCurrentIndex(current if 0 <= current < len(showings) else 0)
-        self._editing.setEnabled(bool(showings))
         if showings:
+            self._until_listed.open()
             self._choose_subject()
         else:
-            self.drawn = self._film = None
             with QSignalBlocker(self.observer):
                 self.observer.clear()
             self.video.set_picture(None, "There are no trials yet, so there is nothing to place.")
@@ -164,8 +171,7 @@ class PlacementPage(PlacingPage):
             )
             self._draw(zoom=True)
 
-        self._film, self.drawn = None, None
-        self.state.services.jobs.cancel("wizard picture")
+        self._forget_picture()
         self.work(
             "Following the markers",
             lambda draft, progress: video_of(Chain(draft, source), trial, progress, with_gaze=False),
@@ -174,8 +180,6 @@ class PlacementPage(PlacingPage):
         )
 
     def _draw(self, *, zoom: bool = False, status: str = "") -> None:
-        if not self._showings:
-            return
         film, name, placement, share = self._film, self._key.object, self.placement, self.time.value() / 100
 
         def draw(draft: Study, _: Progress) -> _Drawn:
@@ -192,6 +196,7 @@ class PlacementPage(PlacingPage):
 
     def _show(self, drawn: _Drawn, zoom: bool, status: str) -> None:
         self.drawn, placement = drawn, self.placement
+        self._until_drawn.open()
         self.model.set_picture(drawn.portrait)
         self.video.set_picture(drawn.frame, self._no_film)
         self.video.curves = drawn.curves
@@ -200,8 +205,9 @@ class PlacementPage(PlacingPage):
         height = np.ptp(placement.to_world(drawn.mesh.vertices)[:, 1])
         values = (*placement.rotation_deg, *placement.translation, placement.scale, height)
         for spin, value in zip((*self.turn, *self.shift, self.scale, self.height_mm), values, strict=True):
-            with QSignalBlocker(spin):
-                spin.setValue(value)
+            if spin.value() != round(value, spin.decimals()):  # Or it would wipe what is being typed.
+                with QSignalBlocker(spin):
+                    spin.setValue(value)
         if drawn.frame is not None and drawn.view is None:
             status = "No head pose in this frame. Check the markers on the Pose page."
         self.status.setText(

@@ -1,6 +1,7 @@
 """The dock of accuracy, precision and data loss, in which observers and trials are excluded."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import polars as pl
 from PySide6.QtWidgets import QLineEdit
@@ -45,15 +46,17 @@ class QualityView(ResultView):
         reason.setFixedWidth(140)
         self.observers, self.trials = self.add_table("Observers"), self.add_table("Trials")
         for view in (self.observers, self.trials):
-            view.empty_text = "There are no trials yet. Recordings › Import wizard makes them."
             view.selectionModel().selectionChanged.connect(self._enable)
         self.canvas = self.add_plot("Plot")
         self.tabs.currentChanged.connect(self._enable)
-        self._enable()
+        self._study_path: Path | None = None
         follow(self, services.session.events.study, self.refresh)
 
     def refresh(self) -> None:
         study = self._services.study
+        if study.path != self._study_path:
+            self._study_path = study.path
+            self._clear()
 
         def measure(_: object) -> tuple[pl.DataFrame, pl.DataFrame]:
             return quality.observer_quality(study), quality.trial_quality(study)
@@ -64,10 +67,19 @@ class QualityView(ResultView):
             "quality", "Reading the quality", measure, lambda found: self._show(*found, limit_deg), owner=self
         )
 
+    def _clear(self) -> None:
+        for view in (self.observers, self.trials):
+            view.set_table(pl.DataFrame(), "Reading the trials…")
+        self.canvas.plot(None)
+        self.verdict.clear()
+        self.caption.clear()
+        self.limits_button.setEnabled(False)
+        self._enable()
+
     def _show(self, observers: pl.DataFrame, trials: pl.DataFrame, limit_deg: float) -> None:
         for view, table in ((self.observers, observers), (self.trials, trials)):
             scrolled = view.verticalScrollBar().value()
-            view.set_table(table)
+            view.set_table(table, "There are no trials yet. Recordings › Import wizard makes them.")
             view.verticalScrollBar().setValue(scrolled)
         drawing = labelled(
             lambda figure: draw_quality(figure, trials, limit_deg), self._services.study.settings.simulated

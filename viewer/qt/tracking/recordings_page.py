@@ -19,6 +19,7 @@ from gazecast.analysis.tracking.importing.settings import (
     recording_paths,
     tracking_settings,
     trial_table_path,
+    with_tracking,
 )
 from gazecast.analysis.tracking.importing.sources import Source, sources
 from gazecast.analysis.tracking.importing.trial_table import rows_of_no_recording
@@ -31,7 +32,7 @@ from gazecast.viewer.qt.tracking.page import WizardPage
 from gazecast.viewer.qt.tracking.picture import PictureView
 from gazecast.viewer.qt.tracking.samples import about
 from gazecast.viewer.qt.tracking.wizard_state import WizardState
-from gazecast.viewer.qt.widgets import ShortLabel, button, column, holding, label, row, tip
+from gazecast.viewer.qt.widgets import Gate, ShortLabel, button, column, holding, label, row, tip
 
 
 class _Found(NamedTuple):
@@ -69,13 +70,17 @@ class RecordingsPage(WizardPage):
         self.picture, self.about = PictureView(), QPlainTextEdit(readOnly=True)
         self.picture.set_picture(None, "Choose the study's folder first")
         self._columns_button = button("Columns…", self._map_columns)
-        self._columns_button.setEnabled(False)  # Until the recordings are read.
+        remove = button("Remove", self._remove)
+        self._buttons_until_read, self._table_until_read = (
+            Gate(remove, self._columns_button),
+            Gate(self.table),
+        )
         self._own_lens_button = button("", lambda: self.change(camera=None))
         self._own_lens_button.hide()
         lens_buttons = self._own_lens_button, button("Lens file…", self._choose_lens)
         lens_buttons[1].setToolTip(tip("For recordings that do not hold their scene camera's lens."))
         adding = [button("Add a folder…", self._add_folder), button("Add files…", self._add_tables)]
-        tools = row(*adding, button("Remove", self._remove), None, *lens_buttons, self._columns_button)
+        tools = row(*adding, remove, None, *lens_buttons, self._columns_button)
         preview = row(self.picture, self.about)
         body = column(tools, self.table, preview)
         for part in (self.table, preview):
@@ -88,12 +93,23 @@ class RecordingsPage(WizardPage):
         self.setLayout(column(place, self._body, grow=self._body))
 
     def refresh(self) -> None:
+        if self._folder.text() != str(self.draft.path):
+            self._show([], [])
         self._folder.setText(str(self.draft.path))
         self._body.setEnabled(True)
         lens = tracking_settings(self.draft).camera
         self._own_lens_button.setText(f"Stop using {Path(lens).name[-30:]}".replace("&", "&&"))
         self._own_lens_button.setVisible(bool(lens))
-        self.work("Reading the recordings", _read_all, lambda found: self._show(*found))
+        self._table_until_read.close()
+        self._read()
+
+    def _read(self) -> None:
+        def failed(message: str) -> None:
+            self._show(self._found, self._observers)  # So that what was last added can be removed again.
+            self.state.complain(message)
+
+        self._buttons_until_read.close()
+        self.work("Reading the recordings", _read_all, lambda found: self._show(*found), failed)
 
     def add(self, paths: list[Path]) -> None:
         if empty := [path for path in paths if not find_recordings(path)]:
@@ -137,13 +153,16 @@ class RecordingsPage(WizardPage):
             self.change(recordings=list(files), observers={s.name: s.observer for s in kept} or None)
 
     def _rename(self, item: QTableWidgetItem) -> None:
-        names = tracking_settings(self.draft).observers | {
-            self._found[item.row()].source.name: item.text().strip()[:250]
-        }
-        self.change(observers={recording: name for recording, name in names.items() if name} or None)
-        name = self._found[item.row()].source.name
+        """The rows stay the same, so the table stays open for the next name."""
+        recording = self._found[item.row()].source.name
+        names = tracking_settings(self.draft).observers | {recording: item.text().strip()[:250]}
+        given = {own: name for own, name in names.items() if name}
+        self.state.draft = with_tracking(self.draft, observers=given or None)
+        self._read()
         with contextlib.suppress(GazecastError):  # The Trials page reports a damaged table.
-            rename_observer(self.draft, next(source for source in sources(self.draft) if source.name == name))
+            for source in sources(self.draft):
+                if source.name == recording:
+                    rename_observer(self.draft, source)
 
     def _map_columns(self) -> None:
         given = tracking_settings(self.draft).read_options(self.draft.path).columns
@@ -176,6 +195,8 @@ class RecordingsPage(WizardPage):
                         item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
                     self.table.setItem(line, place, item)
             self.table.selectRow(min(max(current, 0), len(found) - 1))
+        self._buttons_until_read.open()
+        self._table_until_read.open()
         self._preview()
 
     def _preview(self) -> None:

@@ -26,7 +26,7 @@ from gazecast.viewer.qt.services import Services
 from gazecast.viewer.qt.tracking import actions, calibrations
 from gazecast.viewer.qt.tracking.columns import ask_columns
 from gazecast.viewer.qt.tracking.importing import import_again
-from gazecast.viewer.qt.widgets import button, column, holding, label, row, tip
+from gazecast.viewer.qt.widgets import Gate, button, column, holding, label, row, tip
 
 _SPANS_S = (2, 5, 10, 30, 120)
 _TICKS_PER_S = 10
@@ -118,6 +118,7 @@ class SamplesView(QWidget):
         self.canvas, self.table = self.result.add_plot("Plot"), self.result.add_table()
         self.about = QPlainTextEdit(readOnly=True)
         self.result.tabs.addTab(self.about, "Recording")
+        self._until_found = Gate(self.table, self.result.tabs.cornerWidget(), self.position)
         self.dropped = label(role="muted", wrap=True)
         side = holding(
             column(
@@ -148,6 +149,7 @@ class SamplesView(QWidget):
 
     def _choose(self) -> None:
         self.found = None
+        self._until_found.close()
         self.position.setValue(0)
         self.about.setPlainText(self._stretch.about)
         self._detect()
@@ -165,6 +167,7 @@ class SamplesView(QWidget):
 
     def _show(self, found: Detection) -> None:
         self.found = found
+        self._until_found.open()
         self.summary.setText(found.summary())
         count = sum(found.samples.dropped.values())
         dropped = [f"{counted(count, 'sample')} dropped; the Recording tab says why"] if count else []
@@ -252,8 +255,9 @@ def show_study(services: Services) -> None:
     study = services.study
 
     def show(stretches: list[Stretch]) -> None:
+        parameters = study.resolve(FixationParameters)  # If it fails, no empty dock is left.
         view = _dock(services)
-        view.controls.set_parameters(study.resolve(FixationParameters))
+        view.controls.set_parameters(parameters)
 
         def apply() -> None:
             if services.study.path != study.path:

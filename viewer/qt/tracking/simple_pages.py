@@ -63,6 +63,7 @@ class MeshesPage(WizardPage):
         )
 
     def refresh(self) -> None:
+        self.state.services.jobs.cancel("wizard preview")
         self.names.clear()
         self.names.addItems(self.draft.objects)
         self.picture.set_picture(None, "No meshes yet")

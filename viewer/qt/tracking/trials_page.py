@@ -27,7 +27,7 @@ from gazecast.viewer.qt.tracking.picture import PictureView
 from gazecast.viewer.qt.tracking.trial_editor import EventsDialog, TrialForm
 from gazecast.viewer.qt.tracking.trial_line import TrialLine
 from gazecast.viewer.qt.tracking.wizard_state import WizardState
-from gazecast.viewer.qt.widgets import ShortLabel, button, column, holding, label, row, tip
+from gazecast.viewer.qt.widgets import Gate, ShortLabel, button, column, holding, label, row, tip
 
 _CLOCKS = {
     "auto": "whichever fits",
@@ -75,6 +75,8 @@ class TrialsPage(WizardPage):
         self._lay_out()
         for waiting in (self._proposal, self._others_button):
             waiting.hide()
+        markers = self._whole_button, self._events_button, self._in_view_button, self._others_button
+        self._until_listed = Gate(self.recording, self.line, self.form, self._proposal, *markers)
         self.recording.currentIndexChanged.connect(self._open)
         self.film.shown.connect(self._draw_gaze)
         self.line.drawn.connect(lambda *span: self._edit([Edit(None, self.form.new_trial(*span))]))
@@ -117,6 +119,7 @@ class TrialsPage(WizardPage):
             self._list([], [message])
 
         self._marked, self._undoing = [], []
+        self._until_listed.close()
         for needs_trials in (self._undo_button, self._delete_button):
             needs_trials.setEnabled(False)
         self.table.set_table(pl.DataFrame(), "Finding the trials…")
@@ -136,6 +139,7 @@ class TrialsPage(WizardPage):
             self.recording.clear()
             self.recording.addItems([""] * len(marked))
             self.recording.setCurrentIndex(at if 0 <= at < len(marked) else 0)
+        self._until_listed.open()
         self._open()
 
     def _open(self) -> None:
