@@ -172,6 +172,7 @@ class PlacementPage(PlacingPage):
             self._draw(zoom=True)
 
         self._forget_picture()
+        self.video.set_picture(None, "Opening the video…")
         self.work(
             "Following the markers",
             lambda draft, progress: video_of(Chain(draft, source), trial, progress, with_gaze=False),
