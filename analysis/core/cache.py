@@ -168,6 +168,8 @@ def _array_bytes(value: object, counted: set[int]) -> int:
     counted.add(id(value))
     if isinstance(value, np.ndarray):
         return value.nbytes
+    if isinstance(value, tuple):
+        return sum(_array_bytes(part, counted) for part in value if isinstance(part, np.ndarray))
     parts = value if isinstance(value, dict) else getattr(value, "__dict__", {})
     return sum(_array_bytes(part, counted) for part in list(parts.values()))
 

@@ -1,4 +1,4 @@
-"""Exact searches inside a cone, by branch and bound over a tree of bounding spheres.
+"""Exact searches along a ray and inside a cone, by branch and bound over a tree of boxes.
 
 Sampling a cone with rays would miss thin parts and depend on the sampling.
 """
@@ -10,20 +10,25 @@ import numpy as np
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Floats, Ints
 from gazecast.analysis.core.parallel import in_threads, kernel, spans
+from gazecast.analysis.geometry.box_tree import DEEPEST, BoxTree, box_tree
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import Crossings
 
-_LEAF_TRIANGLES = 8
-_ON_EDGE = (
-    1e-9  # Of a triangle. A ray this near to an edge cannot slip between the two triangles that share it.
-)
+_ON_EDGE = 1e-9  # Of a triangle. So near to an edge, a ray cannot slip between the triangles that share it.
+_RAYS_AT_ONCE = 4096
 Vector = tuple[float, float, float]
 
 
 def first_crossings(mesh: Mesh, eyes: Floats, axes: Floats) -> Crossings:
-    """As `RayCaster.cast`, for a few rays. Each takes ten times as long, but the tree is built ten times as fast."""
+    """As `RayCaster.cast` for unit rays, but in double precision, and with the tree that the cones need too."""
     found = Crossings(np.full(len(eyes), -1), np.full((len(eyes), 3), np.nan))
-    _pierce(mesh.vertices, mesh.triangles, _tree(mesh, mesh.triangles), np.hstack([eyes, axes]), *found)
+    tree, rays = _tree(mesh, mesh.triangles), np.hstack([eyes, axes])
+    in_threads(
+        lambda part: _pierce(
+            mesh.vertices, mesh.triangles, tree, rays[part], found.triangle[part], found.point[part]
+        ),
+        spans(len(rays), _RAYS_AT_ONCE),
+    )
     return found
 
 
@@ -57,45 +62,24 @@ def _search(
             lambda part: _descend(
                 vertices, triangles, tree, rays[part], half_angle, by_angle, found[part], points[part]
             ),
-            spans(len(rays), 512),
+            spans(len(rays), _RAYS_AT_ONCE // 4),
         )
     return found, points
 
 
-def _tree(mesh: Mesh, triangles: Ints) -> Floats:
-    key = ("sphere tree", mesh.digest, triangles is mesh.triangles)
-    return cache.remembered(key, lambda: _sphere_tree(mesh.vertices, triangles))
-
-
-@kernel
-def _sphere_tree(vertices: Floats, triangles: Ints) -> Floats:
-    """Rows x, y, z, radius. Node k has children 2k and 2k + 1, and a leaf holds a run of triangles."""
-    leaves = 1
-    while leaves * _LEAF_TRIANGLES < len(triangles):
-        leaves *= 2
-    low, high = np.full((2 * leaves, 3), np.inf), np.full((2 * leaves, 3), -np.inf)
-    for triangle in range(len(triangles)):
-        node = leaves + triangle // _LEAF_TRIANGLES
-        for corner in range(3):
-            for axis in range(3):
-                value = vertices[triangles[triangle, corner], axis]
-                low[node, axis], high[node, axis] = min(low[node, axis], value), max(high[node, axis], value)
-    tree = np.full((2 * leaves, 4), -1.0)
-    for node in range(2 * leaves - 1, 0, -1):
-        if low[node, 0] <= high[node, 0]:
-            squared = 0.0
-            for axis in range(3):
-                low[node // 2, axis] = min(low[node // 2, axis], low[node, axis])
-                high[node // 2, axis] = max(high[node // 2, axis], high[node, axis])
-                tree[node, axis] = (low[node, axis] + high[node, axis]) / 2
-                squared += (high[node, axis] - tree[node, axis]) ** 2
-            tree[node, 3] = math.sqrt(squared)
-    return tree
+def _tree(mesh: Mesh, triangles: Ints) -> BoxTree:
+    key = ("box tree", mesh.digest, triangles is mesh.triangles)
+    return cache.remembered(key, lambda: box_tree(mesh.vertices, triangles))
 
 
 @kernel
 def _from_eye(points: Floats, index: int | np.uint32, eye: Vector) -> Vector:
     return points[index, 0] - eye[0], points[index, 1] - eye[1], points[index, 2] - eye[2]
+
+
+@kernel
+def _vector(rows: Floats, row: int, column: int) -> Vector:
+    return rows[row, column], rows[row, column + 1], rows[row, column + 2]
 
 
 @kernel
@@ -110,28 +94,36 @@ def _volume(a: Vector, b: Vector, c: Vector) -> float:
 
 @kernel
 def _pierce(
-    vertices: Floats, triangles: Ints, tree: Floats, rays: Floats, found: Ints, points: Floats
+    vertices: Floats, triangles: Ints, tree: BoxTree, rays: Floats, found: Ints, points: Floats
 ) -> None:
-    leaves, stack = len(tree) // 2, np.empty(128, np.int64)
+    bounds, links, order = tree
+    stack = np.empty(DEEPEST + 1, np.uint32)
     for index in range(len(rays)):
-        eye, axis = (
-            (rays[index, 0], rays[index, 1], rays[index, 2]),
-            (rays[index, 3], rays[index, 4], rays[index, 5]),
-        )
-        stack[0], depth, reach = 1, 1, np.inf
+        eye, axis = _vector(rays, index, 0), _vector(rays, index, 3)
+        steps = 1 / (axis[0] or 1e-100), 1 / (axis[1] or 1e-100), 1 / (axis[2] or 1e-100)
+        stack[0], depth, reach = 0, 1, np.inf
         while depth:
             depth -= 1
             node = stack[depth]
-            centre, radius = _from_eye(tree, node, eye), tree[node, 3] * 1.001
-            ahead = _dot(centre, axis)
-            if radius < 0 or _dot(centre, centre) - ahead**2 / _dot(axis, axis) > radius**2:
+            centre, enters, leaves = _from_eye(bounds, node, eye), 0.0, reach
+            for side in range(3):
+                middle, half = centre[side] * steps[side], bounds[node, 3 + side] * abs(steps[side])
+                enters, leaves = max(enters, middle - half), min(leaves, middle + half)
+            if not enters <= leaves:
                 continue
-            if node < leaves:
-                stack[depth], stack[depth + 1] = 2 * node, 2 * node + 1
+            normal = _vector(bounds, node, 6)
+            rise, level = _dot(normal, axis), _dot(normal, centre)
+            one, other = enters * rise - level, leaves * rise - level
+            if max(one, other) < bounds[node, 9] or min(one, other) > bounds[node, 10]:
+                continue
+            left = links[node, 0]
+            if left:
+                left_first = _dot(_vector(bounds, left, 0), axis) < _dot(_vector(bounds, left + 1, 0), axis)
+                stack[depth], stack[depth + 1] = left + left_first, left + 1 - left_first
                 depth += 2
                 continue
-            first = (node - leaves) * _LEAF_TRIANGLES
-            for triangle in range(first, min(first + _LEAF_TRIANGLES, len(triangles))):
+            for at in range(links[node, 1], links[node, 2]):
+                triangle = order[at]
                 a = _from_eye(vertices, triangles[triangle, 0], eye)
                 b = _from_eye(vertices, triangles[triangle, 1], eye)
                 c = _from_eye(vertices, triangles[triangle, 2], eye)
@@ -171,47 +163,53 @@ def _tangent_plane(point: Vector, axis: Vector, cosine: float, sine: float) -> V
 
 
 @kernel
+def _lies_beyond(bounds: Floats, node: int, centre: Vector, outward: Vector) -> bool:
+    """Whether a node's box, or its slab, is wholly beyond a plane through the eye."""
+    gap = _dot(centre, outward)
+    if gap > _dot(_vector(bounds, node, 3), (abs(outward[0]), abs(outward[1]), abs(outward[2]))):
+        return True
+    facing = _dot(_vector(bounds, node, 6), outward)
+    gap += min(facing * bounds[node, 9], facing * bounds[node, 10])
+    return bool(gap > 0 and gap * gap > bounds[node, 11] ** 2 * (1 - facing * facing))
+
+
+@kernel
 def _descend(
     vertices: Floats,
     triangles: Ints,
-    tree: Floats,
+    tree: BoxTree,
     rays: Floats,
     half_angle: float,
     by_angle: bool,
     found: Ints,
     points: Floats,
 ) -> None:
-    leaves = len(tree) // 2
-    stack = np.empty(128, np.int64)
+    bounds, links, order = tree
+    stack = np.empty(DEEPEST + 1, np.uint32)
     for index in range(len(rays)):
-        eye, axis = (
-            (rays[index, 0], rays[index, 1], rays[index, 2]),
-            (rays[index, 3], rays[index, 4], rays[index, 5]),
-        )
+        eye, axis = _vector(rays, index, 0), _vector(rays, index, 3)
         # A search by angle narrows the cone as it goes. A search by distance shortens it.
         cosine, sine, reach = math.cos(half_angle), math.sin(half_angle), np.inf
-        stack[0], depth = 1, 1
+        stack[0], depth = 0, 1
         while depth:
             depth -= 1
             node = stack[depth]
-            centre, radius = _from_eye(tree, node, eye), tree[node, 3]
-            ahead, squared = _dot(centre, axis), _dot(centre, centre)
-            aside = math.sqrt(max(squared - ahead * ahead, 0.0))
-            if radius < 0 or aside * cosine - ahead * sine > radius or squared > (reach + radius) ** 2:
+            centre, radius = _from_eye(bounds, node, eye), bounds[node, 11]
+            outward = _tangent_plane(centre, axis, cosine, sine)
+            if _dot(centre, centre) > (reach + radius) ** 2 or _lies_beyond(bounds, node, centre, outward):
                 continue
-            if node < leaves:
-                left, right = _from_eye(tree, 2 * node, eye), _from_eye(tree, 2 * node + 1, eye)
-                left_first = _dot(left, left) < _dot(right, right)
+            left = links[node, 0]
+            if left:
+                one, other = _from_eye(bounds, left, eye), _from_eye(bounds, left + 1, eye)
+                to_one, to_other = _dot(one, one), _dot(other, other)
+                left_first = to_one < to_other
                 if by_angle:
-                    left_first = _dot(left, axis) ** 2 * _dot(right, right) > _dot(right, axis) ** 2 * _dot(
-                        left, left
-                    )
-                stack[depth], stack[depth + 1] = 2 * node + left_first, 2 * node + 1 - left_first
+                    left_first = _dot(one, axis) ** 2 * to_other > _dot(other, axis) ** 2 * to_one
+                stack[depth], stack[depth + 1] = left + left_first, left + 1 - left_first
                 depth += 2
                 continue
-            first = (node - leaves) * _LEAF_TRIANGLES
-            outward = _tangent_plane(centre, axis, cosine, sine)
-            for triangle in range(first, min(first + _LEAF_TRIANGLES, len(triangles))):
+            for at in range(links[node, 1], links[node, 2]):
+                triangle = order[at]
                 is_outside = True
                 for corner in range(3):
                     is_outside &= (

@@ -1,14 +1,16 @@
 """An object's silhouette from one eye, with coordinates in which uniform gaze is uniform."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.arrays import Bools, Floats, angle_deg, divide, frame_towards, unit
-from gazecast.analysis.core.cache import cached_property
+from gazecast.analysis.core.arrays import Bools, Floats, Ints, divide, frame_towards, unit
+from gazecast.analysis.geometry.contours import contours
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.raycast import ray_caster
+from gazecast.analysis.geometry.shadows import has_picture
 from gazecast.analysis.geometry.visibility import Viewpoint
 
 _SECTORS, _RINGS = 200, 80
@@ -26,32 +28,29 @@ class Silhouette:
     eye: Floats
     frame: Floats
     reach_rad: float
-    covered: Floats
-    """Solid angle of the object in each sector and ring."""
-
-    @cached_property
-    def spread_deg(self) -> float:
-        """The silhouette's standard deviation along one axis."""
-        radii = _radii(self.reach_rad, _RINGS)
-        return float(np.degrees(np.sqrt(np.average(radii**2, weights=self.covered.sum(axis=0)) / 2)))
+    before: Floats
+    """The share of its solid angle that lies before each cell, sector by sector from the inside out, and then 1."""
+    spread_deg: float
+    """Its standard deviation along one axis."""
 
     def coordinates(self, points: Floats) -> Floats:
         x, y, z = self.frame @ (points - self.eye).T
         sector, along_sector = np.divmod(np.arctan2(y, x) / (2 * np.pi) * _SECTORS, 1)
+        sector = sector.astype(int) % _SECTORS
         radius = np.minimum(np.arctan2(np.hypot(x, y), z) / self.reach_rad, 1 - 1e-9)
-        rows = self.covered[sector.astype(int) % _SECTORS]
-        inward = (rows * np.clip(radius[:, None] * _RINGS - np.arange(_RINGS), 0, 1)).sum(axis=1)
-        around = np.interp(sector % _SECTORS + along_sector, np.arange(_SECTORS + 1), self._before_sector)
-        return np.column_stack([around, divide(inward, rows.sum(axis=1), 0.5)])
+        ring, along_ring = np.divmod(radius * _RINGS, 1)
+        before, whole = self._sector_shares(sector)
+        cell = sector * _RINGS + ring.astype(int)
+        inward = (1 - along_ring) * self.before[cell] + along_ring * self.before[cell + 1] - before
+        return np.column_stack([before + along_sector * whole, divide(inward, whole, 0.5)])
 
     def directions(self, coordinates: Floats) -> Floats:
         """Unit rays from the eye to the places with these coordinates."""
         around, outward = np.clip(coordinates, 1e-9, 1 - 1e-9).T
-        sector = np.interp(around, self._before_sector, np.arange(_SECTORS + 1))
-        rows = self.covered[sector.astype(int)]
-        wanted = (outward * rows.sum(axis=1))[:, None] - (rows.cumsum(axis=1) - rows)
-        rings = np.where(rows > 0, np.clip(divide(wanted, rows), 0, 1), wanted > 0).sum(axis=1)
-        return _rays(self.frame, np.asarray(sector) * 2 * np.pi / _SECTORS, rings * self.reach_rad / _RINGS)
+        sector = _place_of(around, self.before[::_RINGS])
+        before, whole = self._sector_shares(sector.astype(int))
+        ring = _place_of(before + outward * whole, self.before) - sector.astype(int) * _RINGS
+        return _rays(self.frame, sector * 2 * np.pi / _SECTORS, ring * self.reach_rad / _RINGS)
 
     def offsets(self, points: Floats) -> Floats:
         """Each point's place to the right of and above the centroid, in units of the silhouette's spread."""
@@ -63,40 +62,59 @@ class Silhouette:
         slopes = np.tan(np.radians(np.clip(offsets * self.spread_deg, -89, 89)))
         return unit(slopes @ self.frame[:2] + self.frame[2])
 
-    @cached_property
-    def _before_sector(self) -> Floats:
-        return np.asarray(np.append(0, self.covered.sum(axis=1).cumsum()) / self.covered.sum())
+    def _sector_shares(self, sector: Ints) -> tuple[Floats, Floats]:
+        """Of the solid angle: before each of these sectors, and in it."""
+        before = self.before[sector * _RINGS]
+        return before, self.before[(sector + 1) * _RINGS] - before
 
 
 def silhouette(mesh: Mesh, viewpoint: Viewpoint, up: Floats) -> Silhouette:
     """Of the part that no other object hides."""
-    eye = viewpoint.eye
+    return cache.remembered(("silhouette", mesh, viewpoint, up), lambda: _silhouette(mesh, viewpoint, up))
 
-    def raster(aim: Floats, sectors: int, rings: int) -> tuple[Floats, float, Floats, Bools]:
+
+def _silhouette(mesh: Mesh, viewpoint: Viewpoint, up: Floats) -> Silhouette:
+    eye = viewpoint.eye
+    outline = contours(mesh, eye) if has_picture(mesh, eye) and not viewpoint.surroundings.meshes else None
+    to_some = unit(mesh.vertices[:: len(mesh) // 3000 + 1] - eye)
+
+    def raster(aim: Floats, sectors: int, rings: int) -> tuple[Floats, float, Floats]:
+        """Its frame, its reach, and the solid angle of the object in each cell."""
         frame = frame_towards(aim, up)
-        some = mesh.vertices[:: len(mesh) // 3000 + 1]
-        reach_rad = min(1.08 * np.radians(angle_deg(some - eye, aim).max()), np.pi)
-        around = (np.arange(sectors)[:, None] + 0.5) * 2 * np.pi / sectors
-        rays = _rays(frame, around, _radii(reach_rad, rings))
-        met = ray_caster(mesh).meets(eye, rays)
-        if viewpoint.surroundings.meshes:
-            met[met] = ~viewpoint.surroundings.hide(ray_caster(mesh).cast(eye, rays[met]).point, eye)
+        reach_rad = min(1.08 * math.acos(np.clip((to_some @ frame[2]).min(), -1, 1 - 1e-12)), math.pi)
+        if outline:
+            met = outline.polar_cover(frame, reach_rad, sectors, rings)
+        else:
+            met = _seen(mesh, viewpoint, _cell_rays(frame, reach_rad, sectors, rings)).reshape(sectors, rings)
         if not met.any():  # It is seen edge-on, or wholly hidden.
             met[:] = True
-        return frame, reach_rad, rays, met.reshape(sectors, rings)
+        return frame, reach_rad, met * np.sin(_radii(reach_rad, rings))
 
-    def compute() -> cache.Arrays:
-        _, reach_rad, rays, met = raster(mesh.centre - eye + 1e-12, _SECTORS // 3, _RINGS // 3)
-        covered = met * np.sin(_radii(reach_rad, _RINGS // 3))
-        frame, reach_rad, _, met = raster(unit(covered.ravel() @ rays), _SECTORS, _RINGS)
-        return {"frame": frame, "reach_rad": np.array(reach_rad), "met": met}
+    frame, reach_rad, covered = raster(mesh.centre - eye + 1e-12, _SECTORS // 3, _RINGS // 3)
+    centroid = unit(covered.ravel() @ _cell_rays(frame, reach_rad, *covered.shape))
+    frame, reach_rad, covered = raster(centroid, _SECTORS, _RINGS)
+    before = np.append(0, covered.cumsum())
+    variance = _radii(reach_rad, _RINGS) ** 2 @ covered.sum(axis=0) / before[-1] / 2
+    return Silhouette(eye, frame, reach_rad, before / before[-1], math.degrees(math.sqrt(variance)))
 
-    def assemble() -> Silhouette:
-        found = cache.stored(("outline", mesh, viewpoint, up), compute)
-        reach_rad = float(found["reach_rad"])
-        return Silhouette(eye, found["frame"], reach_rad, found["met"] * np.sin(_radii(reach_rad, _RINGS)))
 
-    return cache.remembered(("silhouette", mesh, viewpoint, up), assemble)
+def _seen(mesh: Mesh, viewpoint: Viewpoint, rays: Floats) -> Bools:
+    met = ray_caster(mesh).meets(viewpoint.eye, rays)
+    if viewpoint.surroundings.meshes:
+        points = ray_caster(mesh).cast(viewpoint.eye, rays[met]).point
+        met[met] = ~viewpoint.surroundings.hide(points, viewpoint.eye)
+    return met
+
+
+def _place_of(shares: Floats, before: Floats) -> Floats:
+    """The cell, with its fraction, in which a rising sum reaches each share."""
+    cell = np.searchsorted(before, shares) - 1
+    return np.asarray(cell + (shares - before[cell]) / (before[cell + 1] - before[cell]) * (1 - 1e-9))
+
+
+def _cell_rays(frame: Floats, reach_rad: float, sectors: int, rings: int) -> Floats:
+    around = (np.arange(sectors)[:, None] + 0.5) * 2 * np.pi / sectors
+    return _rays(frame, around, _radii(reach_rad, rings))
 
 
 def _radii(reach_rad: float, rings: int) -> Floats:

@@ -1,7 +1,7 @@
 """The consistency test: do observers look at the same places on an object? (Wang et al. 2016, Eq. 5–8)"""
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, get_args
 
 import numpy as np
 import polars as pl
@@ -31,7 +31,7 @@ from gazecast.analysis.study.study import Study
 FEWEST_OBSERVERS = 3
 # Rays that keep their direction in the room are a fair null only if they land nearly as often as aimed ones.
 _WORLD_MOCKS_LAND = 0.7
-_DRAWS_AT_ONCE = 10_000
+_DRAWS_AT_ONCE = 2000
 
 
 class ConsistencyParameters(WindowParameters):
@@ -175,7 +175,7 @@ def _test(case: Case, source: MockSource, parameters: ConsistencyParameters) -> 
         )
     # Each way of carrying is fair to another kind of gaze that ignores the object's features.
     transfers: list[Transfer] = ["aimed", "scaled", "fitted"]
-    mocks = source.all_onto(case, (*transfers, "world", "recorded"))
+    mocks = {how: source.onto(case, how) for how in get_args(Transfer)}
     # In a scene most of them go elsewhere. Those that land bring a bias to its middle, if most observers have some.
     brings_bias = case.scene and len(np.unique(mocks["world"].observer)) >= _WORLD_MOCKS_LAND * len(names)
     if brings_bias or mocks["world"].landed_share >= _WORLD_MOCKS_LAND * mocks["aimed"].landed_share > 0:
@@ -310,19 +310,25 @@ def _chance_agreement(null: _Sequences) -> _Agreement:
 @kernel
 def _agreements(both_ways: Ints, lengths: Ints, first: Ints, choices: Ints, lots: Floats) -> Floats:
     """Matches per pair of fixations of different observers. A row of `lots`, from 0 to 1, chooses their sequences."""
-    agreements, chosen = np.empty(len(lots)), np.empty(len(first), np.uint32)
-    for draw in range(len(lots)):
-        matched = fixations = same_observer = 0
-        for observer in range(len(first)):
-            one = chosen[observer] = np.uint32(
-                first[observer] + int(lots[draw, observer] * choices[observer])
-            )
-            for earlier in range(observer):
-                matched += both_ways[one, chosen[earlier]]
+    draws, observers = lots.shape
+    chosen, pairs = np.empty((observers, draws), np.uint32), np.empty(draws)
+    for draw in range(draws):
+        fixations = same_observer = 0
+        for observer in range(observers):
+            one = np.uint32(first[observer] + int(lots[draw, observer] * choices[observer]))
+            chosen[observer, draw] = one
             fixations += lengths[one]
             same_observer += lengths[one] ** 2
-        agreements[draw] = matched / (fixations**2 - same_observer)
-    return agreements
+        pairs[draw] = fixations**2 - same_observer
+    # Pair by pair over all draws, so that the few entries in use stay in the processor's cache.
+    matched, entries, size = np.zeros(draws, np.int32), both_ways.ravel(), np.uint32(len(both_ways))
+    for observer in range(observers):
+        rows = (chosen[observer] * size).astype(np.uint32)
+        for earlier in range(observer):
+            columns = chosen[earlier]
+            for draw in range(draws):
+                matched[draw] += entries[np.uint32(rows[draw] + columns[draw])]
+    return matched / pairs
 
 
 ANALYSIS = Analysis(

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gazecast.analysis.core.arrays import Floats, Ints, unit
+from gazecast.analysis.core.arrays import Floats, Ints, length, unit
 from gazecast.analysis.core.parallel import kernel
 
 # The paper's eyes are all at one place. From sides further apart than this, two points on one line of sight are the
@@ -17,23 +17,26 @@ def count_matches(points: Floats, eyes: Floats, sequence: Ints, delta_deg: float
 
     Only the leading `rows` fixations serve as a pair's first.
     """
-    columns = np.vstack([points.T, unit(points - eyes).T]).copy()
-    cosines = (math.cos(math.radians(degrees)) for degrees in (delta_deg, SAME_SIDE_DEG))
-    return _count(columns, eyes[:rows].copy(), sequence, int(sequence.max()) + 1, *cosines)
+    # About their middle, single precision is exact to a millionth of the object.
+    columns = np.vstack([(points - points.mean(axis=0)).T, unit(points - eyes).T]).astype(
+        np.float32, order="C"
+    )
+    distances = length(points[:rows] - eyes[:rows]).astype(np.float32)
+    limits = np.float32([math.tan(math.radians(delta_deg)) ** 2, math.cos(math.radians(SAME_SIDE_DEG))])
+    return _count(columns, distances, sequence, int(sequence.max()) + 1, *limits)
 
 
 @kernel
 def _count(
-    columns: Floats, eyes: Floats, sequence: Ints, sequences: int, cosine: float, same_side: float
+    columns: Floats, distances: Floats, sequence: Ints, sequences: int, tangent2: float, same_side: float
 ) -> Ints:
     matches = np.zeros((sequences, sequences), np.int32)
     xs, ys, zs, us, vs, ws = columns[0], columns[1], columns[2], columns[3], columns[4], columns[5]
     words = np.zeros(len(xs) // 8 + 1, np.uint64)  # Few pairs match, so they are sought eight at a time.
     close = words.view(np.bool_)
-    for one in range(len(eyes)):
+    for one in range(len(distances)):
         px, py, pz, u, v, w = xs[one], ys[one], zs[one], us[one], vs[one], ws[one]
-        distance = (px - eyes[one, 0]) * u + (py - eyes[one, 1]) * v + (pz - eyes[one, 2]) * w
-        tangent2 = 1 / cosine**2 - 1
+        distance = distances[one]
         for other in range(len(xs)):
             x, y, z = xs[other] - px, ys[other] - py, zs[other] - pz
             depth, apart2 = x * u + y * v + z * w, x * x + y * y + z * z

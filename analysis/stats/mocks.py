@@ -6,7 +6,7 @@ the same stage of their sequence. So mocks see the sides that the real gaze saw,
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -26,10 +26,11 @@ world: in the same direction in the room. scaled: enlarged or shrunk with the si
 within the silhouette's shape."""
 
 # Bounds the matrix of all sequences against all. A random subset of the other objects is as fair.
-_MOST_SEQUENCES, _MOST_PER_OBSERVER, _FEWEST_PER_OBSERVER = 3000, 40, 4
+_MOST_SEQUENCES, _MOST_PER_OBSERVER, _FEWEST_PER_OBSERVER = 3000, 16, 4
 
 
-class Mocks(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Mocks:
     """The carried fixations that landed."""
 
     observer: Ints
@@ -57,21 +58,8 @@ class MockSource:
         return np.searchsorted(self.observers, gaze.fixations.observer)
 
     def onto(self, case: Case, transfer: Transfer) -> Mocks:
-        return self.all_onto(case, (transfer,))[transfer]
-
-    def all_onto(self, case: Case, transfers: tuple[Transfer, ...]) -> dict[Transfer, Mocks]:
-        """Several ways at once, which is quicker."""
-        found = cache.stored(
-            ("mocks", self._digest, case.names, transfers), lambda: self._land(case, transfers)
-        )
-        points, mocks = Hits(**{field.name: found[field.name] for field in dataclasses.fields(Hits)}), {}
-        for number, transfer in enumerate(transfers):
-            own = found["transfer"] == number
-            share = float(own.sum() / max(found["cast"][number], 1))
-            mocks[transfer] = Mocks(
-                found["observer"][own], found["source"][own], found["eye"][own], points[own], share
-            )
-        return mocks
+        key = ("mocks", self._digest, case.names, transfer)
+        return cache.remembered(key, lambda: self._land(case, transfer))
 
     def sequence(self, case: Case, source: Case, observer: str) -> ObjectGaze:
         """One observer's sequence from `source` on `case`, with its recorded rays as in the paper's test."""
@@ -125,25 +113,17 @@ class MockSource:
     def _places(self) -> Floats:
         return np.concatenate([places_in_silhouettes(case) for case in self.cases])
 
-    def _land(self, case: Case, transfers: tuple[Transfer, ...]) -> cache.Arrays:
-        pool, carried, parts = self._pool, self._carried(case), []
-        hosts_of_carried = self._hosts(case, carried)
-        for number, transfer in enumerate(transfers):
-            usable = pool["landed"][carried] | (
-                transfer not in ("scaled", "fitted")
-            )  # A miss is in no silhouette.
-            rows, hosts = carried[usable], hosts_of_carried[usable]
-            parts.append((np.full(len(rows), number), rows, hosts, *self._rays(case, rows, hosts, transfer)))
-        numbers, rows, hosts, eye, direction = map(np.concatenate, zip(*parts, strict=True))
+    def _land(self, case: Case, transfer: Transfer) -> Mocks:
+        pool = self._pool
+        rows = cache.remembered(("carried", self._digest, case.names), lambda: self._carried(case))
+        if transfer in ("scaled", "fitted"):  # A miss is in no silhouette.
+            rows = rows[pool["landed"][rows]]
+        hosts = self._hosts(case, rows)
+        eye, direction = self._rays(case, rows, hosts, transfer)
         points = hits_in_scene(case.mesh, eye, direction, case.landed.viewpoint[hosts], self._mapping)
-        landed = points.landed
-        return vars(points[landed]) | {
-            "transfer": numbers[landed],
-            "observer": pool["observer"][rows[landed]],
-            "source": pool["source"][rows[landed]],
-            "eye": eye[landed],
-            "cast": np.bincount(numbers, minlength=len(transfers)),
-        }
+        landed = np.flatnonzero(points.landed)
+        whose = pool["observer"][rows[landed]], pool["source"][rows[landed]]
+        return Mocks(*whose, eye[landed], points[landed], len(landed) / max(len(rows), 1))
 
     def _carried(self, case: Case) -> Ints:
         """The rows of the pool that serve as mocks: this case's observers on other objects, for as long as here."""

@@ -161,7 +161,7 @@ def _basis(points: Floats, areas: Floats) -> Basis:
     starts = np.arange(0, shares.size + 1, shares.shape[1])
     blend = scipy.sparse.csr_array((shares.ravel(), nearest.ravel(), starts), shape=(len(points), count))
     # Orthogonal as blended: else the detail would share variance with the waves, and the null would lack it.
-    overlaps = waves.T @ products @ waves
+    overlaps = waves.T @ (scipy.sparse.csr_array(products) @ waves)
     waves = scipy.linalg.solve_triangular(
         np.linalg.cholesky(overlaps + 1e-9 * np.eye(count)), waves.T, lower=True
     ).T
@@ -223,11 +223,33 @@ def _patches(points: Floats, areas: Floats, patches: int) -> Ints:
             continue
         some = points[members[:: len(members) // _POINTS_FOR_EXTENT + 1]]
         longest = np.argmax(np.array([some[:, axis].max() - some[:, axis].min() for axis in range(3)]))
-        sorted_members = members[np.argsort(points[:, longest][members])]
-        for at in range(len(members)):
-            members[at] = sorted_members[at]
-        area = np.cumsum(areas[members])
-        cut = min(max(int((area < area[-1] * (wanted // 2) / wanted).sum()), 1), len(members) - 1)
+        cut = _to_front(members, points[:, longest], areas, (wanted // 2) / wanted)
+        cut = min(max(cut, 1), len(members) - 1)
         pending.append((start, start + cut, wanted // 2))
         pending.append((start + cut, stop, wanted - wanted // 2))
     return patch
+
+
+@kernel
+def _to_front(members: Ints, places: Floats, areas: Floats, share: float) -> int:
+    """Moves the lowest members that have this share of the area to the front, and counts them (quickselect)."""
+    wanted = 0.0
+    for member in members:
+        wanted += share * areas[member]
+    low, high = 0, len(members)
+    while low < high:
+        middle = (low + high) // 2
+        pivot, members[middle] = members[middle], members[high - 1]
+        level, cut, below = places[pivot], low, 0.0
+        for at in range(low, high - 1):
+            member = members[at]
+            is_lower = (places[member] < level) | ((places[member] == level) & (member < pivot))
+            members[at], members[cut] = members[cut], member
+            cut += is_lower
+            below += is_lower * areas[member]
+        members[high - 1], members[cut] = members[cut], pivot
+        if below + areas[pivot] < wanted:
+            low, wanted = cut + 1, wanted - below - areas[pivot]
+        else:
+            high = cut
+    return low

@@ -15,9 +15,6 @@ from gazecast.analysis.study.study import Study
 
 DIRECT, CONE, MISS = range(3)
 HIT_NAMES = np.array(["direct", "cone", "miss"])
-_VERTICES_PER_RAY = (
-    40  # With fewer rays than this gives, loading Open3D and building its index is not worth it.
-)
 
 
 class MappingParameters(Parameters):
@@ -87,10 +84,7 @@ class Hits:
 
 def map_rays(mesh: Mesh, eyes: Floats, directions: Floats, parameters: MappingParameters) -> Hits:
     """Land unit rays, given in the mesh's frame, on it."""
-    are_few = len(eyes) * _VERTICES_PER_RAY < len(mesh)
-    triangle, point = (
-        first_crossings(mesh, eyes, directions) if are_few else ray_caster(mesh).cast(eyes, directions)
-    )
+    triangle, point = first_crossings(mesh, eyes, directions)
     hit = np.where(triangle >= 0, DIRECT, CONE)
     beside = np.flatnonzero(triangle < 0)
     triangle[beside], point[beside] = nearest_in_angle(
