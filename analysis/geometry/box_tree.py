@@ -65,7 +65,7 @@ def _split(vertices: Floats, triangles: Ints) -> tuple[Ints, Ints]:
 
 
 @kernel
-def _partition(places: Floats, order: Ints, start: int, stop: int) -> int:
+def _partition(places: Floats, order: Ints, start: np.int64, stop: np.int64) -> np.int64:
     """Moves those below the middle of the longest side to the front, and says where the others start."""
     longest, side, middle = 0, -1.0, 0.0
     for axis in range(3):

@@ -22,7 +22,9 @@ def count_matches(points: Floats, eyes: Floats, sequence: Ints, delta_deg: float
         np.float32, order="C"
     )
     distances = length(points[:rows] - eyes[:rows]).astype(np.float32)
-    limits = np.float32([math.tan(math.radians(delta_deg)) ** 2, math.cos(math.radians(SAME_SIDE_DEG))])
+    limits = np.array(
+        [math.tan(math.radians(delta_deg)) ** 2, math.cos(math.radians(SAME_SIDE_DEG))], np.float32
+    )
     return _count(columns, distances, sequence, int(sequence.max()) + 1, *limits)
 
 
