@@ -12,6 +12,7 @@ from gazecast.analysis.core.parallel import in_threads, kernel, spans
 from gazecast.analysis.core.progress import Progress, portion, silent, steps
 from gazecast.analysis.gaze.mapping import ObjectGaze
 from gazecast.analysis.gaze.viewing import picture_shares
+from gazecast.analysis.geometry.clusters import clusters_of
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.sights import Sight, sights_in_cones, visible_by_clusters
 from gazecast.analysis.geometry.visibility import Viewpoint, by_viewpoint, visible_vertices
@@ -68,9 +69,9 @@ class Spreader:
             if self._gaze.is_shared[job[0]]:
                 self._splat(density, job, weights, picture_shares(self._mesh, self._gaze.viewpoint[job[0]]))
                 continue
-            angles = np.empty(len(self._mesh), np.float32)
+            angles, clusters = np.empty(len(self._mesh), np.float32), clusters_of(self._mesh)
             for at, sight in enumerate(self._sights(job)):
-                sight.write_solid_angles(angles)
+                sight.write_solid_angles(clusters, angles)
                 self._splat(density, job[at : at + 1], weights, angles)
 
     def _jobs(self, rows: Ints) -> list[Ints]:

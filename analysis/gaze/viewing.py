@@ -1,6 +1,7 @@
 """How an object stood, what stood around it, and from where it was seen."""
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +10,7 @@ from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Array, Bools, Floats, Ints, divide, dot, groups, unit
 from gazecast.analysis.core.cache import cached_property
 from gazecast.analysis.core.errors import NotComputable
+from gazecast.analysis.geometry.clusters import clusters_of
 from gazecast.analysis.geometry.mesh import Mesh
 from gazecast.analysis.geometry.placement import Placement
 from gazecast.analysis.geometry.shadows import has_picture
@@ -71,6 +73,16 @@ class Viewing:
             stands_for[rows] = number
         shares = np.bincount(stands_for) / len(vantages)
         return Viewing(mesh, up, tuple(viewpoint for viewpoint, _ in found), shares, stands_for)
+
+    @staticmethod
+    def remembered(key: tuple[object, ...], mesh: Mesh, assemble: Callable[[], "Viewing"]) -> "Viewing":
+        """The cache keeps it without its mesh, which could otherwise never leave the memory."""
+
+        def parts() -> tuple[Floats, tuple[Viewpoint, ...], Floats, Ints]:
+            found = assemble()
+            return found.up, found.viewpoints, found.shares, found.stands_for
+
+        return Viewing(mesh, *cache.remembered(key, parts))
 
     def weighted_by(self, amounts: Floats) -> "Viewing":
         """With shares in proportion to an amount for each fixation, such as its dwell, or 0 to leave it out."""
@@ -154,7 +166,7 @@ def picture_shares(mesh: Mesh, viewpoint: Viewpoint, *, exact: bool = True) -> F
 def _solid_angles(mesh: Mesh, viewpoint: Viewpoint, *, exact: bool) -> Floats:
     if exact:
         return solid_angles(mesh, viewpoint.eye, visible_vertices(mesh, viewpoint))
-    return whole_sight(mesh, viewpoint).solid_angles()
+    return whole_sight(mesh, viewpoint).solid_angles(clusters_of(mesh))
 
 
 def vantages_of(study: Study, object_name: str) -> Array:
@@ -173,9 +185,9 @@ def vantages_of(study: Study, object_name: str) -> Array:
 def viewing_of(study: Study, object_name: str, selection: Selection | None = None) -> Viewing:
     """During the trials of a selection, or all. Its time window plays no part."""
     object_name, selection = study.object_named(object_name), (selection or Selection()).whole_trials
+    mesh, rows = study.surface(object_name).mesh, study.rows_of(object_name)
 
     def assemble() -> Viewing:
-        mesh, rows = study.surface(object_name).mesh, study.rows_of(object_name)
         if len(rows) == 0:
             return Viewing(mesh, _up_without_fixations(study, object_name))
         ups = ups_of(study, object_name)
@@ -183,7 +195,7 @@ def viewing_of(study: Study, object_name: str, selection: Selection | None = Non
         up = typical(ups[taken] if taken.any() else ups)
         return Viewing.among(mesh, up, vantages_of(study, object_name)[taken])
 
-    return cache.remembered(("viewing", study.fingerprint, object_name, selection), assemble, 10_000)
+    return Viewing.remembered(("viewing", study.fingerprint, object_name, selection), mesh, assemble)
 
 
 def typical(directions: Floats) -> Floats:

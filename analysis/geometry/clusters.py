@@ -66,7 +66,7 @@ def clusters_of(mesh: Mesh) -> Clusters:
             vectors,
         )
 
-    return cache.remembered(("clusters", mesh), build, 100 * len(mesh))
+    return cache.remembered(("clusters", mesh), build)
 
 
 @kernel

@@ -30,9 +30,8 @@ Fans: TypeAlias = tuple[Ints, Ints, Floats]
 
 
 class Sight(NamedTuple):
-    """The vertices that one eye sees."""
+    """The vertices that one eye sees. Many are kept, so it leaves the mesh's clusters to the cache."""
 
-    clusters: Clusters
     eye: Floats
     """In diagonals, from the mesh's centre."""
     lit: Ints
@@ -40,18 +39,15 @@ class Sight(NamedTuple):
     words: Ints
     """For each of those, one bit for each member that is seen."""
 
-    def write_solid_angles(self, angles: Floats) -> None:
+    def write_solid_angles(self, clusters: Clusters, angles: Floats) -> None:
         """Fill an array of float32 with what `solid_angles` gives for each vertex."""
         angles.fill(0)
-        _write_solid_angles(self.clusters, self.eye, self.lit, self.words, angles)
+        _write_solid_angles(clusters, self.eye, self.lit, self.words, angles)
 
-    def solid_angles(self) -> Floats:
-        angles = np.empty(len(self.clusters.vertex), np.float32)
-        self.write_solid_angles(angles)
+    def solid_angles(self, clusters: Clusters) -> Floats:
+        angles = np.empty(len(clusters.vertex), np.float32)
+        self.write_solid_angles(clusters, angles)
         return angles
-
-    def visible(self) -> Bools:
-        return self.solid_angles() > 0
 
 
 def sights_in_cones(
@@ -77,7 +73,7 @@ def sights_in_cones(
     _admit(words, doubts, test(doubts[:, 0], doubts[:, 3]))
     lit = (np.flatnonzero(row).astype(np.int32) for row in words)
     return [
-        Sight(clusters, eye, own, row[own]) for eye, own, row in zip(cones[:, :3], lit, words, strict=True)
+        Sight(eye, own, row[own]) for eye, own, row in zip(cones[:, :3], lit, words, strict=True)
     ]
 
 
@@ -86,13 +82,12 @@ def whole_sight(mesh: Mesh, viewpoint: Viewpoint) -> Sight:
     return cache.remembered(
         ("sight", mesh, viewpoint),
         lambda: sights_in_cones(mesh, np.array([viewpoint]), np.eye(3)[:1], math.pi, math.pi)[0],
-        len(mesh) // 4,
     )
 
 
 def visible_by_clusters(mesh: Mesh, viewpoint: Viewpoint) -> Bools:
     packed = cache.remembered(
-        ("visible by clusters", mesh, viewpoint), lambda: np.packbits(whole_sight(mesh, viewpoint).visible())
+        ("visible by clusters", mesh, viewpoint), lambda: np.packbits(whole_sight(mesh, viewpoint).solid_angles(clusters_of(mesh)) > 0)
     )
     return np.unpackbits(packed, count=len(mesh)).view(bool)
 

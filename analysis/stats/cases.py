@@ -99,8 +99,8 @@ class Case:
         if len(self.landed) == 0:
             return Viewing(self.mesh, self.viewing.up)
         key = ("in view", self.study.fingerprint, self.object_name, self.landed.rows)
-        return cache.remembered(
-            key, lambda: viewing_during(self.mesh, typical(self.landed.up), self.landed), 10_000
+        return Viewing.remembered(
+            key, self.mesh, lambda: viewing_during(self.mesh, typical(self.landed.up), self.landed)
         )
 
     @property
