@@ -27,13 +27,14 @@ from gazecast.analysis.core.progress import POLL_S, stop_if_cancelled
 Value = TypeVar("Value")
 Arrays: TypeAlias = dict[str, Array]
 
-MEMORY_BYTES = 1_200_000_000
+MEMORY_BYTES, DEAR_BYTES = 1_200_000_000, 150_000_000
 DISK_BYTES = 4_000_000_000
 
 _memory: LRUCache[str, tuple[Any, int]] = LRUCache(MEMORY_BYTES, getsizeof=lambda entry: entry[1])
+_dear: LRUCache[str, tuple[Any, int]] = LRUCache(DEAR_BYTES, getsizeof=lambda entry: entry[1])
 _lock = threading.Lock()
 _turns: "weakref.WeakValueDictionary[str, threading.RLock]" = weakref.WeakValueDictionary()
-_passing: ContextVar[dict[str, tuple[Any, int]] | None] = ContextVar("passing", default=None)
+_passing: ContextVar[list[str] | None] = ContextVar("passing", default=None)
 
 
 def digest(*inputs: object) -> str:
@@ -73,22 +74,26 @@ def _parts_of(item: object) -> Iterable[object]:
     raise TypeError(f"A {type(item).__name__} cannot be part of a cache key.")
 
 
-def remembered(inputs: tuple[object, ...], compute: Callable[[], Value], size_bytes: int = 0) -> Value:
+def remembered(
+    inputs: tuple[object, ...], compute: Callable[[], Value], size_bytes: int = 0, *, is_dear: bool = False
+) -> Value:
     """The result for these inputs, kept in memory. Without `size_bytes`, it weighs as its arrays do.
 
+    What `is_dear` takes long for its size. It has room of its own, so that large meshes do not push it out.
     A thread that asks for what another is computing waits for that.
     """
-    key, passing_entries = digest(*inputs), _passing.get()
-    kept = _memory if passing_entries is None else passing_entries
+    key = digest(*inputs)
     with _turn_at(key):
         with _lock:
-            entry = _memory.get(key) or kept.get(key)
+            entry = _memory.get(key) or _dear.get(key)
         if entry is None:
             stop_if_cancelled()
             value = compute()
             entry = value, min(MEMORY_BYTES, 1000 + (size_bytes or _array_bytes(value, set())))
             with _lock:
-                kept[key] = entry
+                (_dear if is_dear and entry[1] < DEAR_BYTES // 10 else _memory)[key] = entry
+                if (passing_keys := _passing.get()) is not None:
+                    passing_keys.append(key)
     return cast(Value, entry[0])
 
 
@@ -119,12 +124,16 @@ class cached_property(Generic[Value]):
 
 @contextlib.contextmanager
 def passing() -> Iterator[None]:
-    """What this thread computes in the block leaves the memory with it, and pushes nothing else out."""
-    token = _passing.set({})
+    """What this thread computes in the block leaves the memory with it, unless it is dear."""
+    keys: list[str] = []
+    token = _passing.set(keys)
     try:
         yield
     finally:
         _passing.reset(token)
+        with _lock:
+            for key in keys:
+                _memory.pop(key, None)
 
 
 def stored(inputs: tuple[object, ...], compute: Callable[[], Arrays]) -> Arrays:
@@ -159,6 +168,7 @@ def forget() -> None:
     """Empty the cache in memory."""
     with _lock:
         _memory.clear()
+        _dear.clear()
 
 
 def _array_bytes(value: object, counted: set[int]) -> int:

@@ -76,7 +76,7 @@ def mapped_gaze(study: Study, object_name: str, parameters: MappingParameters | 
             to_centre=mesh.centre - eyes,
         )
 
-    return cache.remembered(("gaze", study.fingerprint, object_name, mapping), assemble)
+    return cache.remembered(("gaze", study.fingerprint, object_name, mapping), assemble, is_dear=True)
 
 
 def _is_shared(mesh: Mesh, viewpoints: Array) -> Bools:

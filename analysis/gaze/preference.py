@@ -14,8 +14,8 @@ from gazecast.analysis.gaze.heatmap import HeatMapParameters, fixation_weights, 
 from gazecast.analysis.gaze.mapping import ObjectGaze, selected_gaze
 from gazecast.analysis.gaze.spreading import CUTOFF_SIGMAS
 from gazecast.analysis.gaze.viewing import Viewing, viewing_of
+from gazecast.analysis.geometry.cones import first_crossings
 from gazecast.analysis.geometry.mesh import Mesh
-from gazecast.analysis.geometry.raycast import ray_caster
 from gazecast.analysis.geometry.solid_angle import directions_from
 from gazecast.analysis.geometry.surface import Field
 from gazecast.analysis.geometry.visibility import Viewpoint
@@ -150,7 +150,7 @@ def _covered(mesh: Mesh, eye: Floats, frame: Floats, places: Floats) -> Bools:
     squared = np.minimum(x * x + y * y, 4)
     stretch = np.sqrt(1 - squared / 4)
     rays = np.column_stack([x * stretch, y * stretch, 1 - squared / 2]) @ frame
-    return ray_caster(mesh).meets(eye, rays)
+    return np.asarray(first_crossings(mesh, np.broadcast_to(eye, rays.shape), rays).triangle >= 0)
 
 
 def _one_fixation(gaze: ObjectGaze, weights: Floats, sigma_deg: float) -> float:

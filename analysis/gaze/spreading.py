@@ -42,7 +42,9 @@ class Spreader:
         self._kept: dict[tuple[str, bytes], Sight] = {}
         self._sight_bytes = 8000 + len(mesh) // 25
         if not gaze.is_shared.all():  # Kept for other selections of the same fixations.
-            self._kept = cache.remembered(("sights", mesh, sigma_deg), dict, len(gaze) * self._sight_bytes)
+            self._kept = cache.remembered(
+                ("sights", mesh, sigma_deg), dict, len(gaze) * self._sight_bytes, is_dear=True
+            )
 
     def prepare(self, progress: Progress = silent) -> None:
         """Cast all the rays now, so that `spread` is quick."""

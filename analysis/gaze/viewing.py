@@ -82,7 +82,7 @@ class Viewing:
             found = assemble()
             return found.up, found.viewpoints, found.shares, found.stands_for
 
-        return Viewing(mesh, *cache.remembered(key, parts))
+        return Viewing(mesh, *cache.remembered(key, parts, is_dear=True))
 
     def weighted_by(self, amounts: Floats) -> "Viewing":
         """With shares in proportion to an amount for each fixation, such as its dwell, or 0 to leave it out."""
@@ -179,7 +179,7 @@ def vantages_of(study: Study, object_name: str) -> Array:
         mesh, eyes = study.surface(object_name).mesh, rays_on(study, object_name)[0]
         return shared_viewpoints(mesh, eyes, surroundings_of(study, object_name), SAME_VIEW)
 
-    return cache.remembered(("vantages", study.fingerprint, object_name), assemble)
+    return cache.remembered(("vantages", study.fingerprint, object_name), assemble, is_dear=True)
 
 
 def viewing_of(study: Study, object_name: str, selection: Selection | None = None) -> Viewing:

@@ -60,7 +60,7 @@ def refine(mesh: Mesh, *, with_cavities: bool = True) -> Refinement:
 
     def assemble() -> Refinement:
         arrays = cache.stored(("refine", mesh.digest, with_cavities), lambda: _arrays(mesh, with_cavities))
-        if not arrays:
+        if "vertices" not in arrays:
             return Refinement(mesh, mesh, uncut(mesh))
         fine = Mesh(arrays["vertices"], arrays["triangles"])
         if arrays["was_hollow"]:
@@ -73,7 +73,7 @@ def refine(mesh: Mesh, *, with_cavities: bool = True) -> Refinement:
 
 
 def _arrays(mesh: Mesh, with_cavities: bool) -> cache.Arrays:
-    """Nothing if the mesh can stay as it is."""
+    """No vertices if the mesh can stay as it is."""
     simple = None if with_cavities else simplest_form(mesh)
     source = simple or mesh
     cut, was_hollow = cut_small(source), False
@@ -90,7 +90,7 @@ def _arrays(mesh: Mesh, with_cavities: bool) -> cache.Arrays:
             cut = cut.only(~_lies_in(cut.mesh, cavity))
         was_hollow = True
     if cut.mesh is mesh:
-        return {}
+        return {"was_hollow": np.array(False)}
     arrays = {
         "vertices": cut.mesh.vertices,
         "triangles": cut.mesh.triangles,

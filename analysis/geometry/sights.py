@@ -72,9 +72,7 @@ def sights_in_cones(
     words, doubts = _settle(clusters, cones, sharp_within_rad, probes, states)
     _admit(words, doubts, test(doubts[:, 0], doubts[:, 3]))
     lit = (np.flatnonzero(row).astype(np.int32) for row in words)
-    return [
-        Sight(eye, own, row[own]) for eye, own, row in zip(cones[:, :3], lit, words, strict=True)
-    ]
+    return [Sight(eye, own, row[own]) for eye, own, row in zip(cones[:, :3], lit, words, strict=True)]
 
 
 def whole_sight(mesh: Mesh, viewpoint: Viewpoint) -> Sight:
@@ -82,12 +80,15 @@ def whole_sight(mesh: Mesh, viewpoint: Viewpoint) -> Sight:
     return cache.remembered(
         ("sight", mesh, viewpoint),
         lambda: sights_in_cones(mesh, np.array([viewpoint]), np.eye(3)[:1], math.pi, math.pi)[0],
+        is_dear=True,
     )
 
 
 def visible_by_clusters(mesh: Mesh, viewpoint: Viewpoint) -> Bools:
     packed = cache.remembered(
-        ("visible by clusters", mesh, viewpoint), lambda: np.packbits(whole_sight(mesh, viewpoint).solid_angles(clusters_of(mesh)) > 0)
+        ("visible by clusters", mesh, viewpoint),
+        lambda: np.packbits(whole_sight(mesh, viewpoint).solid_angles(clusters_of(mesh)) > 0),
+        is_dear=True,
     )
     return np.unpackbits(packed, count=len(mesh)).view(bool)
 

@@ -69,7 +69,7 @@ def visible_vertices(mesh: Mesh, viewpoint: Viewpoint) -> Bools:
             return np.packbits(viewpoint.past_neighbours(mesh.vertices, unshadowed(mesh, viewpoint.eye)))
         return np.packbits(viewpoint.sees(mesh, mesh.vertices))
 
-    packed = cache.remembered(("visible", mesh, viewpoint), cast)
+    packed = cache.remembered(("visible", mesh, viewpoint), cast, is_dear=True)
     return np.unpackbits(packed, count=len(mesh)).view(bool)
 
 

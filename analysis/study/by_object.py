@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from gazecast.analysis.core import cache
+from gazecast.analysis.core.allocator import return_free_memory
 from gazecast.analysis.core.parallel import side_by_side, single_threaded_blas
 from gazecast.analysis.core.progress import Progress, portion
 from gazecast.analysis.study.study import Study
@@ -21,17 +22,27 @@ def each_object(
     progress: Progress,
     message: str = "",
 ) -> list[Result]:
-    """`work` for each of these objects, on as many at a time as the cache can hold. `{}` in the message is its name."""
+    """`work` for each of these objects, on several at a time. `{}` in the message is its name."""
     # SciPy's parts import each other in circles, which two threads must not enter at once. This loads them all.
     import scipy.spatial  # noqa: F401
+
+    at_once = objects_at_once(study, names)
 
     def announced(name: str, share: Progress) -> Result:
         share = portion(share, 0, 1, message.format(name))
         share(0.0, "")
+        if (
+            at_once < _MOST_AT_ONCE
+        ):  # The threads' pools would keep gigabytes of what large meshes have freed.
+            return_free_memory()
         return work(name, share)
 
+    with single_threaded_blas():
+        return side_by_side(announced, names, progress, at_once)
+
+
+def objects_at_once(study: Study, names: Sequence[str]) -> int:
+    """As many of these as the cache can hold."""
     files = [study.files.meshes[study.object_named(name)] for name in names]
     largest_bytes = max((file.stat().st_size for file in files if file.exists()), default=0)
-    fitting = cache.MEMORY_BYTES // (_CACHED_PER_FILE_BYTE * largest_bytes + 1)
-    with single_threaded_blas():
-        return side_by_side(announced, names, progress, min(fitting, _MOST_AT_ONCE))
+    return max(1, min(cache.MEMORY_BYTES // (_CACHED_PER_FILE_BYTE * largest_bytes + 1), _MOST_AT_ONCE))

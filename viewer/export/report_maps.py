@@ -13,7 +13,7 @@ from gazecast.analysis.core.arrays import Array
 from gazecast.analysis.core.errors import joined
 from gazecast.analysis.core.parallel import spans
 from gazecast.analysis.core.progress import Progress, portion, steps
-from gazecast.analysis.study.by_object import each_object
+from gazecast.analysis.study.by_object import each_object, objects_at_once
 from gazecast.analysis.study.study import Study
 from gazecast.viewer.export.figure import photograph
 from gazecast.viewer.scene.offscreen import Studio
@@ -26,7 +26,6 @@ _PICTURE_PX = 360
 _WHITE = 255, 255, 255
 _BAR_STEPS = 18
 _BAR_LETTERS = 18  # That fit below the narrowest bar.
-_OBJECTS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -55,11 +54,13 @@ def map_pictures(
     def prepared(name: str, share: Progress) -> Content:
         return prepare(study, name, look, share, strict=True)
 
-    pictures = {}
-    for span, share in steps(spans(len(names), _OBJECTS_AT_ONCE), progress):
-        contents = each_object(study, names[span], prepared, portion(share, 0, 0.6))
-        for content, _ in steps(contents, portion(share, 0.6, 1)):
-            pictures[content.title] = _pictures_of(stage, content)
+    def of_some(some: Sequence[str], share: Progress) -> dict[str, list[MapPicture]]:
+        contents = each_object(study, some, prepared, portion(share, 0, 0.6))
+        return {one.title: _pictures_of(stage, one) for one, _ in steps(contents, portion(share, 0.6, 1))}
+
+    pictures: dict[str, list[MapPicture]] = {}
+    for span, share in steps(spans(len(names), objects_at_once(study, names)), progress):
+        pictures |= of_some(names[span], share)
     return pictures
 
 

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QCoreApplication, QTimer
 from PySide6.QtWidgets import QApplication
 
+from gazecast.analysis.core import allocator
 from gazecast.analysis.core.progress import Progress
 from gazecast.viewer import qt
-from gazecast.viewer.qt import allocator
 
 if TYPE_CHECKING:
     from gazecast.viewer.qt.window import Window

@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QSettings, QTimer
 
 from gazecast.analysis.core import cache
+from gazecast.analysis.core.allocator import return_free_memory
 from gazecast.analysis.core.cache import file_state
 from gazecast.analysis.core.errors import FileError
 from gazecast.analysis.core.progress import Progress
@@ -15,7 +16,6 @@ from gazecast.analysis.gaze.heatmap import HeatMapParameters
 from gazecast.analysis.simulator import demo_folder
 from gazecast.analysis.simulator.scenario_names import Scenario
 from gazecast.analysis.study.study import Study, open_study
-from gazecast.viewer.qt.allocator import return_free_memory
 from gazecast.viewer.qt.services import Services
 
 _RECENT_COUNT = 10

@@ -1,4 +1,4 @@
-"""Keeps a long session from holding memory that it has freed. Only glibc's allocator needs this.
+"""Keeps a long session or analysis from holding memory that it has freed. Only glibc's allocator needs this.
 
 It gives each new thread one of eight pools per core, and each pool keeps what its threads have freed. Every job is a
 new thread, so the process would grow with each study until all pools were as large as the largest job.
