@@ -27,7 +27,7 @@ from gazecast.analysis.core.progress import POLL_S, stop_if_cancelled
 Value = TypeVar("Value")
 Arrays: TypeAlias = dict[str, Array]
 
-MEMORY_BYTES, DEAR_BYTES = 1_200_000_000, 150_000_000
+MEMORY_BYTES, DEAR_BYTES = 1_200_000_000, 500_000_000
 DISK_BYTES = 4_000_000_000
 
 _memory: LRUCache[str, tuple[Any, int]] = LRUCache(MEMORY_BYTES, getsizeof=lambda entry: entry[1])
