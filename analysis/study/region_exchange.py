@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from gazecast.analysis.core.arrays import Bools, Ints, dot, sum_by, unit
+from gazecast.analysis.core.arrays import Bools, sum_by
 from gazecast.analysis.core.errors import FileError, GazecastError, listed
 from gazecast.analysis.core.output import suffix_among
 from gazecast.analysis.files.input import caseless
 from gazecast.analysis.files.tables import write_table
-from gazecast.analysis.geometry.mesh import Mesh
+from gazecast.analysis.geometry.creases import prevailing
 from gazecast.analysis.geometry.overlap import locate
 from gazecast.analysis.geometry.skin import face_groups
 from gazecast.analysis.geometry.surface import Field, Surface
@@ -125,25 +125,7 @@ def _from_triangles(surface: Surface, masks: Bools) -> Bools:
     """Masks (k, welded triangles) as masks (k, vertices of the surface). What did not overlap still does not."""
     packed = np.ascontiguousarray(np.packbits(masks, axis=0).T)
     _, examples, kinds = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
-    return masks[:, examples[_prevailing(surface.mesh, kinds[surface.refinement.parent])]]
-
-
-def _prevailing(mesh: Mesh, kinds: Ints) -> Ints:
-    """For each vertex, the kind of triangle that takes the widest angle around it. In a tie, the later kind."""
-    corners = mesh.vertices[mesh.triangles]
-    sides = [unit((np.roll(corners, step, axis=1) - corners).reshape(-1, 3)) for step in (1, 2)]
-    angles = np.arccos(np.clip(dot(*sides), -1, 1))
-    kind_count = int(kinds.max()) + 1
-    pairs, pair_of_corner = np.unique(
-        mesh.triangles.ravel().astype(np.int64) * kind_count + np.repeat(kinds, 3), return_inverse=True
-    )
-    vertices, pair_kinds = np.divmod(pairs, kind_count)
-    # Rounded, so that a straight border goes to one side as a whole, and is not frayed.
-    order = np.lexsort((np.bincount(pair_of_corner, angles).round(3), vertices))
-    is_last = np.diff(vertices[order], append=-1) != 0
-    prevailing = np.zeros(len(mesh), int)
-    prevailing[vertices[order][is_last]] = pair_kinds[order][is_last]
-    return prevailing
+    return masks[:, examples[prevailing(surface.mesh, kinds[surface.refinement.parent])]]
 
 
 def _on_file_vertices(surface: Surface, regions: Regions) -> Bools:

@@ -7,6 +7,7 @@ from shapes import make_study, mesh_of, plane, sphere
 from gazecast.analysis.api import export_regions, import_regions
 from gazecast.analysis.core.errors import FileError, GazecastError
 from gazecast.analysis.geometry.creases import patch_around
+from gazecast.analysis.geometry.refinement import refine
 from gazecast.analysis.stats.regions import measure_regions
 from gazecast.analysis.study.label_files import read_labels
 from gazecast.analysis.study.regions import load_regions, save_regions
@@ -146,7 +147,21 @@ def test_a_fill_stops_at_a_sharp_or_rounded_crease(rounded):
     assert len(patch_around(mesh, start, 70)) == len(mesh)
 
 
-def test_a_fill_takes_one_side_of_a_box_and_all_of_a_ball():
-    box, ball = trimesh.creation.box(), mesh_of(sphere())
-    assert len(patch_around(mesh_of((box.vertices, box.faces)), 0, 30)) == 4
+def test_a_fill_takes_all_of_a_ball():
+    ball = mesh_of(sphere())
     assert len(patch_around(ball, 0, 30)) == len(ball)
+
+
+@pytest.mark.parametrize("fillet_mm", [0, 1, 2])
+def test_the_sides_of_a_box_are_filled_one_by_one_and_share_no_vertex(fillet_mm):
+    halves_mm = np.array([50, 30, 30])
+    corners = trimesh.creation.box(2 * (halves_mm - fillet_mm)).vertices
+    rounding = fillet_mm * trimesh.creation.uv_sphere(count=[9, 8]).vertices
+    box = trimesh.convex.convex_hull((corners[:, None] + rounding).reshape(-1, 3))
+    mesh = refine(mesh_of((box.vertices, box.faces))).fine
+    middles, taken = mesh.vertices[mesh.triangles].mean(axis=1), []
+    for side in np.vstack([np.diag(halves_mm), -np.diag(halves_mm)]):
+        taken.append(patch_around(mesh, int(np.linalg.norm(middles - side, axis=1).argmin()), 30))
+        area_mm2 = 4 * halves_mm[side == 0].prod()
+        assert mesh.vertex_areas[taken[-1]].sum() == pytest.approx(area_mm2, rel=0.12)
+    assert np.bincount(np.concatenate(taken)).max() == 1
