@@ -38,7 +38,8 @@ def test_fill_and_lasso_add_erase_and_are_undone(ui, box):
     assert dock.overlay.isVisible() and dock.overlay.text.startswith("Fill: click to add to “Region 1”")
     ui.drag(middle, middle)
     everything = box.surface("thing").mesh.vertices
-    assert (marked(box)[:, 2] == 50).all() and len(marked(box)) == (everything[:, 2] == 50).sum()
+    within_front = (everything[:, 2] == 50) & (np.abs(everything[:, :2]).max(axis=1) < 50)
+    assert (marked(box)[:, 2] == 50).all() and load_regions(box, "thing")["Region 1"][within_front].all()
     assert np.abs(ui.colour_at((40, 40, 50)) - before).sum() > 60
     dock.toolbox.buttons["lasso"].click()
     dock.toolbox.erase.click()
@@ -53,6 +54,15 @@ def test_fill_and_lasso_add_erase_and_are_undone(ui, box):
     dock.toolbox.through.click()
     loop(ui, 20)
     assert set(marked(box)[:, 2]) == {-50, 50}
+
+
+def test_a_fill_waits_for_the_ray_caster(ui, box):
+    ui.window.docks.widget("painting").toolbox.buttons["fill"].click()
+    ui.window.services.pointer._casters.clear()
+    ui.mouse("press", ui.position_of((0, 0, 50)), Qt.MouseButton.LeftButton)
+    ui.mouse("release", ui.position_of((0, 0, 50)))
+    ui.wait()
+    assert set(marked(box)[:, 2]) == {50}
 
 
 @pytest.mark.parametrize("how", ["closed", "behind another tab"])

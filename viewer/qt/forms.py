@@ -7,7 +7,8 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_args, get_ori
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
-from PySide6.QtCore import QLocale, QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QEvent, QLocale, QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -17,6 +18,7 @@ from PySide6.QtWidgets import (
     QFormLayout,
     QLayout,
     QLineEdit,
+    QScrollArea,
     QSizePolicy,
     QToolButton,
     QWidget,
@@ -35,6 +37,7 @@ Choices = Mapping[str, Titles | Mapping[str, Titles]]
 Lists = Mapping[str, Picker | ColumnPickers]
 """For a field of several texts, or of clauses such as 'group=expert': the widget to pick them from."""
 _DIALOG_PX = 420
+_AROUND_FORM_PX = 180  # For a dialog's title, explanation and buttons.
 
 
 class _Editor(NamedTuple):
@@ -146,6 +149,27 @@ class ParameterForm(QWidget, Generic[Chosen]):
         self._layout.setRowVisible(self.problem, bool(problem))
 
 
+class _WithinScreen(QScrollArea):
+    """As high as its form, or as the screen allows."""
+
+    def __init__(self, form: QWidget) -> None:
+        super().__init__(widgetResizable=True)
+        self._form = form
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setWidget(form)
+
+    def sizeHint(self) -> QSize:
+        wanted, most_px = self._form.sizeHint(), self.screen().availableGeometry().height() - _AROUND_FORM_PX
+        bar_px = self.verticalScrollBar().sizeHint().width() if wanted.height() > most_px else 0
+        return QSize(wanted.width() + bar_px, min(wanted.height(), most_px))
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest:
+            self.updateGeometry()
+        return super().viewportEvent(event)
+
+
 class ParameterDialog(QDialog, Generic[Chosen]):
     """Asks for parameters without blocking, and hands them to `run`."""
 
@@ -175,11 +199,18 @@ class ParameterDialog(QDialog, Generic[Chosen]):
         self.accepted.connect(lambda: run(self.form.parameters))
         text = label(explanation, wrap=True)
         text.setFixedWidth(_DIALOG_PX)
-        layout = column(text, self.form, buttons, margin=14)
+        layout = column(text, _WithinScreen(self.form), buttons, margin=14)
         layout.setSpacing(12)
         layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)  # It shrinks again with its rows.
         self.setLayout(layout)
         self.open()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """It grows downwards, which would take its buttons off a small screen."""
+        super().resizeEvent(event)
+        room, frame = self.screen().availableGeometry(), self.frameGeometry()
+        if self.isVisible() and frame.bottom() > room.bottom():
+            self.move(frame.left(), max(room.top(), room.bottom() + 1 - frame.height()))
 
 
 def _list_editor(lists: Picker | ColumnPickers) -> _Editor:

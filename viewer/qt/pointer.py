@@ -1,5 +1,7 @@
 """The mouse over the 3D views: moving the camera, reading values and picking."""
 
+import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
@@ -61,7 +63,7 @@ class Pointer(QObject):
         self._may_keep_tool: Callable[[], bool] = bool
         self._tool_is_down = False
         self._casters: dict[str, RayCaster] = {}
-        self._waiting_click: QPointF | None = None
+        self._waiting: Callable[[], object] | None = None
         self._pressed_at = self._last = QPointF()
         stage.plotter.installEventFilter(self)
 
@@ -90,7 +92,7 @@ class Pointer(QObject):
             self._use_tool(self.tool, event)
         elif event.type() == QEvent.Type.MouseButtonRelease:
             if (event.position() - self._pressed_at).manhattanLength() < _CLICK_PX:
-                self._click(event.position())
+                self.once_ready(functools.partial(self._click, event.position()))
         elif event.type() == QEvent.Type.MouseButtonDblClick:
             if (pick := self.pick(event.position())) and pick.view.camera:
                 point = transformed(pick.body.transform, pick.point)
@@ -167,6 +169,21 @@ class Pointer(QObject):
                 picks[distance] = Pick(view, body, hits.point[0], int(hits.triangle[0]))
         return picks[min(picks)] if picks else None
 
+    def once_ready(self, act: Callable[[], object]) -> None:
+        """Act on a click as soon as `pick` can answer, unless the views show something else by then."""
+        shown = self._session.content, self._session.camera, self.tool
+
+        def attempt() -> None:
+            now = self._session.content, self._session.camera, self.tool
+            if not all(map(operator.is_, shown, now)):
+                return
+            if self._has_casters():
+                act()
+            else:
+                self._waiting = attempt
+
+        attempt()
+
     def _has_casters(self) -> bool:
         meshes = {body.mesh.digest: body.mesh for view in self._stage.views for body in view.bodies}
         if meshes.keys() <= self._casters.keys():
@@ -183,9 +200,9 @@ class Pointer(QObject):
         return False
 
     def _keep_casters(self, casters: dict[str, RayCaster]) -> None:
-        self._casters, clicked, self._waiting_click = casters, self._waiting_click, None
-        if clicked is not None:
-            self._click(clicked)
+        self._casters, waiting, self._waiting = casters, self._waiting, None
+        if waiting:
+            waiting()
         elif not self.tool:
             self._hover(self._last)
 
@@ -235,9 +252,7 @@ class Pointer(QObject):
 
     def _click(self, position: QPointF) -> None:
         """It chooses another object, or a fixation on the chosen one."""
-        if not self._has_casters():
-            self._waiting_click = position
-        elif (pick := self.pick(position)) and not pick.is_on_chosen:
+        if (pick := self.pick(position)) and not pick.is_on_chosen:
             self._session.object_name = pick.body.exhibit.name
         elif found := self._place(position):
             self._select_fixation(*found)

@@ -114,6 +114,9 @@ class Fill(RegionTool):
     crease_deg = 30
 
     def release(self, position: QPointF) -> None:
+        self.canvas.pointer.once_ready(lambda: self._fill_at(position))
+
+    def _fill_at(self, position: QPointF) -> None:
         if pick := self._on_chosen(position):
             mesh, triangle, crease_deg = pick.body.mesh, pick.triangle, self.crease_deg
             self.canvas.paint_when_found(lambda: patch_around(mesh, triangle, crease_deg))

@@ -1,0 +1,10 @@
+def test_a_dialog_that_unfolds_keeps_its_buttons_on_the_screen(ui, small_demo):
+    ui.open(small_demo.path)
+    ui.menu("Analysis", "Compare groups…")
+    dialog = ui.dialog()
+    room, height_px = dialog.screen().availableGeometry(), dialog.height()
+    dialog.move(dialog.x(), room.bottom() - dialog.frameGeometry().height() - 5)
+    dialog.form.more.click()
+    ui.qtbot.waitUntil(lambda: dialog.height() > height_px + 50)
+    ui.qtbot.waitUntil(lambda: room.contains(dialog.frameGeometry()))
+    dialog.reject()
