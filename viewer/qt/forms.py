@@ -158,6 +158,8 @@ class _WithinScreen(QScrollArea):
         self.setFrameShape(QScrollArea.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setWidget(form)
+        if rows := form.layout():  # Or new rows would squeeze the others until the dialog has grown.
+            rows.setSizeConstraint(QLayout.SizeConstraint.SetMinimumSize)
 
     def sizeHint(self) -> QSize:
         wanted, most_px = self._form.sizeHint(), self.screen().availableGeometry().height() - _AROUND_FORM_PX

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 _IMPORT = r"Import again|'Import( with[^']*)?' in"
 _UNDO = r"Undo|Redo|Ctrl\+(Shift\+)?Z"
-_SAVE = r"(Button '|› )(Save|Exclude|Include)|'Export…' in Export figure"  # A figure's settings are saved with it.
+# A figure's settings are saved when it is exported, by the dialog's button or by Return.
+_SAVE = r"(Button '|› )(Save|Exclude|Include)|('Export…'|press Return .*) in Export figure"
 _ASKED_BY = {
     r"regions/[^/]+\.npz": rf"with a region tool|RegionsDock|{_UNDO}",
     r"study\.toml": rf"{_SAVE}|MeshChoices|Roster|TrialsPage|OutlinePage|{_IMPORT}|{_UNDO}",
