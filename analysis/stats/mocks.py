@@ -59,7 +59,7 @@ class MockSource:
 
     def onto(self, case: Case, transfer: Transfer) -> Mocks:
         key = ("mocks", self._digest, case.names, transfer)
-        return cache.remembered(key, lambda: self._land(case, transfer))
+        return cache.remembered(key, lambda: self._land(case, transfer), is_dear=True)
 
     def sequence(self, case: Case, source: Case, observer: str) -> ObjectGaze:
         """One observer's sequence from `source` on `case`, with its recorded rays as in the paper's test."""
@@ -86,7 +86,7 @@ class MockSource:
     @cached_property
     def _pool(self) -> cache.Arrays:
         """Every fixation in the terms in which it is carried."""
-        return cache.remembered(("pool", self._digest), self._pooled)
+        return cache.remembered(("pool", self._digest), self._pooled, is_dear=True)
 
     def _pooled(self) -> cache.Arrays:
         parts = []
