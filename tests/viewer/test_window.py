@@ -1,7 +1,9 @@
+import gc
 import shutil
 import subprocess
 import sys
 import time
+import weakref
 
 import numpy as np
 import pytest
@@ -191,3 +193,12 @@ print([name for name in ("numba", "open3d", "polars", "scipy.sparse", "trimesh",
             [sys.executable, "-c", script], capture_output=True, text=True, check=True
         ).stdout
     assert loaded.strip() == "[]"
+
+
+def test_earlier_studies_leave_no_surface_in_memory(ui, small_demo, tmp_path):
+    surfaces = []
+    for number in range(4):
+        ui.open(shutil.copytree(small_demo.path, tmp_path / str(number)))
+        surfaces.append(weakref.ref(ui.session.content.panels[0].exhibits[0].surface))
+    gc.collect()
+    assert [surface() is None for surface in surfaces[1:]] == [True, True, False]

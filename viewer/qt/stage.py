@@ -109,9 +109,6 @@ class Stage(QWidget):
         if (content := self._session.content) is None:
             self._show_views(1)
             self.views[0].clear()
-            for frame in self.frames:
-                frame.place(None)
-            self.frames.clear()
             self._arrange()
             return
         self._show_views(len(content.panels))
@@ -128,7 +125,7 @@ class Stage(QWidget):
     def _fit_plotter(self) -> None:
         self._awaits_fitting = False
         if self.plotter.size() != self.size() and self.plotter.render_window is not None:
-            if self.frames:
+            if self._session.content:
                 self.keep_moving()
             self._arrange()
             self.plotter.setGeometry(self.rect())
@@ -143,7 +140,9 @@ class Stage(QWidget):
 
     def _arrange(self) -> None:
         width, height = max(self.width(), 1), max(self.height(), 1)
-        content, frame_px = self._session.content, self.frames[0].height_px if self.frames else 0
+        content = self._session.content
+        frames = self.frames[: len(self.views)] if content else []
+        frame_px = frames[0].height_px if frames else 0
         # A single object counts as square, or the views would be rearranged from one object to the next.
         aspect = content.home.aspect if content and len(content.panels[0].exhibits) > 1 else 1.0
         rows, columns = _grid(len(self.views), width, height, frame_px, aspect)
@@ -154,12 +153,12 @@ class Stage(QWidget):
             left, right = (width * edge // across for edge in (at, at + 1))
             top, bottom = (height * edge // rows for edge in (at_row, at_row + 1))
             cell = QRect(left, top, right - left, bottom - top)
-            inner = self.frames[index].place(cell) if self.frames else cell
+            inner = frames[index].place(cell) if frames else cell
             self.rectangles.append(inner)
             view.renderer.SetViewport(
                 left / width, 1 - (inner.bottom() + 1) / height, right / width, 1 - inner.top() / height
             )
-        for frame in self.frames[len(self.views) :]:
+        for frame in self.frames[len(frames) :]:
             frame.place(None)
         self._place_overlays()
         self._aim()
