@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from gazecast.analysis.core import cache
-from gazecast.analysis.core.allocator import return_free_memory
+from gazecast.analysis.core.allocator import curb_growth
 from gazecast.analysis.core.parallel import side_by_side, single_threaded_blas
 from gazecast.analysis.core.progress import Progress, portion
 from gazecast.analysis.study.study import Study
@@ -26,19 +26,14 @@ def each_object(
     # SciPy's parts import each other in circles, which two threads must not enter at once. This loads them all.
     import scipy.spatial  # noqa: F401
 
-    at_once = objects_at_once(study, names)
-
     def announced(name: str, share: Progress) -> Result:
         share = portion(share, 0, 1, message.format(name))
         share(0.0, "")
-        if (
-            at_once < _MOST_AT_ONCE
-        ):  # The threads' pools would keep gigabytes of what large meshes have freed.
-            return_free_memory()
+        curb_growth()
         return work(name, share)
 
     with single_threaded_blas():
-        return side_by_side(announced, names, progress, at_once)
+        return side_by_side(announced, names, progress, objects_at_once(study, names))
 
 
 def objects_at_once(study: Study, names: Sequence[str]) -> int:
