@@ -135,3 +135,17 @@ def test_sides_honour_the_up_axis_and_the_scale_bar_is_true(ui, tmp_path, up, fr
     assert (tip - stage.gizmo.rect().center() - QPoint(24, 0)).manhattanLength() <= 2
     ui.qtbot.mouseClick(stage.gizmo, Qt.LeftButton, pos=tip)
     assert -ui.session.camera.frame[2] == pytest.approx((1, 0, 0))
+
+
+def test_views_of_a_large_mesh_come_to_rest_one_after_the_other(ui, tmp_path, monkeypatch):
+    monkeypatch.setattr("gazecast.viewer.qt.stage._SMOOTH_FRAME_S", 0)
+    ui.open(make_study(tmp_path, plane(np.linspace(-80, 80, 601)), [look((0, 0, 0))]).path)
+    stage, in_full = ui.window.stage, []
+    bodies = [view.bodies[0] for view in stage.views]
+    stage.plotter.frameSwapped.connect(
+        lambda: in_full.append(tuple(body.shell is body.exhibit.surface.full for body in bodies))
+    )
+    stage.keep_moving()
+    ui.session.camera = ui.session.camera.zoomed(8)
+    ui.wait()
+    assert list(dict.fromkeys(in_full)) == [(False, False), (True, False), (True, True)]

@@ -192,9 +192,10 @@ class Stage(QWidget):
         self._set_moving(self.moving)
 
     def _come_to_rest(self) -> None:
-        """A finer texture gets a frame of its own. Together with a finer mesh it would stall a software renderer."""
-        sharpened = [body.sharpen_texture() for view in self.views for body in view.bodies]
-        if any(sharpened):
+        """A finer texture, and then each large new shell, gets a frame. At once they would stall a software renderer."""
+        bodies = [body for view in self.views for body in view.bodies]
+        sharpened = [body.sharpen_texture() for body in bodies]
+        if any(sharpened) or any(body.sharpen_shell() for body in bodies[:-1]):
             self.redraw()
             self._rest.start()
         else:

@@ -18,6 +18,7 @@ from gazecast.viewer.state.content import Exhibit
 
 _DETAIL_PX = 3.0  # Triangles of this size cannot be told from smaller ones.
 _TEXEL_PX, _MOVING_TEXEL_PX = 1.0, 2.0
+_SLOW_TO_UPLOAD_TRIANGLES = 300_000
 
 Painter: TypeAlias = Callable[[Ints], Array]
 """Gives the layer at some vertices of the analysis mesh."""
@@ -47,8 +48,11 @@ class Body:
     @property
     def shell(self) -> Shell:
         """The one that is drawn now."""
-        shells = self.exhibit.surface
-        return shells.sketch if self._moving else shells.shell_for(_DETAIL_PX * self._pixel_size)
+        return self.exhibit.surface.sketch if self._moving else self._resting_shell
+
+    @property
+    def _resting_shell(self) -> Shell:
+        return self.exhibit.surface.shell_for(_DETAIL_PX * self._pixel_size)
 
     def show(self, exhibit: Exhibit, layer: Array, appearance: Appearance) -> None:
         earlier, self.exhibit, self._appearance = self.exhibit, exhibit, appearance
@@ -95,6 +99,14 @@ class Body:
         if is_new := pixels.shape not in self._textures:
             self._wear(self._hulls[shells.levels.index(self.shell)], pixels)
         return is_new
+
+    def sharpen_shell(self) -> bool:
+        """Come to rest now, if the shell that this takes is new and large. Returns whether it is."""
+        shell = self._resting_shell
+        is_new = all(hull.shell is not shell for hull in self._hulls)
+        if is_slow := is_new and len(shell.triangles) > _SLOW_TO_UPLOAD_TRIANGLES:
+            self.set_moving(False)
+        return is_slow
 
     def seen_at(self, pixel_size: float, *, from_outside: bool) -> None:
         """`pixel_size` is the length on the surface that one pixel covers."""
