@@ -21,6 +21,7 @@ from gazecast.analysis.stats.analysis import Analysis, Result, obstacle_in
 from gazecast.analysis.stats.balancing import CommonView, Side, balanced, viewing_distance
 from gazecast.analysis.stats.cases import CaseParameters
 from gazecast.analysis.stats.clusters import patches_of
+from gazecast.analysis.stats.confounds import confounding
 from gazecast.analysis.stats.contrasts import differing_clusters, dissimilarity, side_maps
 from gazecast.analysis.stats.pvalues import ALPHA, Row, finding_in, holm, table_of
 from gazecast.analysis.study.by_object import each_object
@@ -196,7 +197,8 @@ def compare(
             "Their dissimilarity (0 if alike, 1 if no place is shared)",
             "z.2f",
         )
-        + _too_few_observers(strongest),
+        + _too_few_observers(strongest)
+        + confounding(study, parameters.by, parameters.selections()),
         caption=f"{parameters.title} · {parameters.describe(*shown, 'threshold_p', 'permutations', 'seed')}",
         methods=_methods(parameters),
         obstacle=obstacle_in(table, "p"),

@@ -12,6 +12,7 @@ from gazecast.analysis.core.errors import NotComputable, counted, joined
 from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.stats.analysis import Analysis, Plot, Result, Sheet, obstacle_in
 from gazecast.analysis.stats.answers import answer_table
+from gazecast.analysis.stats.confounds import confounding
 from gazecast.analysis.stats.crossed import Estimate
 from gazecast.analysis.stats.places import (
     NOT_IN_DIALOGS,
@@ -97,10 +98,14 @@ def first_look(
         )
     )
     title, noun = " − ".join(used.titles) if has_sides else "", places_noun([row for row, _ in medians])
+    if has_sides:
+        finding = _sides_finding(tested, used, noun) + confounding(study, used.by, used.selections())
+    else:
+        finding = _finding(table, noun)
     return FirstLook(
         parameters=used,
         table=table,
-        finding=_sides_finding(tested, used, noun) if has_sides else _finding(table, noun),
+        finding=finding,
         caption=joined(title, used.words, blur_caption(used, blurs) if has_sides else ""),
         methods=_methods(title, blurs),
         obstacle=obstacle_in(table, "looked"),

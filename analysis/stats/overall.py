@@ -17,6 +17,7 @@ from gazecast.analysis.stats.analysis import Analysis, Plot, Result, Sheet, anal
 from gazecast.analysis.stats.answers import answer_table, chosen_rows, few_objects, in_words, interval_in
 from gazecast.analysis.stats.cases import CaseParameters
 from gazecast.analysis.stats.comparison import ComparisonParameters, ComparisonResult
+from gazecast.analysis.stats.confounds import confounding
 from gazecast.analysis.stats.consistency import ConsistencyResult
 from gazecast.analysis.stats.crossed import Estimate, averaged, over_both, sampled
 from gazecast.analysis.stats.effects import object_estimates
@@ -132,6 +133,8 @@ def _gathered(
             if effect.claim:
                 headlines[effect.measure] = effect.title
                 sentences.append(_sentence(effect, rows[-1], result.table))
+        if isinstance(result, ComparisonResult):
+            sentences.append(confounding(study, result.parameters.by, result.parameters.selections()).strip())
         captions.append(_caption(result))
     if not rows:
         raise NotComputable(next(iter(notes.values()), "No test has a result."))
@@ -146,7 +149,8 @@ def _gathered(
     return WholeStudy(
         parameters=used,
         table=table,
-        finding="\n".join(sentences) + few_objects(table.filter(pl.col("measure").is_in(list(headlines)))),
+        finding=joined(*sentences, by="\n")
+        + few_objects(table.filter(pl.col("measure").is_in(list(headlines)))),
         caption=joined(
             _samples(table, headlines),
             *dict.fromkeys(captions),

@@ -14,6 +14,7 @@ from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.stats.analysis import Analysis, Choices, Plot, Result, Sheet, obstacle_in
 from gazecast.analysis.stats.answers import answer_table, in_words, interval_in, observers_of
 from gazecast.analysis.stats.comparison import columns_to_compare
+from gazecast.analysis.stats.confounds import confounding
 from gazecast.analysis.stats.crossed import Estimate, observer_mean, over_both, sampled
 from gazecast.analysis.stats.places import (
     NOT_IN_DIALOGS,
@@ -112,7 +113,8 @@ def compare_regions(
     return RegionComparison(
         parameters=used,
         table=table,
-        finding=_finding(table, summary, used, places_noun(rows)),
+        finding=_finding(table, summary, used, places_noun(rows))
+        + confounding(study, used.by, used.selections()),
         caption=f"{title} · {MEASURE_TITLES[used.measure]} · {used.words} · {blur_caption(used, blurs)}",
         methods=f"{_methods(used, title)} {blur_methods(blurs)}",
         obstacle=obstacle_in(table, "p"),

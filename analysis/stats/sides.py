@@ -56,6 +56,9 @@ class SideParameters(PlaceParameters):
         )
         return self.changed(by=spelled.by, a=spelled.a, b=spelled.b)
 
+    def selections(self) -> list[Selection]:
+        return self._comparison.selections()
+
     @property
     def on_either_side(self) -> Self:
         return self.changed(**dict(self.selection.choosing({self.by: (*self.a, *self.b)})))

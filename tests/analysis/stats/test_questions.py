@@ -64,6 +64,17 @@ def test_regions_between_groups_is_welchs_test(two_groups, measure, unit):
     assert result.verdict.startswith("The sides differ in 1 of 1 region")
 
 
+@pytest.mark.parametrize("name", ["compare", "compare-regions", "first-look", "overall"])
+def test_a_condition_that_goes_with_the_group_is_named(two_groups, name):
+    def verdict(is_matte):
+        fixations = replace(two_groups.recorded, condition=np.where(is_matte, "matte", "gloss"))
+        return gc.analyse(two_groups.with_fixations(fixations), name, by="group").verdict
+
+    observer = two_groups.recorded.observer
+    assert "also differ in condition ('matte' against 'gloss')" in verdict(np.char.startswith(observer, "a"))
+    assert "also differ" not in verdict(np.char.endswith(observer, "1"))
+
+
 def test_conditions_are_paired_and_repeats_add_no_observers(two_groups):
     fixations = two_groups.recorded
     person = np.char.add("p", np.char.lstrip(fixations.observer, "ab"))
