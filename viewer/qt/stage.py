@@ -192,7 +192,7 @@ class Stage(QWidget):
         self._set_moving(self.moving)
 
     def _come_to_rest(self) -> None:
-        """A finer texture, and then each large new shell, gets a frame. At once they would stall a software renderer."""
+        """A finer texture, and then each large new shell, gets a frame. At once they stall a software renderer."""
         bodies = [body for view in self.views for body in view.bodies]
         sharpened = [body.sharpen_texture() for body in bodies]
         if any(sharpened) or any(body.sharpen_shell() for body in bodies[:-1]):

@@ -68,5 +68,5 @@ class Frames:
         self._position = number
         while self._decoded and self._decoded[0] < number:
             self._decoded = next(self._stream, None)
-        # FFmpeg's aligned buffers, kept for long, leave holes in the heap that later ones do not fit: gigabytes of them.
+        # FFmpeg's aligned buffers, kept for long, leave gigabytes of holes that later ones do not fit.
         return self._decoded[1].copy() if self._decoded and self._decoded[0] == number else None
