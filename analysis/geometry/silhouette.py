@@ -70,16 +70,27 @@ class Silhouette:
 
 def silhouette(mesh: Mesh, viewpoint: Viewpoint, up: Floats) -> Silhouette:
     """Of the part that no other object hides."""
-    return cache.remembered(("silhouette", mesh, viewpoint, up), lambda: _silhouette(mesh, viewpoint, up))
+    key = mesh, viewpoint, up
+
+    def assemble() -> Silhouette:
+        # As bits it is so small that a large study keeps all of them, long after their meshes have left the cache.
+        frame, reach_rad, bits = cache.remembered(("raster", *key), lambda: _raster(*key), is_dear=True)
+        covered = _solid_angles(np.unpackbits(bits, axis=1, count=_RINGS), reach_rad)
+        before = np.append(0, covered.cumsum())
+        variance = _radii(reach_rad, _RINGS) ** 2 @ covered.sum(axis=0) / before[-1] / 2
+        spread_deg = math.degrees(math.sqrt(variance))
+        return Silhouette(viewpoint.eye, frame, reach_rad, before / before[-1], spread_deg)
+
+    return cache.remembered(("silhouette", *key), assemble)
 
 
-def _silhouette(mesh: Mesh, viewpoint: Viewpoint, up: Floats) -> Silhouette:
+def _raster(mesh: Mesh, viewpoint: Viewpoint, up: Floats) -> tuple[Floats, float, Ints]:
+    """Its frame about the centroid, its reach, and a row of bits for each sector's cells that the object covers."""
     eye = viewpoint.eye
     outline = contours(mesh, eye) if has_picture(mesh, eye) and not viewpoint.surroundings.meshes else None
     to_some = unit(mesh.vertices[:: len(mesh) // 3000 + 1] - eye)
 
-    def raster(aim: Floats, sectors: int, rings: int) -> tuple[Floats, float, Floats]:
-        """Its frame, its reach, and the solid angle of the object in each cell."""
+    def about(aim: Floats, sectors: int, rings: int) -> tuple[Floats, float, Bools]:
         frame = frame_towards(aim, up)
         reach_rad = min(1.08 * math.acos(np.clip((to_some @ frame[2]).min(), -1, 1 - 1e-12)), math.pi)
         if outline:
@@ -88,14 +99,17 @@ def _silhouette(mesh: Mesh, viewpoint: Viewpoint, up: Floats) -> Silhouette:
             met = _seen(mesh, viewpoint, _cell_rays(frame, reach_rad, sectors, rings)).reshape(sectors, rings)
         if not met.any():  # It is seen edge-on, or wholly hidden.
             met[:] = True
-        return frame, reach_rad, met * np.sin(_radii(reach_rad, rings))
+        return frame, reach_rad, met
 
-    frame, reach_rad, covered = raster(mesh.centre - eye + 1e-12, _SECTORS // 3, _RINGS // 3)
-    centroid = unit(covered.ravel() @ _cell_rays(frame, reach_rad, *covered.shape))
-    frame, reach_rad, covered = raster(centroid, _SECTORS, _RINGS)
-    before = np.append(0, covered.cumsum())
-    variance = _radii(reach_rad, _RINGS) ** 2 @ covered.sum(axis=0) / before[-1] / 2
-    return Silhouette(eye, frame, reach_rad, before / before[-1], math.degrees(math.sqrt(variance)))
+    frame, reach_rad, met = about(mesh.centre - eye + 1e-12, _SECTORS // 3, _RINGS // 3)
+    centroid = unit(_solid_angles(met, reach_rad).ravel() @ _cell_rays(frame, reach_rad, *met.shape))
+    frame, reach_rad, met = about(centroid, _SECTORS, _RINGS)
+    return frame, reach_rad, np.packbits(met, axis=1)
+
+
+def _solid_angles(met: Bools, reach_rad: float) -> Floats:
+    """Of the object in each cell, up to a common factor."""
+    return np.asarray(met * np.sin(_radii(reach_rad, met.shape[1])))
 
 
 def _seen(mesh: Mesh, viewpoint: Viewpoint, rays: Floats) -> Bools:
