@@ -111,7 +111,8 @@ def test_keyframes_that_cannot_be_used_are_named(dragon, table):
 def handled(tmp_path_factory, private_folders):
     folder = tmp_path_factory.mktemp("handled")
     small = {"trial_s": 4.0, "frame_rate_hz": 15, "scale": 0.4}
-    write_hand_held_study(folder, observers=1, prints=[("cat", "white")], noise=NO_NOISE, **small)
+    # So small a white cat is found again with no margin at all, so that the processor's rounding would decide.
+    write_hand_held_study(folder, observers=1, prints=[("cat", "grey")], noise=NO_NOISE, **small)
     return folder
 
 
