@@ -27,8 +27,11 @@ def miss_warning(study: Study, object_name: str, parameters: MappingParameters |
     gaze = gaze[np.isin(views, failing)]
     if len(gaze) == 0:
         return None
-    sample = gaze.fixations[np.unique(np.linspace(0, len(gaze) - 1, 500).astype(int))]
-    cause = _likely_cause(study.surface(object_name).mesh, sample.eye, sample.direction)
+    if gaze.fixations.covered[~gaze.points.landed].mean() > 0.5:
+        cause = "Most of them lay on something in front of it, such as a hand (gaze_on_cover)."
+    else:
+        sample = gaze.fixations[np.unique(np.linspace(0, len(gaze) - 1, 500).astype(int))]
+        cause = _likely_cause(study.surface(object_name).mesh, sample.eye, sample.direction)
     where = f" in view {listed(failing)}" if len(failing) < len(set(views)) else ""
     return f"{(~gaze.points.landed).sum():,} of {len(gaze):,} rays miss '{object_name}'{where}. {cause}"
 

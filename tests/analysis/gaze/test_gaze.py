@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import trimesh
@@ -170,6 +172,12 @@ def test_misses_name_their_likely_cause(tmp_path, eye, mirror, cause):
     rows = [look(eye + aim * mirror, eye=eye) for aim in aims]
     warning = miss_warning(make_study(tmp_path, (np.add(vertices, (0, 100, 0)), triangles), rows), "thing")
     assert warning is None if cause is None else f"Likely cause: {cause}" in warning
+
+
+def test_gaze_on_a_hand_is_not_blamed_on_the_axes(tmp_path):
+    study = make_study(tmp_path, sphere(40, 3), [look((0, 0, 0))])
+    covered = study.with_fixations(replace(study.recorded, covered=np.ones(1, bool)))
+    assert miss_warning(covered, "thing").endswith("such as a hand (gaze_on_cover).")
 
 
 def test_real_rays_land_where_they_meet_the_picture(data):
