@@ -139,7 +139,8 @@ def test_sides_honour_the_up_axis_and_the_scale_bar_is_true(ui, tmp_path, up, fr
 
 def test_views_of_a_large_mesh_come_to_rest_one_after_the_other(ui, tmp_path, monkeypatch):
     monkeypatch.setattr("gazecast.viewer.qt.stage._SMOOTH_FRAME_S", 0)
-    ui.open(make_study(tmp_path, plane(np.linspace(-80, 80, 601)), [look((0, 0, 0))]).path)
+    ui.open(make_study(tmp_path / "small", sphere(5.0), [look((0, 0, 0))]).path)
+    ui.open(make_study(tmp_path / "large", plane(np.linspace(-80, 80, 601)), [look((0, 0, 0))]).path)
     stage, in_full = ui.window.stage, []
     bodies = [view.bodies[0] for view in stage.views]
     stage.plotter.frameSwapped.connect(

@@ -30,6 +30,7 @@ class Body:
         self._hulls: list[Hull] = []
         """One for each level of the shells, so that a change of detail uploads nothing twice."""
         self._painted: set[Hull] = set()
+        self._sharpened: set[Shell] = set()
         self._textures: dict[tuple[int, ...], Any] = {}
         self._points, self._outline = Shape(renderer, **DOTS), Shape(renderer, lighting=False)
         self._selected = Shape(renderer, **DOTS)
@@ -101,10 +102,10 @@ class Body:
         return is_new
 
     def sharpen_shell(self) -> bool:
-        """Come to rest now, if the shell that this takes is new and large. Returns whether it is."""
+        """Come to rest now, the first time that this takes a large shell. Returns whether it did."""
         shell = self._resting_shell
-        is_new = all(hull.shell is not shell for hull in self._hulls)
-        if is_slow := is_new and len(shell.triangles) > _SLOW_TO_UPLOAD_TRIANGLES:
+        if is_slow := shell not in self._sharpened and len(shell.triangles) > _SLOW_TO_UPLOAD_TRIANGLES:
+            self._sharpened.add(shell)
             self.set_moving(False)
         return is_slow
 
@@ -128,6 +129,7 @@ class Body:
     def _let_go(self) -> None:
         self._pixel_size = np.inf
         self._textures.clear()
+        self._sharpened.clear()
         for hull in self._hulls:
             hull.set_shell(None)
 
