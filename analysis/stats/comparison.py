@@ -9,7 +9,7 @@ import polars as pl
 
 from gazecast.analysis.core import cache
 from gazecast.analysis.core.arrays import Bools, Floats, Texts, divide
-from gazecast.analysis.core.errors import GazecastError, NotComputable, listed
+from gazecast.analysis.core.errors import GazecastError, NotComputable, joined, listed
 from gazecast.analysis.core.parallel import single_threaded_blas
 from gazecast.analysis.core.parameters import Several, parameter
 from gazecast.analysis.core.progress import Progress, portion, silent
@@ -187,18 +187,18 @@ def compare(
     members = [rows[on_a_side[rows]] for rows in map(study.rows_of, table["object"])]
     shown = "view", "condition", "where", "start_s", "end_s", "sigma_deg", "weight", "most_blur_deg"
     strongest = table.unique("object", keep="first", maintain_order=True)
+    finding = finding_in(
+        strongest,
+        "the two sides look at different places",
+        "effect",
+        "Their dissimilarity (0 if alike, 1 if no place is shared)",
+        "z.2f",
+    )
+    confounds = confounding(study, parameters.by, parameters.selections(), table)
     return ComparisonResult(
         parameters=parameters,
         table=with_shared_factors(table, study.fixations, members),
-        finding=finding_in(
-            strongest,
-            "the two sides look at different places",
-            "effect",
-            "Their dissimilarity (0 if alike, 1 if no place is shared)",
-            "z.2f",
-        )
-        + _too_few_observers(strongest)
-        + confounding(study, parameters.by, parameters.selections()),
+        finding=joined(finding + _too_few_observers(strongest), confounds, by="\n"),
         caption=f"{parameters.title} · {parameters.describe(*shown, 'threshold_p', 'permutations', 'seed')}",
         methods=_methods(parameters),
         obstacle=obstacle_in(table, "p"),

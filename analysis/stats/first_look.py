@@ -99,7 +99,8 @@ def first_look(
     )
     title, noun = " − ".join(used.titles) if has_sides else "", places_noun([row for row, _ in medians])
     if has_sides:
-        finding = _sides_finding(tested, used, noun) + confounding(study, used.by, used.selections())
+        confounds = confounding(study, used.by, used.selections(), tested)
+        finding = joined(_sides_finding(tested, used, noun), confounds, by="\n")
     else:
         finding = _finding(table, noun)
     return FirstLook(
@@ -129,7 +130,7 @@ def _waits(places: Places, place: int) -> tuple[Waits, Ints]:
 
 def _curve(waits: Waits, start_s: float, end_s: float) -> tuple[Row, list[Row]]:
     if len(waits.time_s) == 0:
-        return {"trials": 0, "note": "No trial reaches the time window."}, []
+        return {"trials": 0, "note": "No trial showed it during the time window."}, []
     curve = kaplan_meier(waits, start_s)
     median = {
         "median_s": curve.halfway_s(curve.share),

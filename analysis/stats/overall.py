@@ -134,7 +134,9 @@ def _gathered(
                 headlines[effect.measure] = effect.title
                 sentences.append(_sentence(effect, rows[-1], result.table))
         if isinstance(result, ComparisonResult):
-            sentences.append(confounding(study, result.parameters.by, result.parameters.selections()).strip())
+            sentences.append(
+                confounding(study, result.parameters.by, result.parameters.selections(), result.table)
+            )
         captions.append(_caption(result))
     if not rows:
         raise NotComputable(next(iter(notes.values()), "No test has a result."))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from gazecast.analysis.core.arrays import Bools, Floats, Ints, divide
-from gazecast.analysis.core.errors import NotComputable, counted
+from gazecast.analysis.core.errors import NotComputable, counted, joined
 from gazecast.analysis.core.parameters import parameter
 from gazecast.analysis.core.progress import Progress, silent
 from gazecast.analysis.stats.analysis import Analysis, Choices, Plot, Result, Sheet, obstacle_in
@@ -110,11 +110,11 @@ def compare_regions(
         raise nothing_to_measure(study, used)
     table, summary = answer_table(study, _COLUMNS, rows, members), _over_objects(study, named)
     title = " − ".join(used.titles)
+    confounds = confounding(study, used.by, used.selections(), table)
     return RegionComparison(
         parameters=used,
         table=table,
-        finding=_finding(table, summary, used, places_noun(rows))
-        + confounding(study, used.by, used.selections()),
+        finding=joined(_finding(table, summary, used, places_noun(rows)), confounds, by="\n"),
         caption=f"{title} · {MEASURE_TITLES[used.measure]} · {used.words} · {blur_caption(used, blurs)}",
         methods=f"{_methods(used, title)} {blur_methods(blurs)}",
         obstacle=obstacle_in(table, "p"),

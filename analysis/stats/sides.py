@@ -57,7 +57,7 @@ class SideParameters(PlaceParameters):
         return self.changed(by=spelled.by, a=spelled.a, b=spelled.b)
 
     def selections(self) -> list[Selection]:
-        return self._comparison.selections()
+        return [self.selection.choosing({self.by: side}) for side in (self.a, self.b)]
 
     @property
     def on_either_side(self) -> Self:
@@ -96,8 +96,7 @@ def blurs_deg(study: Study, used: SideParameters) -> Blurs:
     for name in study.objects:
         if not (used.most_blur_deg and len(study.rows_of(name))):
             continue
-        chosen = (used.selection.whole_trials.choosing({used.by: values}) for values in (used.a, used.b))
-        sides = [selected_gaze(study, name, selection, used) for selection in chosen]
+        sides = [selected_gaze(study, name, side.whole_trials, used) for side in used.selections()]
         if all(gaze.points.landed.any() for gaze in sides):
             own, rng = np.array([viewing_distance(gaze) for gaze in sides]), used.generator(name)
             between, sides = float(np.sqrt(own.prod())), [gaze[~gaze.elsewhere] for gaze in sides]

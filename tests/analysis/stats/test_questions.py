@@ -65,14 +65,26 @@ def test_regions_between_groups_is_welchs_test(two_groups, measure, unit):
 
 
 @pytest.mark.parametrize("name", ["compare", "compare-regions", "first-look", "overall"])
-def test_a_condition_that_goes_with_the_group_is_named(two_groups, name):
-    def verdict(is_matte):
-        fixations = replace(two_groups.recorded, condition=np.where(is_matte, "matte", "gloss"))
-        return gc.analyse(two_groups.with_fixations(fixations), name, by="group").verdict
+def test_what_parts_the_same_sides_on_an_object_is_named(tmp_path, name):
+    study = study_of(tmp_path, left_for(A, "a") | left_for(B, "b"), ("ball", "egg"))
+    observer, shown = study.recorded.observer, study.recorded.object
+    in_a = np.char.startswith(observer, "a")
 
-    observer = two_groups.recorded.observer
-    assert "also differ in condition ('matte' against 'gloss')" in verdict(np.char.startswith(observer, "a"))
-    assert "also differ" not in verdict(np.char.endswith(observer, "1"))
+    def verdict(chosen=None, **columns):
+        varied = study.with_fixations(replace(study.recorded, **columns))
+        return gc.analyse(varied, name, by="group", **chosen or {}).verdict
+
+    said = "\nConfounded: on {}, an effect of group cannot be told from one of {}."
+    on_ball = np.where(in_a & (shown == "ball"), "matte", "gloss")
+    assert said.format("'ball'", "condition") in verdict(condition=on_ball)
+    assert "Confounded" not in verdict({"object": "egg"}, condition=on_ball)
+    both = {"condition": np.where(in_a, "matte", "gloss"), "trial": np.where(in_a, "1", "2")}
+    assert said.format("each object", "condition or trial") in verdict(**both)
+    assert "Confounded" not in verdict(factors={"years": np.where(in_a, "10", "")})
+    but_one = np.where(in_a & (observer != "a0"), "matte", "gloss")
+    assert "Confounded" not in verdict(condition=but_one)
+    if name in ("compare-regions", "first-look"):
+        assert "Confounded" in verdict({"observer": sorted(set(observer) - {"a0"})}, condition=but_one)
 
 
 def test_conditions_are_paired_and_repeats_add_no_observers(two_groups):
