@@ -170,6 +170,9 @@ def make(size, kind, folder):
         Image.fromarray(grain).resize((500, 375)).save(Path(folder) / "photo.png")
     else:
         study = inputs.study(Path(folder), **INPUTS[size][kind])
+        if size == "walking":  # Its trials have no conditions to compare.
+            with (study.path / "study.toml").open("a") as settings:
+                settings.write('\n[parameters.compare]\nby = "group"\n')
         for name in study.objects[:3]:
             save_regions(study, name, {"top": study.surface(name).mesh.vertices[:, 1] > 0})
 
